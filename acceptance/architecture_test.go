@@ -14,20 +14,19 @@ const module = "github.com/skrun/skrun/"
 // mayImport lists, for each place, the places that its code may import.
 var mayImport = func() map[string][]string {
 	tools := []string{"runtime/allow", "runtime/tool", "dsl", "runtime/egress"}
-	kinds := slices.Concat(tools, []string{"runtime/web", "runtime/openapi"})
-	core := slices.Concat(kinds, []string{"runtime"})
+	core := slices.Concat(tools, []string{"runtime"})
 	policytest := slices.Concat(core, []string{"fixtures"})
 	return map[string][]string{
 		"runtime/allow": nil, "runtime/tool": nil, "fixtures": nil, "specs": nil,
-		"dsl":            {"runtime/allow"},
-		"runtime/egress": {"runtime/allow", "runtime/tool"},
-		"runtime/web":    tools, "runtime/openapi": tools,
-		"runtime":       kinds,
-		"runtime/serve": core, "runtime/review": core,
-		"runtime/agent": slices.Concat(core, []string{"runtime/agent/dialect"}), "runtime/agent/dialect": tools,
+		"dsl":                {"runtime/allow"},
+		"runtime/egress":     {"runtime/allow", "runtime/tool", "dsl"},
+		"runtime":            tools,
+		"runtime/review":     core,
+		"runtime/agent":      core,
 		"harness/policytest": policytest,
 		"harness":            slices.Concat(policytest, []string{"harness/policytest"}),
-		"cmd/skrun":          slices.Concat(policytest, []string{"runtime/serve", "runtime/review", "runtime/agent", "runtime/agent/dialect", "harness/policytest", "specs"}),
+		"cmd/skrun": slices.Concat(policytest,
+			[]string{"runtime/review", "runtime/agent", "harness/policytest", "specs"}),
 	}
 }()
 
@@ -62,6 +61,17 @@ var _ = Describe("the code", func() {
 				}
 			}
 		}
+	})
+
+	It("has no public package but these", func() {
+		public := slices.DeleteFunc(goList("-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, module+"..."),
+			func(path string) bool { return strings.Contains(path, "/internal/") || path == module+"acceptance" })
+		for i, path := range public {
+			public[i] = strings.TrimPrefix(path, module)
+		}
+		Expect(public).To(ConsistOf(
+			"dsl", "fixtures", "harness", "harness/policytest", "specs", "runtime", "runtime/agent",
+			"runtime/agent/dialect", "runtime/allow", "runtime/egress", "runtime/review", "runtime/tool"))
 	})
 
 	It("keeps test frameworks out of the binary", func() {

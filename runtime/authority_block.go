@@ -16,7 +16,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/web"
+	"github.com/skrun/skrun/runtime/internal/web"
 )
 
 // declaration is a compiled block with what only its declaration knows.

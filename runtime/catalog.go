@@ -15,6 +15,7 @@ type Catalog struct {
 	*compiled
 	*connections
 
+	caller  Caller
 	profile *dsl.Profile
 	offered toolSet
 	approve Approver
@@ -104,7 +105,7 @@ func (c *Catalog) Profile(name string) (*Catalog, error) {
 		}
 		if known = append(known, profile.Name); profile.Name == name {
 			view := *c
-			view.profile, view.offered = profile, c.profiles[name]
+			view.profile, view.offered, view.caller.Profile = profile, c.profiles[name], name
 			if len(c.offered.list) < len(c.all.list) {
 				view.offered = view.offered.filter(func(t *tool.Tool) bool { return c.offered.byName[t.Name] != nil })
 			}
@@ -113,6 +114,28 @@ func (c *Catalog) Profile(name string) (*Catalog, error) {
 	}
 	return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, known))
 }
+
+// Caller is who makes a call.
+type Caller = tool.Caller
+
+// As returns the view that a caller has: its calls are made as that caller, under its profile. A
+// caller with no profile keeps this view's. It is cheap enough to use for one call.
+func (c *Catalog) As(caller Caller) (*Catalog, error) {
+	view := *c
+	if caller.Profile != "" && caller.Profile != c.ProfileName() {
+		narrowed, err := c.Profile(caller.Profile)
+		if err != nil {
+			return nil, err
+		}
+		view = *narrowed
+	}
+	view.caller = caller
+	view.caller.Profile = view.ProfileName()
+	return &view, nil
+}
+
+// Caller is who this view's calls are made as.
+func (c *Catalog) Caller() Caller { return c.caller }
 
 // Only returns a view of just the tools that match a glob. It is an error if a glob matches none.
 func (c *Catalog) Only(globs ...string) (*Catalog, error) {

@@ -3,7 +3,7 @@ package runtime
 import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/openapi"
+	"github.com/skrun/skrun/runtime/internal/openapi"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -19,4 +19,12 @@ func (c *compiler) openAPI(declared *dsl.OpenAPI) {
 		return imported.Preparer(gate, options.ReadResponse)
 	}
 	c.add(block, imported.ServerURL)
+}
+
+// Contract is an import's operations as its spec describes them, for a fixture that stands in for the API.
+type Contract = openapi.Contract
+
+// OpenContract reads a block's spec afresh. The block must be one that compiles.
+func OpenContract(policy *dsl.Policy, block *dsl.OpenAPI) (*Contract, error) {
+	return openapi.OpenContract(policy, block)
 }

@@ -3,8 +3,8 @@ package runtime
 import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/web"
 	"github.com/skrun/skrun/runtime/tool"
-	"github.com/skrun/skrun/runtime/web"
 )
 
 func (c *compiler) reader(block *dsl.WebReader) {

@@ -15,12 +15,11 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/openapi"
-	"github.com/skrun/skrun/runtime/review/starter"
+	"github.com/skrun/skrun/runtime/review"
 )
 
 func initCommand() *cobra.Command {
-	var options starter.Options
+	var options review.StarterOptions
 	var spec string
 	cmd := &cobra.Command{
 		Use:   "init [--spec PATH|URL] [--host HOST]",
@@ -59,7 +58,7 @@ Every other --host goes to a web reader.`,
 	return cmd
 }
 
-func initialise(ctx context.Context, options starter.Options, spec string, created *newFiles) (err error) {
+func initialise(ctx context.Context, options review.StarterOptions, spec string, created *newFiles) (err error) {
 	tests := strings.TrimSuffix(options.Path, filepath.Ext(options.Path)) + ".test.hcl"
 	for _, path := range []string{options.Path, tests} {
 		if _, err := os.Lstat(path); err == nil {
@@ -74,7 +73,7 @@ func initialise(ctx context.Context, options starter.Options, spec string, creat
 	if err != nil {
 		return err
 	}
-	files, err := starter.New(options)
+	files, err := review.NewStarter(options)
 	if err == nil {
 		err = created.write(options.Path, files.Policy)
 	}
@@ -89,11 +88,11 @@ func initialise(ctx context.Context, options starter.Options, spec string, creat
 	return nil
 }
 
-func inspectSpec(options *starter.Options, path string) (err error) {
+func inspectSpec(options *review.StarterOptions, path string) (err error) {
 	var files dsl.Files
 	folder := filepath.Dir(options.Path)
-	options.Overview, err = openapi.Inspect(path, func(name string) ([]byte, error) {
-		text, err := files.ReadTextUnder(dsl.Path(name), openapi.MaxSpecBytes, filepath.Dir(path), folder, path)
+	options.Overview, err = review.InspectSpec(path, func(name string) ([]byte, error) {
+		text, err := files.ReadTextUnder(dsl.Path(name), review.MaxSpecBytes, filepath.Dir(path), folder, path)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -109,19 +108,19 @@ func inspectSpec(options *starter.Options, path string) (err error) {
 	return err
 }
 
-func downloadSpec(ctx context.Context, options *starter.Options, url string, created *newFiles) error {
+func downloadSpec(ctx context.Context, options *review.StarterOptions, url string, created *newFiles) error {
 	u, err := allow.Parse(url)
 	if err != nil {
 		return fmt.Errorf("--spec cannot be downloaded: %w", err)
 	}
 	gate := egress.New(egress.Only(u))
 	defer gate.Close()
-	served, overview, err := openapi.Download(ctx, gate, u)
+	served, overview, err := review.DownloadSpec(ctx, gate, u)
 	if err != nil {
 		return failure{fmt.Errorf("%s%s: %w", u.Origin(), u.Path, err)}
 	}
 	options.Spec, options.SpecURL, options.Overview = "specs/api.yaml", u.String(), overview
-	text, _ := dsl.ReadText(bytes.NewReader(served), openapi.MaxSpecBytes) // Download has read it
+	text, _ := dsl.ReadText(bytes.NewReader(served), review.MaxSpecBytes) // Download has read it
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		options.Spec = "specs/api.json"
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/serve"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
-	"github.com/skrun/skrun/runtime/serve"
 )
 
 type serveFlags struct {

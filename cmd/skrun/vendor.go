@@ -15,7 +15,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/openapi"
+	"github.com/skrun/skrun/runtime/review"
 )
 
 func vendorCommand() *cobra.Command {
@@ -95,7 +95,7 @@ func vendor(ctx context.Context, policy *dsl.Policy, block *dsl.OpenAPI) error {
 	}
 	gate := egress.New(config)
 	defer gate.Close()
-	served, overview, err := openapi.Download(ctx, gate, u)
+	served, overview, err := review.DownloadSpec(ctx, gate, u)
 	if err != nil {
 		return fmt.Errorf("%s%s: %w", u.Origin(), u.Path, err)
 	}

@@ -18,12 +18,12 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/harness/policytest/internal/sample"
-	"github.com/skrun/skrun/runtime/openapi"
+	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // contract returns the spec of an openapi block, which is read on first use.
-func (s *Sealed) contract(block string) (*openapi.Contract, error) {
+func (s *Sealed) contract(block string) (*runtime.Contract, error) {
 	open, ok := s.contracts[block]
 	if !ok {
 		return nil, fmt.Errorf("the policy has no openapi block %q.%s", block, dsl.Suggest(block, slices.Sorted(maps.Keys(s.contracts))))

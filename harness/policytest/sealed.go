@@ -14,7 +14,6 @@ import (
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/openapi"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -32,7 +31,7 @@ type Sealed struct {
 	options runtime.Options
 	// proxies are the settings that were set aside, by block.
 	proxies   map[string]hcl.Range
-	contracts map[string]func() (*openapi.Contract, error)
+	contracts map[string]func() (*runtime.Contract, error)
 	// ownCallback is set if the program supplied the callback for auth "callback".
 	ownCallback bool
 	// call is Catalog.Call, but in the test that the probes catch a client with no gate.
@@ -42,7 +41,7 @@ type Sealed struct {
 // Seal compiles a policy, which it takes over. Of options, the network, the roots, the secrets, the
 // approver and the limiter are replaced in each Lab. A proxy is set aside, as the network has none.
 func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics) {
-	s := &Sealed{options: options, proxies: map[string]hcl.Range{}, contracts: map[string]func() (*openapi.Contract, error){}}
+	s := &Sealed{options: options, proxies: map[string]hcl.Range{}, contracts: map[string]func() (*runtime.Contract, error){}}
 	s.call = func(ctx context.Context, lab *Lab, name string, arguments json.RawMessage) tool.Result {
 		return lab.catalog.Call(ctx, name, arguments)
 	}
@@ -62,7 +61,7 @@ func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics
 	}
 	for _, imported := range policy.Imports {
 		s.setProxyAside(&imported.Block)
-		s.contracts[imported.Name] = sync.OnceValues(func() (*openapi.Contract, error) { return openapi.OpenContract(policy, imported) })
+		s.contracts[imported.Name] = sync.OnceValues(func() (*runtime.Contract, error) { return runtime.OpenContract(policy, imported) })
 	}
 	s.options.Network = fixtures.NewNetwork() // so that not even this catalog, which only plans, has the real one
 	var diags hcl.Diagnostics

@@ -11,7 +11,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
-	"github.com/skrun/skrun/runtime/review/internal/schemadiff"
+	"github.com/skrun/skrun/runtime/internal/schemadiff"
 )
 
 // Effect is what a change does to an agent's authority.

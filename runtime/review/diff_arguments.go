@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/runtime"
-	"github.com/skrun/skrun/runtime/review/internal/schemadiff"
+	"github.com/skrun/skrun/runtime/internal/schemadiff"
 )
 
 func isAboutArguments(key string) bool {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/skrun/skrun/runtime/review/internal/schemadiff"
+	"github.com/skrun/skrun/runtime/internal/schemadiff"
 )
 
 // parameter compares who gives one value of the request, and under which of the policy's rules.

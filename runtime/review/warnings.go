@@ -11,7 +11,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
-	"github.com/skrun/skrun/runtime/review/internal/schemadiff"
+	"github.com/skrun/skrun/runtime/internal/schemadiff"
 	"github.com/skrun/skrun/runtime/tool"
 )
 

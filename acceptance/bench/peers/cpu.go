@@ -18,9 +18,9 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/web/corpus"
+	"github.com/skrun/skrun/runtime/internal/web/extract"
 	"github.com/skrun/skrun/runtime/tool"
-	"github.com/skrun/skrun/runtime/web/internal/corpus"
-	"github.com/skrun/skrun/runtime/web/internal/extract"
 )
 
 // siteVariable makes the program serve a corpus. The site is another process, so that its CPU is not counted.

@@ -1,5 +1,5 @@
-// The module's path lies under runtime/web so that it may import the reader's internal packages.
-module github.com/skrun/skrun/runtime/web/peers
+// The module's path lies under runtime/internal/web so that it may import the reader's internal packages.
+module github.com/skrun/skrun/runtime/internal/web/peers
 
 go 1.26.0
 

@@ -3,7 +3,7 @@
 //
 //	go run -C acceptance/bench/peers . -corpus FOLDER [-only f1|cpu]
 //
-// The folder's layout is that of runtime/web/internal/corpus.
+// The folder's layout is that of runtime/internal/web/corpus.
 package main
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/markusmobius/go-trafilatura"
 	"golang.org/x/net/html"
 
-	"github.com/skrun/skrun/runtime/web/internal/corpus"
+	"github.com/skrun/skrun/runtime/internal/web/corpus"
 )
 
 func main() {

@@ -1,0 +1,84 @@
+package store_test
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/store"
+	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+func TestStore(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Store")
+}
+
+func onRedis() store.Store {
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		Skip("redis-server is not installed")
+	}
+	dir, err := os.MkdirTemp("", "redis") // short, as a socket's path must be
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(os.RemoveAll, dir)
+	socket := filepath.Join(dir, "socket")
+	server := exec.Command("redis-server", "--port", "0", "--unixsocket", socket, "--save", "", "--dir", dir)
+	Expect(server.Start()).To(Succeed())
+	DeferCleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	Eventually(socket, time.Minute).Should(BeAnExistingFile())
+	s, err := store.NewRedis("unix://"+socket, "", slog.New(slog.DiscardHandler))
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(s.Close)
+	return s
+}
+
+var _ = DescribeTableSubtree("a store", func(open func() store.Store) {
+	ctx := context.Background()
+	quota := func(key string, calls int, per time.Duration) runtime.Quota {
+		return runtime.Quota{Key: key, Rate: tool.Rate{Calls: calls, Per: per}}
+	}
+
+	It("counts a call against all of its quotas or none", func() {
+		s, wide, narrow := open(), quota("wide", 2, time.Hour), quota("narrow", 1, time.Hour)
+		Expect(s.Take(ctx, []runtime.Quota{wide, narrow})).To(BeZero())
+		Expect(s.Take(ctx, []runtime.Quota{wide, narrow})).To(BeNumerically("~", time.Hour, time.Minute))
+		Expect(s.Take(ctx, []runtime.Quota{wide})).To(BeZero())
+		Expect(s.Take(ctx, []runtime.Quota{wide})).NotTo(BeZero())
+	})
+
+	It("has room again after the period", func() {
+		s, brief := open(), []runtime.Quota{quota("brief", 1, 20*time.Millisecond)}
+		Expect(s.Take(ctx, brief)).To(BeZero())
+		time.Sleep(30 * time.Millisecond)
+		Expect(s.Take(ctx, brief)).To(BeZero())
+	})
+
+	It("redeems a ticket once, for its own profile, in time", func() {
+		s := open()
+		Expect(s.Issue(ctx, "a", "late", time.Millisecond)).To(Succeed())
+		Expect(s.Issue(ctx, "a", "ticket", time.Hour)).To(Succeed())
+		time.Sleep(5 * time.Millisecond)
+		Expect(s.Redeem(ctx, "a", "late")).To(BeFalse())
+		Expect(s.Redeem(ctx, "b", "ticket")).To(BeFalse())
+		Expect(s.Redeem(ctx, "a", "ticket")).To(BeTrue())
+		Expect(s.Redeem(ctx, "a", "ticket")).To(BeFalse())
+	})
+
+	It("drops the oldest ticket past the limit", func() {
+		s := open()
+		for i := range store.MaxTickets + 1 {
+			Expect(s.Issue(ctx, "a", strconv.Itoa(i), time.Hour)).To(Succeed())
+		}
+		Expect(s.Redeem(ctx, "a", "0")).To(BeFalse())
+		Expect(s.Redeem(ctx, "a", "1")).To(BeTrue())
+	})
+}, Entry("in memory", store.NewMemory), Entry("in Redis", onRedis))

@@ -1,0 +1,194 @@
+package bind
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// attachRules ties each parameter block to what it names.
+func (s *settling) attachRules() {
+	inherited := map[*dsl.Parameter]bool{}
+	for _, own := range s.Operation.Parameters {
+		r := &rule{Parameter: *own}
+		for _, shared := range s.Shared {
+			if (Name{own.In, own.WireName}).is(shared.In, shared.WireName) {
+				r.inherit(shared)
+				inherited[shared] = true
+			}
+		}
+		if !s.attach(r, true) && !own.Optional {
+			s.errorf(own.Range, "Unknown parameter", "there is no %s parameter %q.%s", own.In, own.WireName, s.hint(own))
+		}
+	}
+	for _, shared := range s.Shared {
+		if inherited[shared] || s.attach(&rule{Parameter: *shared}, false) {
+			continue
+		}
+		s.Unmatched = append(s.Unmatched, shared)
+		// A free-form body can hold the value though it does not declare it, and then the constraints hold too.
+		if shared.In == inBody && Binds(shared) {
+			limits := *shared
+			if limits.Value != nil {
+				limits.Enum = []json.RawMessage{limits.Value}
+			}
+			limits.Value, limits.Default, limits.Required = nil, nil, nil
+			s.attach(&rule{Parameter: limits}, true)
+		}
+	}
+}
+
+// attach reports whether the operation has what a rule names. With undeclared set, a free-form body has any name.
+func (s *settling) attach(r *rule, undeclared bool) bool {
+	if r.In == inBody {
+		if s.body == nil {
+			return false
+		}
+		path, shape := s.body.locate(r.WireName, undeclared)
+		if shape != nil {
+			r.path, s.body.rules = path, append(s.body.rules, r)
+			s.settleRule(r, shape)
+		}
+		return shape != nil
+	}
+	for _, param := range s.parameters {
+		if param.is(r.In, r.WireName) || param.In == spec.InQueryString && r.In == openapi3.ParameterInQuery && param.Name.Name == r.WireName {
+			param.rule = r
+			s.settleRule(r, param.shape)
+			if r.In == openapi3.ParameterInPath && !r.supplies() && !r.demands(true) {
+				s.errorf(r.At("required"), "Invalid parameter", "the path needs {%s}, so it cannot be optional. Give it a default.", r.WireName)
+			}
+			s.checkSendable(param)
+			return true
+		}
+	}
+	return false
+}
+
+// checkSendable refuses a value of the policy's own that would make every call fail.
+func (s *settling) checkSendable(param *parameter) {
+	r := param.rule
+	if !r.supplies() {
+		return
+	}
+	attribute := "default"
+	if r.pinned() {
+		attribute = "value"
+	}
+	sent, _ := r.apply(value.Value{})
+	if fault := (&draft{Plan: s.Plan}).place(param, sent); fault != "" {
+		s.errorf(r.At(attribute), "Invalid value", "%s %s.", r.WireName, fault)
+	}
+}
+
+func (s *settling) hint(p *dsl.Parameter) string {
+	if slices.ContainsFunc(s.Supplied, func(n Name) bool { return n.is(p.In, p.WireName) }) {
+		return " The block's auth or headers supply it."
+	}
+	var known []string
+	for _, param := range s.parameters {
+		if param.In == p.In {
+			known = append(known, param.Name.Name)
+		} else if param.Name.Name == p.WireName {
+			return " It has a " + param.In + " parameter of that name."
+		}
+	}
+	if s.body != nil {
+		if _, shape := s.body.locate(p.WireName, false); shape != nil {
+			return " Its body has a property of that name."
+		}
+	}
+	if s.body != nil && p.In == inBody {
+		for _, leaf := range s.body.declaredLeaves() {
+			if known = append(known, strings.Join(leaf, ".")); leaf[len(leaf)-1] == p.WireName {
+				return " Name it by its whole path: \"" + known[len(known)-1] + "\"."
+			}
+		}
+	}
+	return dsl.Suggest(p.WireName, known)
+}
+
+// settleRule reads the rule's values as the spec's type has them, and checks them against the spec and each other.
+func (s *settling) settleRule(r *rule, shape *schema.Shape) {
+	read := func(attribute string, text json.RawMessage, shape *schema.Shape) value.Value {
+		v, faults := s.Settler.settle(text, shape)
+		if faults != "" {
+			s.errorf(r.At(attribute), "Invalid value", "the spec does not allow %s for %s: %s.", text, r.WireName, faults)
+		}
+		return v
+	}
+	item := shape
+	if shape.Kinds()&schema.Array != 0 {
+		item = new(schema.Shape)
+		if shape.Kinds() == schema.Array && shape.Items != nil {
+			item = shape.Items
+		}
+	}
+	for _, choice := range r.Enum {
+		r.choices = append(r.choices, read("enum", choice, item))
+	}
+	if r.Pattern != "" {
+		var err error
+		if r.pattern, err = tool.CompilePattern(r.Pattern); err != nil {
+			s.errorf(r.At("pattern"), "Invalid pattern", "the pattern for %s is not a regular expression: %v.", r.WireName, err)
+		}
+	}
+	if constrains(&r.Parameter) && r.Enum == nil && item.Kinds() == schema.Object {
+		s.errorf(r.Range, "Invalid constraint", "%s is an object, which no pattern or bound applies to. Constrain one of its properties.", r.WireName)
+	}
+	for _, own := range []struct {
+		attribute string
+		text      json.RawMessage
+		into      *value.Value
+	}{{"value", r.Value, &r.fixed}, {"default", r.Default, &r.fallback}} {
+		if own.text == nil {
+			continue
+		}
+		if *own.into = read(own.attribute, own.text, shape); !constrains(&r.Parameter) {
+			continue
+		}
+		if fault := r.violation(*own.into); fault != "" {
+			s.errorf(r.At(own.attribute), "Invalid value", "the policy's own %s for %s %s.", own.attribute, r.WireName, fault)
+		}
+	}
+}
+
+// Settler checks a policy's values against a spec's schemas, each distinct pair once. Its zero value is ready,
+// and is safe for concurrent use.
+type Settler struct{ known sync.Map }
+
+type settled struct {
+	value  value.Value
+	faults string
+}
+
+func (t *Settler) settle(text json.RawMessage, shape *schema.Shape) (value.Value, string) {
+	holder := schema.Complete(holding("it", shape))
+	key := string(holder) + string(text)
+	known, ok := t.known.Load(key)
+	if !ok {
+		written, _ := value.Parse(text) // the policy's loader wrote it
+		if written.IsScalar() && shape.Kinds() == schema.String {
+			written.Kind = value.String
+		}
+		arguments := tool.Arguments{"it": written.Decoded()}
+		faults := tool.NewChecker(holder).Check(arguments)
+		known = settled{value.FromDecoded(arguments["it"], written), strings.Join(faults, "; ")}
+		t.known.Store(key, known)
+	}
+	return known.(settled).value, known.(settled).faults
+}
+
+// holding returns an object with one required property.
+func holding(name string, shape *schema.Shape) *schema.Shape {
+	return &schema.Shape{Types: schema.Object, Properties: []schema.Property{{Name: name, Shape: shape}}, Required: []string{name}}
+}

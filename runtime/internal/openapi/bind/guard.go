@@ -1,0 +1,165 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// fold reduces a name to what the most lenient server would take it for: without case or punctuation,
+// as in tenantId for tenant_id.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(unicode.ToUpper(r))
+		}
+		return -1
+	}, name)
+}
+
+// readings returns the folded names that a server could take a key for: the key, and what comes before its first
+// bracket or dot, as in tenant[] and tenant.0.
+func readings(key string) [2]string {
+	head := strings.TrimLeft(key, "[] .")
+	if end := strings.IndexAny(head, "[].\x00"); end >= 0 {
+		head = head[:end]
+	}
+	return [2]string{fold(key), fold(head)}
+}
+
+// mimickedBy reports whether a server could take another key for this step's, or for a position in the list that holds it.
+func (s step) mimickedBy(key string) bool {
+	read, want := readings(key), fold(s.key)
+	return read[0] == want || read[1] == want || strings.Trim(key, "[] .") == "" || s.inList() && strings.Trim(read[1], "0123456789") == ""
+}
+
+// credential is the source of a name that auth supplies.
+const credential = "auth"
+
+// addGuards lists the names that a model must not be able to put on the wire through some other value, such as
+// an exploded object: those that the policy binds or withholds, and those of credentials. Many servers read the query,
+// the body and the cookies as one set of names, so these are one set here too.
+func (s *settling) addGuards() {
+	guard := func(name, source string) {
+		if s.guarded == nil {
+			s.guarded = map[string]string{}
+		}
+		if other, known := s.guarded[fold(name)]; known && other != source {
+			source = ""
+		}
+		s.guarded[fold(name)] = source
+	}
+	for _, name := range s.Supplied {
+		if name.In != openapi3.ParameterInHeader {
+			guard(name.Name, credential)
+		}
+	}
+	for _, optional := range s.Unmatched {
+		if Binds(optional) && (optional.In == openapi3.ParameterInQuery || optional.In == openapi3.ParameterInCookie) {
+			guard(optional.WireName, "")
+		}
+	}
+	for _, pair := range s.template.Query {
+		name, _, _ := strings.Cut(pair, "=")
+		guard(name, "")
+	}
+	for _, param := range s.parameters {
+		s.strictPath = s.strictPath || param.rule.binds()
+		if param.In != openapi3.ParameterInQuery && param.In != openapi3.ParameterInCookie || param.argument != nil && !param.rule.binds() {
+			continue
+		}
+		guard(param.Name.Name, param.source())
+		sent, _ := param.rule.apply(value.Value{})
+		for _, pair := range param.style.Query(param.Name.Name, sent) {
+			guard(pair.Name, param.source())
+		}
+	}
+	if s.body != nil {
+		s.guardBody(guard)
+	}
+}
+
+func (s *settling) guardBody(guard func(name, source string)) {
+	for _, r := range s.body.rules {
+		s.strictPath = s.strictPath || r.binds()
+		if !r.binds() || len(r.path) == 0 {
+			continue
+		}
+		sample := value.Text("")
+		if r.pinned() {
+			sample = r.fixed
+		}
+		for _, inner := range slices.Backward(r.path[1:]) {
+			sample = value.Value{Kind: value.Object, Members: []value.Member{{Key: inner.key, Value: sample}}}
+		}
+		field := r.path[0].key
+		guard(field, fieldSource(field))
+		for _, m := range s.body.media {
+			for _, name := range m.Names(value.Member{Key: field, Value: sample}) {
+				guard(name, fieldSource(field))
+			}
+		}
+	}
+	if s.Operation.Arguments == nil {
+		return
+	}
+	for _, p := range s.body.media[0].Shape.Properties {
+		offered := slices.ContainsFunc(s.arguments, func(a *argument) bool { return a.In == inBody && (a.path == nil || a.path[0] == p.Name) })
+		if fenced := slices.ContainsFunc(s.body.fences, func(f fence) bool { return len(f.path) == 0 && !slices.Contains(f.keys, p.Name) }); fenced || !offered {
+			guard(p.Name, fieldSource(p.Name))
+		}
+	}
+}
+
+func (p *parameter) source() string { return p.In + " " + p.Name.Name }
+
+func fieldSource(key string) string { return inBody + " " + key }
+
+// smuggles returns a fault, which lacks its subject, if a source may not put a name of the model's choosing on the wire.
+// A JSON body may use a credential's name, as "key" and "token" are common words.
+func (p *Plan) smuggles(name, source string, inJSON bool) string {
+	// Frameworks take this one for the request's method.
+	refused := strings.EqualFold(strings.Trim(name, " []"), "_method")
+	for _, reading := range readings(name) {
+		owner, guarded := p.guarded[reading]
+		refused = refused || guarded && owner != source && (owner != credential || !inJSON)
+	}
+	if refused {
+		return "cannot hold the key " + string(tool.AppendString(nil, name)) + ", which the policy controls: remove it"
+	}
+	return ""
+}
+
+// smugglesInFields checks the names that a body's fields are sent under, but for those that the spec declares.
+func (p *Plan) smugglesInFields(media *wire.Media, form value.Value, trusted func(key string) bool) string {
+	if form.Kind != value.Object {
+		return ""
+	}
+	for _, field := range form.Members {
+		declared := media.Shape.Members(field.Key) != nil || trusted(field.Key)
+		for _, name := range media.Names(field) {
+			source := fieldSource(field.Key)
+			if !declared {
+				source = "undeclared"
+			} else if ownName(name, field.Key) {
+				continue
+			}
+			if fault := p.smuggles(name, source, media.Format == wire.JSON); fault != "" {
+				return fault
+			}
+		}
+	}
+	return ""
+}
+
+// ownName reports whether a name on the wire is that of a value, or nests under it.
+func ownName(name, of string) bool {
+	rest, prefixed := strings.CutPrefix(name, of)
+	return prefixed && (rest == "" || rest[0] == '[')
+}

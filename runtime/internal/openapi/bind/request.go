@@ -1,0 +1,290 @@
+package bind
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// checker mends arguments and lists their faults.
+type checker func(tool.Arguments) []string
+
+// lazyChecker compiles its schema on first use. Compiling takes time in the square of a schema's size,
+// so of a huge one, each call compiles only the part that its arguments meet.
+func lazyChecker(root func() *schema.Shape) checker {
+	const huge = 256 << 10
+	whole := sync.OnceValue(func() *tool.Checker {
+		if text := schema.Complete(root()); len(text) < huge {
+			return tool.NewChecker(text)
+		}
+		return nil
+	})
+	return func(arguments tool.Arguments) []string {
+		c := whole()
+		if c == nil {
+			c = tool.NewChecker(schema.Needed(root(), value.FromDecoded(map[string]any(arguments), value.Value{})))
+		}
+		return c.Check(arguments)
+	}
+}
+
+// addCheckers prepares one checker for each media type that the model can pick.
+func (p *Plan) addCheckers() {
+	b := p.body
+	payloads := []*schema.Shape{nil}
+	if b != nil && b.contentType != nil {
+		payloads = b.payloads
+	}
+	for _, payload := range payloads {
+		p.checkers = append(p.checkers, lazyChecker(func() *schema.Shape { return p.root(payload) }))
+	}
+	if b == nil {
+		return
+	}
+	// What the spec says of a split object as a whole, such as minProperties, is checked once it is assembled.
+	b.root.walk(func(n *node) {
+		if n.split && n.shape.BindsProperties() {
+			b.checker = lazyChecker(func() *schema.Shape { return holding(inBody, b.root.shape) })
+		}
+	})
+}
+
+// draft is a request that is being built.
+type draft struct {
+	*Plan
+	decoded tool.Arguments
+	raw     json.RawMessage
+	written value.Value // raw, parsed once the order of an object's keys is needed
+	faults  []string
+
+	variables []string // for strings.NewReplacer
+	segments  []wire.Pair
+	query     []byte
+	header    http.Header
+	cookies   []wire.Pair
+}
+
+func (d *draft) fault(subject, complaint string) {
+	const most = 100
+	if line := subject + " " + complaint; len(d.faults) < most && !slices.Contains(d.faults, line) {
+		d.faults = append(d.faults, line)
+	}
+}
+
+// Request checks the arguments and builds the request. The same arguments always give the same request.
+func (p *Plan) Request(raw json.RawMessage) (tool.Request, *tool.Error) {
+	decoded, invalid := tool.DecodeArguments(raw)
+	if invalid != nil {
+		return tool.Request{}, invalid
+	}
+	for plain, name := range p.aliases {
+		if _, both := decoded[name]; !both {
+			if v, given := decoded[plain]; given {
+				decoded[name] = v
+				delete(decoded, plain)
+			}
+		}
+	}
+	d := &draft{Plan: p, decoded: decoded, raw: raw}
+	chosen := d.chooseMedia()
+	if faults := p.checkers[chosen](decoded); len(faults) > 0 {
+		return tool.Request{}, tool.Invalid(append(d.missingWithOthers(chosen), faults...)...)
+	}
+	if p.accept != "" {
+		d.setHeader("Accept", p.accept)
+	}
+	var body []byte
+	if p.body != nil {
+		var contentType string
+		if body, contentType = d.encodeBody(&p.body.media[chosen]); contentType != "" {
+			d.setHeader("Content-Type", contentType)
+		}
+	}
+	d.query = []byte(wire.EscapeLiteral(strings.Join(p.template.Query, "&")))
+	for _, param := range p.parameters {
+		d.addParameter(param)
+	}
+	if len(d.faults) > 0 {
+		return tool.Request{}, tool.Invalid(d.faults...)
+	}
+	if d.cookies != nil {
+		d.setHeader("Cookie", wire.JoinCookies(d.cookies))
+	}
+	return tool.Request{Method: p.method, URL: d.url(), Header: d.header, Body: body}, nil
+}
+
+// chooseMedia returns the position of the media type that the model picked, and respells its choice as the spec does.
+func (d *draft) chooseMedia() int {
+	if d.body == nil || d.body.contentType == nil {
+		return 0
+	}
+	name := d.body.contentType.name
+	asked, _ := d.decoded[name].(string)
+	i := slices.IndexFunc(d.body.media, func(m wire.Media) bool { return m.Type == asked })
+	if i < 0 {
+		i = slices.IndexFunc(d.body.media, func(m wire.Media) bool { return wire.Essence(m.Type) == wire.Essence(asked) })
+	}
+	if i >= 0 {
+		d.decoded[name] = d.body.media[i].Type
+	}
+	return max(i, 0)
+}
+
+// missingWithOthers lists the faults that the arguments' schema cannot: leaves that are required because others are given.
+func (d *draft) missingWithOthers(chosen int) []string {
+	if d.body == nil || !d.body.root.split {
+		return nil
+	}
+	if v := d.assemble(d.body.root, &d.body.media[chosen]); v.Kind != value.Absent {
+		d.complete(d.body.root, v)
+	}
+	return slices.DeleteFunc(d.faults, func(fault string) bool { return !strings.Contains(fault, " is required once any ") })
+}
+
+// given returns the value of an argument, which is absent if the model did not or could not give it.
+func (d *draft) given(a *argument) value.Value {
+	if a == nil {
+		return value.Value{}
+	}
+	decoded, present := d.decoded[a.name]
+	if !present {
+		return value.Value{}
+	}
+	switch decoded.(type) {
+	case map[string]any, []any:
+		if d.written.Kind == value.Absent {
+			d.written, _ = value.Parse(d.raw) // it has been decoded once already
+		}
+	}
+	return value.FromDecoded(decoded, d.written.Get(a.name))
+}
+
+func (d *draft) setHeader(name, text string) {
+	if d.header == nil {
+		d.header = http.Header{}
+	}
+	d.header.Set(name, text)
+}
+
+func (d *draft) addParameter(param *parameter) {
+	given := d.given(param.argument)
+	if given.Kind == value.Null {
+		given = value.Value{}
+	}
+	sent, fault := param.rule.apply(given)
+	switch {
+	case fault != "":
+	case sent.Kind != value.Absent:
+		fault = d.place(param, sent)
+	case param.argument != nil && param.argument.required:
+		fault = "is required: give it a value"
+	}
+	if fault != "" && param.argument != nil {
+		d.fault(param.argument.name, fault)
+	} else if fault != "" {
+		d.fault(param.Name.Name, fault)
+	}
+}
+
+// place puts a value where its parameter goes, or returns a fault that lacks its subject.
+func (d *draft) place(param *parameter, v value.Value) (fault string) {
+	name := param.Name.Name
+	var pairs []wire.Pair
+	switch param.In {
+	case inServer:
+		d.variables = append(d.variables, "{"+name+"}", v.Text)
+	case openapi3.ParameterInPath:
+		text := param.style.Path(name, v)
+		d.segments = append(d.segments, wire.Pair{Name: name, Value: text})
+		return d.pathFault(param, v, text)
+	case openapi3.ParameterInHeader:
+		text, present, err := param.style.Header(v)
+		if err != nil {
+			return err.Error()
+		}
+		// A body's own Content-Type stands, as it may carry a boundary.
+		if present && (!strings.EqualFold(name, "Content-Type") || !strings.Contains(d.header.Get(name), "boundary=")) {
+			d.setHeader(name, text)
+		}
+	case spec.InQueryString:
+		return d.placeQueryString(param, v)
+	case openapi3.ParameterInQuery:
+		pairs = param.style.Query(name, v)
+		d.query = wire.JoinPairs(d.query, pairs)
+	case openapi3.ParameterInCookie:
+		pairs = param.style.Cookies(name, v)
+		d.cookies = append(d.cookies, pairs...)
+	}
+	for _, pair := range pairs {
+		if fault == "" && !ownName(pair.Name, name) && !param.rule.pinned() {
+			fault = d.smuggles(pair.Name, param.source(), false)
+		}
+	}
+	return fault
+}
+
+// pathFault refuses a value that would send the request to another endpoint.
+func (d *draft) pathFault(param *parameter, v value.Value, text string) string {
+	stays := func(segment string) bool { return segment == "" || segment == "." || segment == ".." }
+	switch {
+	case v.IsEmpty() && param.style.MediaType == "", v.IsScalar() && stays(v.Text), stays(text):
+		return `goes in the path, so it cannot be empty, "." or ".."`
+	case param.style.Spans && slices.ContainsFunc(strings.Split(text, "/"), stays),
+		param.style.AllowReserved && stays(strings.ReplaceAll(strings.ToLower(text), "%2e", ".")),
+		(d.strictPath || param.style.Spans) && allow.Climbs("/"+text):
+		return `goes in the path, so it cannot have nothing, "." or ".." between slashes`
+	}
+	return ""
+}
+
+func (d *draft) placeQueryString(param *parameter, v value.Value) (fault string) {
+	text := wire.Escape(v.String())
+	switch {
+	case param.form != nil:
+		form, _, err := param.form.Encode(v)
+		if err != nil {
+			return "must be an object of names and values"
+		}
+		text, fault = string(form), d.smugglesInFields(param.form, v, func(string) bool { return param.rule.pinned() })
+	case wire.IsJSON(param.style.MediaType):
+		text = wire.Escape(string(v.Append(nil)))
+	}
+	if len(d.query) > 0 && text != "" {
+		d.query = append(d.query, '&')
+	}
+	d.query = append(d.query, text...)
+	return fault
+}
+
+func (d *draft) url() string {
+	base := d.server
+	if d.variables != nil {
+		base = strings.TrimRight(strings.NewReplacer(d.variables...).Replace(base), "/")
+	}
+	var url strings.Builder
+	url.Grow(len(base) + 2*len(d.template.Text) + len(d.query))
+	url.WriteString(base)
+	for i, part := range d.template.Parts {
+		if i%2 == 0 {
+			url.WriteString(wire.EscapeLiteral(part))
+		} else {
+			url.WriteString(d.segments[slices.IndexFunc(d.segments, func(p wire.Pair) bool { return p.Name == part })].Value)
+		}
+	}
+	if len(d.query) > 0 {
+		url.WriteByte('?')
+		url.Write(d.query)
+	}
+	return url.String()
+}

@@ -1,0 +1,153 @@
+package bind
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// rule is a parameter block, tied to what it names. Its methods take nil as no rule.
+type rule struct {
+	dsl.Parameter
+	path     []step // in a body
+	fixed    value.Value
+	fallback value.Value
+	choices  []value.Value
+	pattern  tool.Pattern
+}
+
+// Binds reports whether a parameter block limits what can be sent.
+func Binds(p *dsl.Parameter) bool {
+	return p.Value != nil || p.Required != nil && *p.Required || constrains(p)
+}
+
+func constrains(p *dsl.Parameter) bool {
+	return p.Enum != nil || p.Pattern != "" || p.Minimum != "" || p.Maximum != ""
+}
+
+func (r *rule) binds() bool    { return r != nil && Binds(&r.Parameter) }
+func (r *rule) pinned() bool   { return r != nil && r.fixed.Kind != value.Absent }
+func (r *rule) requires() bool { return r != nil && r.Required != nil && *r.Required }
+
+// supplies reports whether the value is sent even if the model does not give it.
+func (r *rule) supplies() bool { return r.pinned() || r != nil && r.fallback.Kind != value.Absent }
+
+// demands reports whether the model must give the value, given whether the spec requires it.
+func (r *rule) demands(bySpec bool) bool {
+	if r != nil && r.Required != nil {
+		bySpec = *r.Required
+	}
+	return bySpec && !r.supplies()
+}
+
+// shown returns a shape as the model is shown it under the rule.
+func (r *rule) shown(shape *schema.Shape) *schema.Shape {
+	if r == nil {
+		return shape
+	}
+	if constrains(&r.Parameter) {
+		shape = shape.Constrained(schema.Constraints{Enum: r.choices, Pattern: r.Pattern, Minimum: string(r.Minimum), Maximum: string(r.Maximum)})
+	}
+	if r.requires() {
+		shape = shape.WithoutNull()
+	}
+	if r.Default != nil {
+		shape = shape.Clone()
+		shape.Default = r.fallback
+	}
+	return shape.Described(r.Description)
+}
+
+// apply returns what is sent for the value that the model gave, and a fault, which lacks its subject, or "".
+func (r *rule) apply(given value.Value) (sent value.Value, fault string) {
+	switch {
+	case r == nil:
+		return given, ""
+	case r.pinned() && given.Kind != value.Absent:
+		return r.fixed, "is set by the policy: remove it"
+	case r.pinned():
+		return r.fixed, ""
+	case r.supplies() && (given.Kind == value.Absent || r.binds() && given.IsEmpty()):
+		return r.fallback, ""
+	case r.requires() && (given.IsEmpty() || given.Kind == value.String && strings.TrimSpace(given.Text) == ""):
+		return given, "is required: give it a value"
+	case given.Kind == value.Absent || !constrains(&r.Parameter):
+		return given, ""
+	}
+	return given, r.violation(given)
+}
+
+// violation checks the constraints. Unlike JSON Schema's, they refuse a value of a type that they cannot judge.
+func (r *rule) violation(v value.Value) string {
+	chosen := slices.ContainsFunc(r.choices, v.Equal)
+	switch {
+	case !v.IsScalar() && chosen:
+		return ""
+	case v.Kind == value.List:
+		for _, item := range v.Members {
+			if fault := r.violation(item.Value); fault != "" {
+				return fault
+			}
+		}
+		return ""
+	case r.Enum != nil && !chosen:
+		spelled := make([]string, len(r.choices))
+		for i, choice := range r.choices {
+			spelled[i] = string(choice.Append(nil))
+		}
+		return "must be one of " + strings.Join(spelled, ", ")
+	case !v.IsScalar():
+		return "must be a single value, not " + v.Kind.String()
+	case r.pattern != nil && !r.pattern.MatchString(v.Text):
+		return "must match the pattern " + r.Pattern
+	case r.Minimum == "" && r.Maximum == "":
+		return ""
+	}
+	return r.rangeViolation(v)
+}
+
+func (r *rule) rangeViolation(v value.Value) string {
+	// In a string, a server may read no further than the exponent: "900e-2" as 900.
+	if !value.IsNumber(v.Text) || strings.ContainsAny(v.Text, "eE") {
+		return "must be a number in plain digits, such as 12 or 12.5"
+	}
+	if beyond(v.Text, r.Minimum, -1) {
+		return fmt.Sprintf("must be at least %s, not %s", r.Minimum, v.Text)
+	}
+	if beyond(v.Text, r.Maximum, 1) {
+		return fmt.Sprintf("must be at most %s, not %s", r.Maximum, v.Text)
+	}
+	return ""
+}
+
+// beyond reports whether a number lies on one side of a bound, or cannot be compared with it.
+func beyond(number string, bound json.Number, side int) bool {
+	if bound == "" {
+		return false
+	}
+	order, ok := value.Compare(number, string(bound))
+	return !ok || order == side
+}
+
+// inherit fills what an operation's parameter block leaves unsaid from the import's block for the same value.
+func (r *rule) inherit(shared *dsl.Parameter) {
+	r.Name, r.Description = cmp.Or(r.Name, shared.Name), cmp.Or(r.Description, shared.Description)
+	r.Required, r.Pattern = cmp.Or(r.Required, shared.Required), cmp.Or(r.Pattern, shared.Pattern)
+	r.Minimum, r.Maximum = cmp.Or(r.Minimum, shared.Minimum), cmp.Or(r.Maximum, shared.Maximum)
+	if r.Value == nil {
+		r.Value = shared.Value
+	}
+	if r.Default == nil {
+		r.Default = shared.Default
+	}
+	if r.Enum == nil {
+		r.Enum = shared.Enum
+	}
+}

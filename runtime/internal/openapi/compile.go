@@ -1,0 +1,125 @@
+package openapi
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/openapi/bind"
+	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+type compiler struct {
+	*dsl.OpenAPI
+	spec    *spec.Spec
+	diags   hcl.Diagnostics
+	auth    []*dsl.Auth
+	servers servers
+	settler bind.Settler
+}
+
+// operation is a selected operation on its way to being a tool.
+type operation struct {
+	*spec.Entry
+	id       string         // its operationId, or one made from its method and path
+	settings *dsl.Operation // never nil
+	tool     *tool.Tool
+	callable
+	options bind.Options
+	outcome bind.Outcome
+}
+
+// Compile reads a block's spec and makes its tools. The Import is nil if the faults leave nothing to check further.
+func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (*Import, hcl.Diagnostics) {
+	c := &compiler{OpenAPI: block}
+	if block.Spec == "" && policy.Faulty {
+		return nil, nil // loading has said that it is missing
+	}
+	var err error
+	if c.spec, err = openSpec(policy, block); err == nil && len(c.spec.Entries) == 0 {
+		err = fmt.Errorf("%s: the spec has no operations; if it was downloaded, check that all of it arrived", block.Spec)
+	}
+	if err != nil {
+		c.fail(block.At("spec"), "Cannot read the spec", "%v.", err)
+		return nil, c.diags
+	}
+	if !c.checkNaming() {
+		return nil, c.diags
+	}
+	c.completeAuth()
+	selected := c.selected()
+	c.name(selected)
+	if selected, err = c.load(selected); err != nil {
+		c.fail(block.At("spec"), "Cannot read the spec", "%v.", err)
+		return nil, c.diags
+	}
+	settle(selected)
+	c.findRivals(selected)
+	imported := &Import{Auth: c.auth, ServerURL: c.explicitServer(), operations: make(map[string]callable, len(selected))}
+	for _, op := range selected {
+		imported.Tools, imported.operations[op.tool.Name] = append(imported.Tools, op.tool), op.callable
+	}
+	c.reportParameters(selected)
+	c.reportServers(selected)
+	c.reportAuth(selected)
+	c.reportRepairs()
+	return imported, c.diags
+}
+
+func (c *compiler) fail(at hcl.Range, summary, format string, args ...any) {
+	c.diags = append(c.diags, dsl.Errorf(at, summary, format, args...))
+}
+
+func (c *compiler) warn(at hcl.Range, summary, format string, args ...any) {
+	c.diags = append(c.diags, dsl.Warningf(at, summary, format, args...))
+}
+
+// load reads each operation from the spec, and returns those that can be tools.
+func (c *compiler) load(selected []*operation) ([]*operation, error) {
+	shapes := schema.NewBuilder()
+	loaded := selected[:0]
+	for _, op := range selected {
+		declared, err := c.spec.Load(op.Entry)
+		if skip, ok := errors.AsType[*spec.SkipError](err); ok {
+			c.warn(c.At("spec"), "Operation left out", "%s %s cannot be a tool: %v.", op.Method, op.Path, skip)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if op.plan = bind.New(declared, shapes); shapes.Err() != nil {
+			return nil, fmt.Errorf("%s: %w", c.Spec, shapes.Err())
+		}
+		c.describe(op, declared)
+		loaded = append(loaded, op)
+	}
+	return loaded, nil
+}
+
+// settle applies the policy to each operation and writes its schema, on every core.
+func settle(operations []*operation) {
+	var workers sync.WaitGroup
+	var taken atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), len(operations)) {
+		workers.Go(func() {
+			for i := taken.Add(1); i <= int64(len(operations)); i = taken.Add(1) {
+				op := operations[i-1]
+				op.options.Room = schema.Room(len(operations))
+				op.outcome = op.plan.Settle(op.options)
+				op.tool.InputSchema, op.tool.CheckedSchema = op.outcome.Schema, op.outcome.Complete
+				op.tool.Operation.Parameters, op.tool.Operation.MediaTypes = op.plan.Parameters(), op.plan.MediaTypes()
+				op.tool.Operation.Accept = op.plan.Accept()
+				op.tool.Operation.Groups, op.tool.Operation.Reserved = op.plan.Groups, op.plan.Reserved()
+				op.tool.Operation.Payloads, op.tool.Operation.StrictPath = op.plan.Payloads, op.plan.StrictPath()
+			}
+		})
+	}
+	workers.Wait()
+}

@@ -1,0 +1,79 @@
+package openapi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/openapi/bind"
+	"github.com/skrun/skrun/runtime/internal/openapi/reply"
+	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// describe fills in all of a tool but its arguments.
+func (c *compiler) describe(op *operation, declared *spec.Operation) {
+	t, own := op.tool, op.settings
+	server := c.server(declared)
+	t.Method, t.Path = op.Method, declared.Template.Text
+	t.Description = c.description(own, declared)
+	t.Annotations = annotations(op.Method)
+	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
+	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !tool.IsRead(op.Method))
+	t.Auth = c.authFor(*declared.Security)
+	t.Operation = &tool.Operation{
+		API: tool.API{Title: c.spec.Doc.Info.Title, Version: c.spec.Doc.Info.Version},
+		ID:  op.id, Method: op.Method, Path: t.Path, Tags: op.Tags, Servers: server.all,
+		Settings: own.ID, ResponseFilter: own.ResponseFilter, ResponseHeaders: c.ResponseHeaders,
+	}
+	if query := declared.Template.Query; query != nil {
+		t.Operation.Query = strings.Join(query, "&")
+	}
+	for _, together := range *declared.Security {
+		t.Operation.Security = append(t.Operation.Security, together)
+	}
+	if own.ResponseFilter != "" {
+		var err error
+		if op.filter, err = reply.CompileFilter(own.ResponseFilter); err != nil {
+			c.fail(own.At("response_filter"), "Invalid filter", "The response_filter is not valid jq: %v.", err)
+		}
+	}
+	op.options = bind.Options{
+		ID: op.id, Shared: c.Parameters, Operation: own,
+		Dynamic:     setting(own.DynamicPayload, c.DynamicPayload),
+		Namespacing: setting(own.PayloadNamespacing, c.PayloadNamespacing),
+		Separator:   c.NamespaceSeparator, MaxName: c.MaxNameLength,
+		Supplied: c.supplied(t.Auth), Server: server.Server, Settler: &c.settler,
+	}
+}
+
+func setting[T any](own *T, inherited T) T {
+	if own != nil {
+		return *own
+	}
+	return inherited
+}
+
+// description is the block's, which says what the API is for, and then the operation's.
+func (c *compiler) description(own *dsl.Operation, declared *spec.Operation) string {
+	summary, detail := strings.TrimSpace(declared.Summary), strings.TrimSpace(declared.Description)
+	switch {
+	case own.Description != "":
+		summary, detail = own.Description, ""
+	case summary == "" && detail == "":
+		summary = declared.Method + " " + declared.Template.Text
+	case strings.HasPrefix(detail, strings.TrimSuffix(summary, ".")):
+		summary = ""
+	}
+	paragraphs := []string{c.Description, summary, detail}
+	if declared.Deprecated && own.Description == "" {
+		paragraphs = append(paragraphs, "Deprecated.")
+	}
+	return strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
+}
+
+// annotations follow what HTTP promises of each method. Nothing is promised of POST, so it may destroy.
+func annotations(method string) tool.Annotations {
+	safe := slices.Contains([]string{"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}, method)
+	return tool.Annotations{ReadOnly: safe, Destructive: !safe, Idempotent: safe || method == "PUT" || method == "DELETE", OpenWorld: true}
+}

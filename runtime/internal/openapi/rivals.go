@@ -1,0 +1,189 @@
+package openapi
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// A server gives /users/me to the operation of that path, and not to /users/{id}. So a path value could reach an
+// operation that the policy leaves out, or get around that operation's own rules and approval.
+
+// rival is an operation that a server would give some of another's paths to.
+type rival struct {
+	route    string
+	segments []segment
+	// whole matches the rival's URLs. It is set where a value may hold slashes, so that a path's end settles nothing.
+	whole func() *regexp.Regexp
+}
+
+// segment is one step of a path, in lower case: fixed text, or the fixed text around its variables.
+type segment struct {
+	prefix, suffix string
+	variable       bool
+	spans          bool // it may be several steps, as {+name} may
+}
+
+func segmentsOf(path string) []segment {
+	if end := strings.IndexAny(path, "?#"); end >= 0 {
+		path = strings.TrimSuffix(path[:end], "{")
+	}
+	var segments []segment
+	for text := range strings.SplitSeq(strings.Trim(strings.ToLower(strings.TrimSpace(path)), "/"), "/") {
+		s := segment{prefix: text}
+		if start, end := strings.IndexByte(text, '{'), strings.LastIndexByte(text, '}'); 0 <= start && start < end {
+			s = segment{text[:start], text[end+1:], true, spec.Spans(text[start+1 : end])}
+		}
+		segments = append(segments, s)
+	}
+	return segments
+}
+
+func (s segment) matches(text string) bool {
+	return text == s.prefix && !s.variable ||
+		s.variable && len(text) > len(s.prefix)+len(s.suffix) && strings.HasPrefix(text, s.prefix) && strings.HasSuffix(text, s.suffix)
+}
+
+// covers reports whether s matches all that another segment does.
+func (s segment) covers(other segment) bool {
+	if other.variable {
+		return s.matches(other.prefix + "{}" + other.suffix)
+	}
+	return s.matches(other.prefix)
+}
+
+// alike reports whether two segments differ at most in how far they span.
+func (s segment) alike(other segment) bool {
+	s.spans = other.spans
+	return s == other
+}
+
+// pathTree holds operations by their paths' segments.
+type pathTree struct {
+	next map[segment]*pathTree
+	ends *rival
+}
+
+func (t *pathTree) add(r *rival) {
+	for _, s := range r.segments {
+		if t.next == nil {
+			t.next = map[segment]*pathTree{}
+		}
+		if t.next[s] == nil {
+			t.next[s] = new(pathTree)
+		}
+		t = t.next[s]
+	}
+	t.ends = r
+}
+
+// within appends the operations that a router would prefer for some path that fits the segments.
+// Routers go by the first segment that differs, so one that is ahead, having been the more exact
+// there, needs only to overlap in the rest.
+func (t *pathTree) within(segments []segment, ahead bool, found []rival) []rival {
+	switch {
+	case t == nil:
+	case len(segments) == 0:
+		if t.ends != nil {
+			found = append(found, *t.ends)
+		}
+	case !segments[0].variable && !ahead:
+		return t.next[segments[0]].within(segments[1:], false, found)
+	default:
+		for s, next := range t.next {
+			own := segments[0]
+			if own.covers(s) || ahead && s.covers(own) {
+				found = next.within(segments[1:], ahead || !s.alike(own), found)
+			}
+			if own.spans && strings.HasPrefix(s.prefix, own.prefix) {
+				own.prefix = ""
+				found = next.within(append([]segment{own}, segments[1:]...), ahead, found)
+			}
+		}
+	}
+	return found
+}
+
+// findRivals gives each operation those that are left out, or that have an operation block, and that it could reach.
+func (c *compiler) findRivals(selected []*operation) {
+	ordinary := map[*spec.Entry]bool{}
+	for _, op := range selected {
+		ordinary[op.Entry] = op.settings.ID == "" && len(op.outcome.Unmatched) == len(c.Parameters)
+	}
+	trees := map[string]*pathTree{}
+	for _, e := range c.spec.Entries {
+		if ordinary[e] {
+			continue
+		}
+		if trees[e.Method] == nil {
+			trees[e.Method] = new(pathTree)
+		}
+		trees[e.Method].add(&rival{route: e.Method + " " + e.Path, segments: segmentsOf(e.Path)})
+	}
+	for _, op := range selected {
+		if trees[op.Method] == nil || !strings.Contains(op.tool.Path, "{") {
+			continue
+		}
+		own := segmentsOf(op.Path)
+		op.rivals = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r rival) bool { return slices.EqualFunc(r.segments, own, segment.alike) })
+		slices.SortFunc(op.rivals, func(a, b rival) int { return strings.Compare(a.route, b.route) })
+		op.rivals = slices.CompactFunc(op.rivals, func(a, b rival) bool { return a.route == b.route })
+		spans, servers := slices.ContainsFunc(own, func(s segment) bool { return s.spans }), op.tool.Operation.Servers
+		for i, r := range op.rivals {
+			op.tool.Operation.Rivals = append(op.tool.Operation.Rivals, r.route)
+			if spans {
+				op.rivals[i].whole = sync.OnceValue(func() *regexp.Regexp { return r.under(servers) })
+			}
+		}
+	}
+}
+
+// under returns the pattern of a rival's URLs, below as many steps as one of the servers has.
+func (r rival) under(servers []string) *regexp.Regexp {
+	var bases []string
+	for _, server := range servers {
+		bases = append(bases, "[^/]*"+strings.Repeat("/[^/]*", strings.Count(server, "/")))
+	}
+	steps := []string{"(?s)^(?:" + strings.Join(slices.Compact(bases), "|") + ")"}
+	for _, s := range r.segments {
+		value := ""
+		if s.spans {
+			value = ".+"
+		} else if s.variable {
+			value = "[^/]+"
+		}
+		steps = append(steps, regexp.QuoteMeta(s.prefix)+value+regexp.QuoteMeta(s.suffix))
+	}
+	return regexp.MustCompile(strings.Join(steps, "/") + "$")
+}
+
+// checkRivals refuses a URL whose path is a rival's.
+func checkRivals(rivals []rival, address string) *tool.Error {
+	if len(rivals) == 0 {
+		return nil
+	}
+	address, _, _ = strings.Cut(address, "?")
+	sent := strings.Split(strings.TrimRight(address, "/"), "/")
+	for i, text := range sent {
+		text, _ = url.PathUnescape(text) // its escapes were written here
+		sent[i] = strings.ReplaceAll(strings.ToLower(text), "/", "%2f")
+	}
+	for _, r := range rivals {
+		if r.spelledBy(sent) {
+			return tool.Errorf(tool.InvalidArguments, "these path values spell another operation, %s, which this tool cannot call: give others", r.route)
+		}
+	}
+	return nil
+}
+
+func (r rival) spelledBy(steps []string) bool {
+	if r.whole != nil {
+		return r.whole().MatchString(strings.Join(steps, "/"))
+	}
+	return slices.EqualFunc(r.segments, steps[max(len(steps)-len(r.segments), 0):], segment.matches)
+}

@@ -1,0 +1,146 @@
+package tree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"github.com/skrun/skrun/runtime/internal/openapi/value"
+)
+
+// parseJSON checks the whole text in one scan and builds the top of the tree.
+func (f *File) parseJSON(data []byte) error {
+	err := f.scanJSON(data)
+	var syntax *jsontext.SyntacticError
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errCutOff
+	case !errors.As(err, &syntax):
+		return err
+	case len(syntax.JSONPointer) > 2*maxDepth:
+		return errTooDeep
+	}
+	// Comments and trailing commas are common in specs that were edited by hand.
+	// Their parser recurses without a limit, which the number of brackets bounds.
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < 200_000 {
+		if standard, err := hujson.Standardize(bytes.Clone(data)); err == nil {
+			return f.scanJSON(standard)
+		}
+	}
+	line := 1 + bytes.Count(data[:syntax.ByteOffset], []byte("\n"))
+	return fmt.Errorf("line %d is not valid JSON: %w", line, syntax.Err)
+}
+
+func (f *File) scanJSON(data []byte) error {
+	s := newScanner(data, true)
+	defer s.release()
+	f.Root, f.values = &Node{File: f}, 0
+	if err := s.read(f.Root, 0); err != nil {
+		return err
+	}
+	if rest := bytes.TrimSpace(data[s.dec.InputOffset():]); len(rest) > 0 {
+		return &jsontext.SyntacticError{ByteOffset: s.dec.InputOffset(), Err: errors.New("more follows the end of the document")}
+	}
+	return nil
+}
+
+func (n *Node) expandJSON() {
+	s := newScanner(n.rawJSON, false)
+	defer s.release()
+	n.rawJSON = nil
+	if err := s.read(n, 0); err != nil {
+		n.File.Err = err              // a limit, as the first scan has checked the syntax
+		n.members, n.index = nil, nil // or all that was read would be worked on before the fault is seen
+	}
+}
+
+type scanner struct {
+	dec     jsontext.Decoder
+	data    []byte
+	lazy    bool
+	section string // the top-level key being read
+}
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+func newScanner(data []byte, lazy bool) *scanner {
+	s := scanners.Get().(*scanner)
+	s.data, s.lazy = data, lazy
+	s.dec.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return s
+}
+
+func (s *scanner) release() {
+	s.data = nil
+	s.dec.Reset(new(bytes.Buffer))
+	scanners.Put(s)
+}
+
+// defers reports whether the first scan only notes where a list or object lies. It builds just enough
+// to list an OpenAPI document's operations, their replies' media types and the names of its components.
+func (s *scanner) defers(n *Node, depth int) bool {
+	switch {
+	case !s.lazy:
+		return false
+	case s.section == "paths":
+		return depth == 4 && n.key != "responses" || depth == 6 && n.key != "content" || depth == 7
+	case s.section == "components":
+		return depth == 3
+	}
+	return depth == 2
+}
+
+func (s *scanner) read(n *Node, depth int) error {
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	n.kind = value.KindOf(s.dec.PeekKind())
+	container := n.kind == value.Object || n.kind == value.List
+	if container && s.defers(n, depth) {
+		raw, err := s.dec.ReadValue()
+		end := int(s.dec.InputOffset())
+		n.rawJSON = s.data[end-len(raw) : end]
+		return err
+	}
+	token, err := s.dec.ReadToken()
+	switch {
+	case err != nil || n.kind == value.Null:
+		return err
+	case !container:
+		n.text = token.String()
+		return nil
+	}
+	for next := s.dec.PeekKind(); next != '}' && next != ']'; next = s.dec.PeekKind() {
+		if err := s.readMember(n, depth); err != nil {
+			return err
+		}
+	}
+	_, err = s.dec.ReadToken()
+	return err
+}
+
+func (s *scanner) readMember(n *Node, depth int) error {
+	if n.File.values >= maxValues {
+		return errTooMany
+	}
+	child := n.File.newNode(n, "")
+	if n.kind == value.List {
+		child.key = strconv.Itoa(len(n.members))
+	} else if token, err := s.dec.ReadToken(); err == nil {
+		child.key = token.String()
+	} else {
+		return err
+	}
+	if depth == 0 {
+		s.section = child.key
+	}
+	err := s.read(child, depth+1)
+	n.add(child.key, child)
+	return err
+}

@@ -1,0 +1,132 @@
+package starter
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/internal/openapi"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// placeholder stands in for a server that nothing names. No such host can exist, so no secret can go astray.
+const placeholder = "https://api.example.invalid"
+
+// api is what the template needs of an openapi block.
+type api struct {
+	Spec, SpecURL      string
+	Server, ServerNote string
+	HasReads           bool
+	Example            []string // the first few reads or, with none, one write
+	Elsewhere          []string // the reads that have servers of their own
+	Auth               []auth
+}
+
+func newAPI(options Options) *api {
+	a := &api{Spec: options.Spec, SpecURL: options.SpecURL, Auth: authOf(options.Overview)}
+	a.chooseServer(options)
+	for _, op := range options.Overview.Operations {
+		switch {
+		case !tool.IsRead(op.Method):
+		case isElsewhere(op, options.Overview):
+			a.Elsewhere = append(a.Elsewhere, op.ID)
+		case len(a.Example) < 2:
+			a.HasReads, a.Example = true, append(a.Example, op.ID)
+		}
+	}
+	for _, op := range options.Overview.Operations {
+		if a.Example == nil && !isElsewhere(op, options.Overview) {
+			a.Example = []string{op.ID}
+		}
+	}
+	return a
+}
+
+// isElsewhere reports whether server_url would send an operation to a server that is not its own.
+func isElsewhere(op openapi.OperationInfo, spec *openapi.Overview) bool {
+	return len(spec.Servers) > 0 && op.Server != "" && !slices.Contains(spec.Servers, op.Server)
+}
+
+func (a *api) chooseServer(options Options) {
+	declared := declaredServers(options)
+	basePath := ""
+	if first, err := url.Parse(cmp.Or(append(declared, "")...)); err == nil {
+		basePath = strings.TrimRight("/"+strings.TrimLeft(first.EscapedPath(), "/"), "/")
+	}
+	var servers []allow.URL
+	for _, server := range declared {
+		if entry, err := allow.ParseEntry(server); err == nil && entry.Scheme != "" && !entry.Wildcard {
+			servers = append(servers, entry.Origins()[0])
+		}
+	}
+	switch {
+	case len(options.Hosts) > 0:
+		a.Server = serverAt(options.Hosts[0], servers, basePath)
+	case len(servers) == 0:
+		a.Server, a.ServerNote = placeholder+basePath, "The spec does not say where the API is. Put its address here."
+	default:
+		server := servers[0]
+		if i := slices.IndexFunc(servers, func(u allow.URL) bool { return u.Scheme == "https" && u.Host == server.Host }); i >= 0 {
+			server = servers[i]
+		}
+		if a.Server = strings.TrimRight(server.String(), "/"); server.Scheme == "http" && !server.IsLoopback() {
+			a.Server = "https" + strings.TrimPrefix(a.Server, "http")
+			a.ServerNote = "The spec says http. This is https, so that nothing is sent unencrypted unless you choose that."
+		}
+	}
+	if u, err := allow.Parse(a.Server); err == nil && u.Scheme == "http" && !u.IsLoopback() {
+		for i := range a.Auth {
+			a.Auth[i].Attributes = append(a.Auth[i].Attributes, "allow_http = true # anyone on the way can read it")
+		}
+	}
+}
+
+// declaredServers lists the spec's servers, with the relative ones completed if it was downloaded.
+func declaredServers(options Options) []string {
+	servers := slices.Clone(options.Overview.Servers)
+	if i := slices.IndexFunc(options.Overview.Operations, func(op openapi.OperationInfo) bool { return op.Server != "" }); i >= 0 && servers == nil {
+		servers = []string{options.Overview.Operations[i].Server}
+	}
+	base, err := allow.Parse(options.SpecURL)
+	if err != nil {
+		return servers
+	}
+	if len(servers) == 0 {
+		return []string{base.Origin()}
+	}
+	for i, server := range servers {
+		if u, err := base.Resolve(server); err == nil {
+			servers[i] = u.String()
+		}
+	}
+	return servers
+}
+
+// serverAt completes a host with what it leaves out: the scheme, and the spec's base path.
+func serverAt(host string, declared []allow.URL, basePath string) string {
+	entry, _ := allow.ParseEntry(host) // the caller has checked it
+	server := entry.Origins()[0]
+	if entry.Scheme == "" && server.IsLoopback() {
+		server = entry.Origins()[1]
+	}
+	if i := slices.IndexFunc(declared, server.SameOrigin); i >= 0 {
+		basePath = strings.TrimRight(declared[i].Path, "/")
+	}
+	return server.Origin() + cmp.Or(entry.Path, basePath)
+}
+
+func (a *api) notes() (notes []string) {
+	if strings.HasPrefix(a.Server, placeholder) {
+		notes = append(notes, "The spec does not say where the API is: set server_url.")
+	}
+	if !a.HasReads {
+		notes = append(notes, "The spec has no reads, so the policy offers one write, which needs a person's approval: see include.")
+	}
+	for _, auth := range a.Auth {
+		notes = append(notes, fmt.Sprintf("Real calls need %s in the environment.", strings.Join(auth.secrets, " and ")))
+	}
+	return notes
+}

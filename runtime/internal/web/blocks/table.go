@@ -1,0 +1,174 @@
+package blocks
+
+import (
+	"slices"
+	"strconv"
+
+	"golang.org/x/net/html/atom"
+
+	"github.com/skrun/skrun/runtime/internal/web/dom"
+)
+
+// maxSpan is the most columns or rows that one cell covers.
+const maxSpan = 100
+
+// A grid is the table of data that is being read.
+type grid struct {
+	node, cell int32 // the table's element, and the open cell's or 0
+	rows       [][]cell
+}
+
+// tableTag returns an element's tag, or the tag of the table part that its role names.
+func (r *reader) tableTag(i int32) atom.Atom {
+	switch r.Doc.Attr(i, "role") {
+	case "table", "grid":
+		return atom.Table
+	case "row":
+		return atom.Tr
+	case "cell", "gridcell":
+		return atom.Td
+	case "columnheader", "rowheader":
+		return atom.Th
+	}
+	return r.Doc.Nodes[i].Tag
+}
+
+func isCell(tag atom.Atom) bool { return tag == atom.Td || tag == atom.Th }
+
+// holdsData reports whether a table is rows and columns of facts, not a way to lay out a page.
+// It stops at a nested table, so no node is scanned twice.
+func (r *reader) holdsData(table int32) bool {
+	const maxPlainCellBytes = 800
+	nodes := r.Doc.Nodes
+	rows, cells, headers, cellBytes, longest := 0, 0, 0, 0, 0
+	for i := table + 1; i < nodes[table].End; i++ {
+		if nodes[i].Is(dom.Text) {
+			cellBytes += len(nodes[i].Data)
+			longest = max(longest, cellBytes)
+			continue
+		}
+		switch tag := r.tableTag(i); tag {
+		case atom.Table:
+			return false
+		case atom.Pre:
+			if headers == 0 {
+				return false
+			}
+		case atom.Tr:
+			rows++
+		case atom.Th, atom.Td:
+			if cells, cellBytes = cells+1, 0; tag == atom.Th {
+				headers++
+			}
+		}
+	}
+	return cells > rows && rows > 0 && (headers > 0 || longest <= maxPlainCellBytes && rows > 1) && r.Doc.Attr(table, "role") != "presentation"
+}
+
+func (r *reader) enterTable(i int32) {
+	t := r.table
+	switch tag := r.tableTag(i); {
+	case t == nil:
+		if tag == atom.Table && r.holdsData(i) {
+			r.breakBlock()
+			r.table = &grid{node: i}
+		}
+	case t.cell != 0:
+	case tag == atom.Tr:
+		t.rows = append(t.rows, nil)
+	case isCell(tag) && len(t.rows) > 0:
+		t.cell = i
+		r.widen(lineGap)
+		row := &t.rows[len(t.rows)-1]
+		*row = append(*row, cell{from: int32(len(r.spans)), columns: r.spanOf(i, "colspan"), rows: r.spanOf(i, "rowspan")})
+	}
+}
+
+func (r *reader) spanOf(cell int32, key string) int {
+	if value := r.Doc.Attr(cell, key); value != "" {
+		n, _ := strconv.Atoi(value)
+		return min(max(n, 1), maxSpan)
+	}
+	return 1
+}
+
+func (r *reader) leaveTable(i int32) {
+	switch t := r.table; {
+	case t == nil:
+	case i == t.cell:
+		t.cell = 0
+		t.lastCell().to = int32(len(r.spans))
+		r.widen(lineGap)
+	case i == t.node:
+		r.table = nil
+		r.open.Kind, r.open.Level, r.open.Node, r.open.rows = Table, 0, i, t.rows
+		r.breakBlock()
+	}
+}
+
+func (t *grid) lastCell() *cell {
+	row := t.rows[len(t.rows)-1]
+	return &row[len(row)-1]
+}
+
+// inOneCell reports whether the last span and the next are not in different cells.
+func (r *reader) inOneCell() bool {
+	return r.table == nil || r.table.cell != 0 && int(r.table.lastCell().from) < len(r.spans)
+}
+
+// spread returns rows with one entry for each column. A short cell is repeated in every place
+// that it spans, so that each row can be read alone. The result is at most a few times the
+// table's own size.
+func (p *Page) spread(rows [][]cell) [][]cell {
+	spare := 4 * maxSpan
+	var above []cell // by column: the cells of earlier rows, with how many more rows they cover
+	spread := make([][]cell, 0, len(rows))
+	for _, row := range rows {
+		spare += 8 * len(row)
+		line := make([]cell, 0, len(row))
+		carry := func() {
+			for c := len(line); c < len(above) && above[c].rows > 1 && spare > 0; c++ {
+				above[c].rows--
+				line, spare = append(line, p.echo(above[c])), spare-1
+			}
+		}
+		for _, c := range row {
+			carry()
+			for copies := c.columns; copies > 0 && (spare > 0 || copies == c.columns); copies-- {
+				if len(above) == len(line) {
+					above = append(above, cell{})
+				}
+				above[len(line)] = c
+				line, spare = append(line, c), spare-1
+				if c = p.echo(c); len(row) == 1 && len(line) == 1 {
+					c.to = c.from // a heading across the table
+				}
+			}
+		}
+		carry()
+		for spare > 0 && spansDown(above[len(line):]) {
+			line, spare = append(line, cell{}), spare-1 // the row is short, and a cell from above lies past its end
+			carry()
+		}
+		spread = append(spread, line)
+	}
+	return spread
+}
+
+// spansDown reports whether one of the first cells covers another row.
+func spansDown(cells []cell) bool {
+	return slices.ContainsFunc(cells[:min(len(cells), maxSpan)], func(c cell) bool { return c.rows > 1 })
+}
+
+// echo returns a cell for another place that it spans: the same if it is short, else empty.
+func (p *Page) echo(c cell) cell {
+	const maxSpans, maxBytes = 4, 80
+	size := 0
+	for _, s := range p.spans[c.from:min(c.to, c.from+maxSpans)] {
+		size += len(s.text)
+	}
+	if c.to-c.from > maxSpans || size > maxBytes {
+		c.to = c.from
+	}
+	return c
+}

@@ -1,0 +1,97 @@
+package extract
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/runtime/internal/web/blocks"
+)
+
+// A fact is what a block states that must not be lost.
+type fact uint8
+
+const (
+	price fact = 1 << iota
+	rate       // a price for a period or a seat
+	status
+)
+
+func (c *choice) findFacts() {
+	const maxLineWords = 30
+	c.facts = make([]fact, len(c.Blocks))
+	for i := range c.Blocks {
+		b := &c.Blocks[i]
+		isMenu := c.zone(i)&blocks.Menu != 0 && (b.Links > 0 || c.zone(i)&blocks.Main == 0) // a menu may also list dishes
+		if isMenu || c.zone(i)&(furniture|blocks.Comments|blocks.Related) != 0 || b.Kind == blocks.Code || b.Words > maxLineWords && b.Kind != blocks.Table {
+			continue
+		}
+		if c.HasStatus(b) {
+			c.facts[i] |= status
+		}
+		if !blocks.HasPrice(c.textOf(i)) {
+			continue
+		}
+		c.facts[i] |= price
+		if i+1 < len(c.Blocks) {
+			c.text = c.AppendText(append(c.text, ' '), &c.Blocks[i+1], 30)
+		}
+		if containsAny(strings.ToLower(string(c.text)), periods) {
+			c.facts[i] |= rate
+		}
+	}
+}
+
+var (
+	periods = []string{
+		"/mo", "/ mo", "/yr", "/year", "/ year", "/user", "/ user", "/seat", "/ seat", "per month", "per year", "per user",
+		"per seat", "a month", "monthly", "annually", "monat", "mois", "/mes", "/ mes", "al mes", "mês", "maand", "månad",
+		"mies", "мес", "tháng", "月", "월", "شهر",
+	}
+	pricingWords = []string{
+		"pricing", "plans", "prices", "price list", "preise", "tarif", "prix", "precios", "planes", "preços", "planos", "prezzi", "prijzen",
+		"priser", "cennik", "fiyat", "harga", "цены", "тариф", "bảng giá", "料金", "価格", "价格", "定价", "價格", "요금", "가격", "أسعار",
+	}
+	statusWords = []string{"status", "uptime", "service health", "system health", "statut", "état", "estado", "stato", "статус", "trạng thái", "稼働", "状态", "상태"}
+)
+
+func containsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// isFactSheet reports whether the page is a list of prices or of states. On such a page the
+// short lines are the content, and the model, which learned mostly from prose, is not asked.
+func (c *choice) isFactSheet() bool {
+	const maxHeadlineWords, proseWords = 8, 40
+	var prices, rates, states int
+	var prose int32
+	headline := ""
+	if len(strings.Fields(c.Doc.Title)) <= maxHeadlineWords {
+		headline = c.Doc.Title
+	}
+	for i := range c.Blocks {
+		b := &c.Blocks[i]
+		if b.Level == 1 && b.Words <= maxHeadlineWords && len(headline) < 1000 {
+			headline += " " + string(c.textOf(i))
+		}
+		if !c.inRegion[i] {
+			continue
+		}
+		if b.Words > proseWords && b.Kind == blocks.Paragraph {
+			prose += b.Words
+		}
+		prices += count(c.facts[i]&price != 0)
+		rates += count(c.facts[i]&rate != 0)
+		states += count(c.facts[i]&status != 0)
+	}
+	headline = strings.ToLower(headline)
+	return prices > 0 && containsAny(headline, pricingWords) ||
+		containsAny(headline, statusWords) && (states > 0 || prose < c.regionWords/2) ||
+		(states >= 3 || rates >= 2) && c.regionWords < 600
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
