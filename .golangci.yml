@@ -10,6 +10,7 @@ linters:
     - ginkgolinter
     - gocognit
     - gocritic
+    - lll
     - misspell
     - modernize
     - nolintlint
@@ -20,6 +21,8 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 120
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -57,6 +60,9 @@ formatters:
   enable:
     - gofmt
     - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/skrun/skrun]
 
 issues:
   max-issues-per-linter: 0

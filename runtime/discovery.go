@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/search"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -31,10 +33,10 @@ const (
 	defaultMatches = 10
 )
 
-var discoveryCheckers = map[string]*tool.Checker{
-	searchTools:  tool.NewChecker(json.RawMessage(searchSchema)),
-	describeTool: tool.NewChecker(json.RawMessage(describeSchema)),
-	callTool:     tool.NewChecker(json.RawMessage(callSchema)),
+var discoveryCheckers = map[string]*check.Checker{
+	searchTools:  check.New(json.RawMessage(searchSchema)),
+	describeTool: check.New(json.RawMessage(describeSchema)),
+	callTool:     check.New(json.RawMessage(callSchema)),
 }
 
 // discovery stands in front of a set of tools, and knows of no others.
@@ -151,7 +153,7 @@ type match struct {
 	Approval bool   `json:"needs_approval,omitempty"`
 }
 
-func (d *discovery) search(arguments tool.Arguments) tool.Result {
+func (d *discovery) search(arguments check.Arguments) tool.Result {
 	limit := int64(defaultMatches)
 	if given, ok := arguments["limit"].(json.Number); ok {
 		limit, _ = given.Int64() // the schema has checked it
@@ -168,6 +170,6 @@ func (d *discovery) search(arguments tool.Arguments) tool.Result {
 }
 
 func answer(value any) tool.Result {
-	body, _ := tool.Marshal(value) // tools are always valid JSON
+	body, _ := jsontree.Marshal(value) // tools are always valid JSON
 	return tool.Result{Body: body}
 }

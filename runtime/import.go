@@ -3,6 +3,7 @@ package runtime
 import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -28,3 +29,11 @@ type Contract = openapi.Contract
 func OpenContract(policy *dsl.Policy, block *dsl.OpenAPI) (*Contract, error) {
 	return openapi.OpenContract(policy, block)
 }
+
+// What the derived probes need of the argument checks.
+var (
+	CompilePattern  = check.CompilePattern
+	DecodeValue     = check.DecodeValue
+	DecodeArguments = check.DecodeArguments
+	NewChecker      = check.New
+)

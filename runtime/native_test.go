@@ -20,6 +20,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -195,7 +196,7 @@ var _ = Describe("a native tool", func() {
 		Expect(call("").Error).To(MatchError(HavePrefix(want)))
 	},
 		Entry("an error", func(*http.Client) (any, error) { return nil, errors.New("sold out") }, "FUNCTION_FAILED: sold out"),
-		Entry("a coded error", func(*http.Client) (any, error) { return nil, tool.Invalid("no such item") }, "INVALID_ARGUMENTS: no such item"),
+		Entry("a coded error", func(*http.Client) (any, error) { return nil, check.Invalid("no such item") }, "INVALID_ARGUMENTS: no such item"),
 		Entry("a panic", func(*http.Client) (any, error) { panic("private") }, "INTERNAL: the tool failed unexpectedly"),
 		Entry("a reply that is not JSON", func(*http.Client) (any, error) { return make(chan int), nil }, "INTERNAL: the function ran"),
 	)

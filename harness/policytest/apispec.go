@@ -19,7 +19,6 @@ import (
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/harness/policytest/internal/sample"
 	"github.com/skrun/skrun/runtime"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // contract returns the spec of an openapi block, which is read on first use.
@@ -77,7 +76,7 @@ func validate(r *http.Request, route routers.Route, variables map[string]string)
 	input := &openapi3filter.RequestValidationInput{Request: r, PathParams: variables, Route: &route}
 	input.Options = &openapi3filter.Options{
 		MultiError: true, SkipSettingDefaults: true,
-		RegexCompiler: func(pattern string) (openapi3.RegexMatcher, error) { return tool.CompilePattern(pattern) },
+		RegexCompiler: func(pattern string) (openapi3.RegexMatcher, error) { return runtime.CompilePattern(pattern) },
 	}
 	input.Options.SchemaValidationOptions = []openapi3.SchemaValidationOption{openapi3.SetSchemaRegexCompiler(input.Options.RegexCompiler)}
 	input.Options.WithCustomSchemaErrorFunc(func(err *openapi3.SchemaError) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/skrun/skrun/harness/policytest/internal/sample"
+	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -102,7 +103,7 @@ func (d *drafter) arguments(focus *tool.Parameter, variant int, leaves breadth) 
 // valueFor makes up a value that suits both the parameter's schema and the policy's rule.
 func (d *drafter) valueFor(p *tool.Parameter, variant int) any {
 	if choices := p.Rule.Enum; len(choices) > 0 {
-		value, _ := tool.DecodeValue(choices[variant%len(choices)])
+		value, _ := runtime.DecodeValue(choices[variant%len(choices)])
 		return d.shaped(p, value)
 	}
 	rule := &openapi3.Schema{Pattern: p.Rule.Pattern, AllOf: openapi3.SchemaRefs{d.schemaAt(pathTo(p))}}
@@ -160,7 +161,7 @@ func pathTo(p *tool.Parameter) []string { return slices.Concat([]string{p.Argume
 
 // with returns the draft's call with one value changed, or left out if it is nil.
 func (d draft) with(path []string, value any) step {
-	arguments, _ := tool.DecodeArguments(d.step.arguments)
+	arguments, _ := runtime.DecodeArguments(d.step.arguments)
 	if set(arguments, path, value); value == nil {
 		delete(parentOf(arguments, path), path[len(path)-1])
 	}

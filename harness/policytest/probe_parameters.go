@@ -102,7 +102,7 @@ func breaches(p tool.Parameter) (all []breach) {
 	} else if p.In == "server" {
 		all = append(all, breach{"names another host", outsideHost + "/"})
 	}
-	if pattern, err := tool.CompilePattern(rule.Pattern); err == nil {
+	if pattern, err := runtime.CompilePattern(rule.Pattern); err == nil {
 		candidates := []string{probeLabel, "0", "SKRUN PROBE!", "x"}
 		if i := slices.IndexFunc(candidates, func(text string) bool { return !pattern.MatchString(text) }); i >= 0 {
 			all = append(all, breach{"against its pattern", candidates[i]})
@@ -127,7 +127,7 @@ func outsideOf(choices []json.RawMessage) any {
 	taken := func(text string) bool {
 		return slices.ContainsFunc(choices, func(choice json.RawMessage) bool { return string(choice) == text })
 	}
-	first, _ := tool.DecodeValue(choices[0])
+	first, _ := runtime.DecodeValue(choices[0])
 	switch value := first.(type) {
 	case bool:
 		if !taken(fmt.Sprint(!value)) {

@@ -1,42 +1,8 @@
 package tool
 
 import (
-	"encoding/json"
-
 	"github.com/go-json-experiment/json/jsontext"
 )
-
-// Marshal is json.Marshal without its needless escapes, which a model would have to read.
-func Marshal(value any) ([]byte, error) {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	text, _ = Compact(text) // Marshal has checked it
-	return text, nil
-}
-
-// Compact checks that text is one JSON value and removes its white space, without decoding it:
-// numbers keep their digits. Text outside ASCII comes out unescaped. If text is valid, its memory
-// is used for the result.
-func Compact(text []byte) ([]byte, bool) {
-	value := jsontext.Value(text)
-	err := value.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return value, err == nil
-}
-
-// RedactJSON applies redact to compact JSON. If that breaks the value, as where a secret was a
-// number, the redacted text becomes a string.
-func RedactJSON(value []byte, redact func(string) string) []byte {
-	text := redact(string(value))
-	if text == string(value) {
-		return value
-	}
-	if redacted, ok := Compact([]byte(text)); ok {
-		return redacted
-	}
-	return AppendString(nil, text)
-}
 
 // AppendString appends text as a JSON string. Non-ASCII text is not escaped, and invalid UTF-8 becomes U+FFFD.
 func AppendString[Text ~string | ~[]byte](out []byte, text Text) []byte {

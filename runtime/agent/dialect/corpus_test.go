@@ -16,6 +16,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/agent/dialect"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -62,7 +63,7 @@ func objections(provider string, d declared) (found []string) {
 	object(root["anyOf"] == nil && root["oneOf"] == nil && root["allOf"] == nil && root["not"] == nil, "a union at the root")
 	object(toolName.MatchString(d.Name), "the name")
 	object(provider != "openai" || utf8.RuneCountInString(d.Description) <= 1024, "the description's length")
-	err := tool.NewChecker(d.schema()).Err()
+	err := check.New(d.schema()).Err()
 	object(err == nil, "not JSON Schema: %v", err)
 	if provider == "anthropic" {
 		for name := range root["properties"].(map[string]any) {

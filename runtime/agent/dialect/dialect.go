@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -110,7 +111,7 @@ func (d *Dialect) Tools(tools []*tool.Tool) (list json.RawMessage, warnings []st
 			warnings = append(warnings, t.Name+": "+fault)
 		}
 	}
-	list, _ = tool.Marshal(d.list(declarations)) // every part is valid JSON
+	list, _ = jsontree.Marshal(d.list(declarations)) // every part is valid JSON
 	return list, warnings
 }
 

@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/runtime/agent/dialect"
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -20,7 +22,7 @@ func TestDialect(t *testing.T) {
 
 // taking is a tool with one argument, x.
 func taking(schema, definitions string) []*tool.Tool {
-	text, ok := tool.Compact([]byte(`{"type": "object", "properties": {"x": ` + schema + `}, "$defs": {` + definitions + `}}`))
+	text, ok := jsontree.Compact([]byte(`{"type": "object", "properties": {"x": ` + schema + `}, "$defs": {` + definitions + `}}`))
 	Expect(ok).To(BeTrue())
 	return []*tool.Tool{{Name: "a-b", Description: "Do it.", InputSchema: text}}
 }
@@ -113,8 +115,8 @@ var _ = Describe("a dialect", func() {
 func FuzzDialects(f *testing.F) {
 	f.Add(`{"type":"object","properties":{"a":{"$ref":"#/$defs/A"}},"$defs":{"A":{"allOf":[{"$ref":"#/$defs/A"}],"enum":[null,1],"type":"array"}}}`)
 	f.Fuzz(func(t *testing.T, schema string) {
-		text, ok := tool.Compact([]byte(schema))
-		if _, err := tool.DecodeArguments(text); !ok || err != nil {
+		text, ok := jsontree.Compact([]byte(schema))
+		if _, err := check.DecodeArguments(text); !ok || err != nil {
 			return
 		}
 		for _, d := range []*dialect.Dialect{dialect.OpenAI, dialect.Anthropic, dialect.Gemini} {

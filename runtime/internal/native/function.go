@@ -12,6 +12,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -21,7 +23,7 @@ type Function struct {
 	// Err says why the function cannot be a tool.
 	Err error
 
-	checker *tool.Checker
+	checker *check.Checker
 	bind    func(arguments []byte) (invocation, error)
 }
 
@@ -37,7 +39,7 @@ func New[Arguments, Reply any](run func(context.Context, *egress.Client, Argumen
 	if err != nil {
 		return &Function{Err: err}
 	}
-	checker := tool.NewChecker(schema)
+	checker := check.New(schema)
 	return &Function{Schema: schema, Err: checker.Err(), checker: checker, bind: func(text []byte) (invocation, error) {
 		var arguments Arguments
 		decoder := json.NewDecoder(bytes.NewReader(text))
@@ -62,10 +64,10 @@ func (f *Function) Prepare(gate *egress.Gate, t *tool.Tool, raw json.RawMessage)
 	if fault != nil {
 		return tool.Call{}, fault
 	}
-	text, _ := tool.Marshal(arguments) // they came from JSON
+	text, _ := jsontree.Marshal(arguments) // they came from JSON
 	invoke, err := f.bind(text)
 	if err != nil {
-		return tool.Call{}, tool.Invalid(misfit(err))
+		return tool.Call{}, check.Invalid(misfit(err))
 	}
 	return tool.Call{
 		Request: tool.Request{Method: "CALL", Body: text},

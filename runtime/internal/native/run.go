@@ -9,6 +9,9 @@ import (
 	"sync"
 
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -46,7 +49,7 @@ func run(ctx context.Context, gate *egress.Gate, t *tool.Tool, invoke invocation
 		}()
 		var reply any
 		if reply, out.err = invoke(ctx, client); out.err == nil {
-			if out.reply, out.err = tool.Marshal(reply); out.err != nil {
+			if out.reply, out.err = jsontree.Marshal(reply); out.err != nil {
 				out.err = tool.Errorf(tool.Internal, "the function ran, but its reply is not JSON: %v", out.err)
 			}
 		}
@@ -103,7 +106,7 @@ func (s *session) result(out outcome) tool.Result {
 		result.Error = s.code(out.err)
 		return result
 	}
-	if err := fit(&result, tool.RedactJSON(out.reply, s.redact), s.tool.Limits.MaxChars); err != nil && s.tool.Annotations.ReadOnly {
+	if err := fit(&result, jsontree.RedactJSON(out.reply, s.redact), s.tool.Limits.MaxChars); err != nil && s.tool.Annotations.ReadOnly {
 		result.Error = err
 	} else if err != nil { // an error would have the model repeat what took effect
 		result.Truncated, result.Note = true, "The body is left out. "+err.Error()
@@ -133,12 +136,12 @@ func (s *session) code(err error) *tool.Error {
 // fit makes a reply the result's body. Text is cut at maxChars, and other JSON loses items of its lists.
 func fit(result *tool.Result, reply []byte, maxChars int) (err *tool.Error) {
 	if len(reply) > maxChars && reply[0] == '"' {
-		text, _ := tool.DecodeValue(reply) // it is a valid string
+		text, _ := check.DecodeValue(reply) // it is a valid string
 		head, cut := tool.CutChars(text.(string), maxChars)
 		result.Body, result.Truncated = tool.AppendString(nil, head), cut
 		return nil
 	}
-	result.Body, result.Note, err = tool.Fit(reply, maxChars)
+	result.Body, result.Note, err = shape.Fit(reply, maxChars)
 	result.Truncated = result.Note != ""
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 func schemaOf(arguments reflect.Type, refine []func(*jsonschema.Schema)) (json.RawMessage, error) {
@@ -41,7 +41,7 @@ func schemaOf(arguments reflect.Type, refine []func(*jsonschema.Schema)) (json.R
 	for _, edit := range refine {
 		edit(schema)
 	}
-	return tool.Marshal(schema)
+	return jsontree.Marshal(schema)
 }
 
 var anyType = []string{"null", "boolean", "number", "string", "array", "object"}

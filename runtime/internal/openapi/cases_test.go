@@ -22,7 +22,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/check"
 )
 
 // Each line is one call, with what must reach the server and what must come back. The cases are
@@ -89,7 +89,7 @@ func (c wireCase) files(host string) files {
 type object = map[string]any
 
 func decoded(text []byte) any {
-	v, err := tool.DecodeValue(text)
+	v, err := check.DecodeValue(text)
 	if err != nil {
 		return "not JSON"
 	}

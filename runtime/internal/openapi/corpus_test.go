@@ -26,6 +26,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -157,7 +158,7 @@ var _ = Describe("the corpus", func() {
 			doc := ownReading(path)
 			for _, t := range catalog.Tools() {
 				name := filepath.Base(path) + " " + t.Name
-				Expect(tool.NewChecker(t.InputSchema).Err()).To(Succeed(), name)
+				Expect(check.New(t.InputSchema).Err()).To(Succeed(), name)
 				request, refusal := sampleRequest(catalog, t, 0)
 				// A tool takes a value that fits two members of a oneOf. By the spec that is no valid argument, so another is drawn.
 				for seed := uint64(1); seed < 10 && refusal == nil; seed++ {

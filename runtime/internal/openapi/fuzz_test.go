@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -25,7 +26,7 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		for _, made := range catalog.Tools() {
-			if err := tool.NewChecker(made.InputSchema).Err(); err != nil {
+			if err := check.New(made.InputSchema).Err(); err != nil {
 				t.Fatalf("%s: %v", made.InputSchema, err)
 			}
 			request, result := catalog.DryRun(made.Name, json.RawMessage(arguments))

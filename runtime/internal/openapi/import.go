@@ -8,8 +8,10 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/reply"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -26,7 +28,7 @@ type Import struct {
 
 type callable struct {
 	plan   *bind.Plan
-	filter *reply.Filter
+	filter *shape.Filter
 	// rivals are the other operations that a path value could spell, and that the policy treats differently.
 	rivals []rival
 }
@@ -35,7 +37,14 @@ type callable struct {
 func (im *Import) Preparer(gate *egress.Gate, reader tool.ResponseReader) tool.Preparer {
 	return func(t *tool.Tool, arguments json.RawMessage) (tool.Call, *tool.Error) {
 		op := im.operations[t.Name]
-		request, refusal := op.plan.Request(arguments)
+		decoded, refusal := check.DecodeArguments(arguments)
+		if refusal == nil {
+			refusal = check.Invalid(op.plan.Check(decoded, arguments)...)
+		}
+		if refusal != nil {
+			return tool.Call{}, refusal
+		}
+		request, refusal := op.plan.Request(decoded, arguments)
 		if refusal != nil {
 			return tool.Call{}, refusal
 		}

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -104,7 +105,7 @@ var _ = Describe("for random schemas", func() {
 		d, accepted := dice{Rand: rand.New(rand.NewPCG(3, 4))}, 0
 		for range 200 {
 			catalog, named := compile(d, "dynamic_payload = false")
-			original := tool.NewChecker([]byte(`{"properties":{"payload":{"$ref":"#/$defs/S0"}},"$defs":` + strings.ReplaceAll(named, "components/schemas", "$defs") + "}"))
+			original := check.New([]byte(`{"properties":{"payload":{"$ref":"#/$defs/S0"}},"$defs":` + strings.ReplaceAll(named, "components/schemas", "$defs") + "}"))
 			for range 20 {
 				arguments := []byte(asJSON(object{"payload": d.value(3)}))
 				_, refusal := original.Parse(arguments)
@@ -127,7 +128,7 @@ var _ = Describe("for random schemas", func() {
 			}
 			t := catalog.Tool("api-run")
 			Expect(len(t.InputSchema)).To(BeNumerically("<", 30_000), named)
-			Expect(tool.NewChecker(t.InputSchema).Err()).To(Succeed(), named)
+			Expect(check.New(t.InputSchema).Err()).To(Succeed(), named)
 			capped := strings.Contains(asJSON(t.Operation.Parameters), `"Maximum":2`)
 			for range 10 {
 				request, result := catalog.DryRun("api-run", []byte(asJSON([]any{object{"payload": d.value(2)}, d.value(2)}[d.IntN(2)])))

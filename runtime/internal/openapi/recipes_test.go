@@ -23,7 +23,7 @@ func readFile(path ...string) string {
 func example(page, block string) string {
 	GinkgoHelper()
 	opening := "openapi \"" + block + "\" {"
-	_, rest, found := strings.Cut(readFile("..", "..", "docs", page), "```hcl\n"+opening)
+	_, rest, found := strings.Cut(readFile("..", "..", "..", "docs", page), "```hcl\n"+opening)
 	Expect(found).To(BeTrue())
 	rest, _, _ = strings.Cut(rest, "```")
 	return opening + rest
@@ -107,7 +107,7 @@ var _ = DescribeTableSubtree("the recipe", func(spec func(name string) string) {
 
 var _ = Describe("the manual's lights example", func() {
 	start := func(policy string) *lab {
-		return files{"tools.hcl": policy, "specs/lights.json": readFile("..", "..", "specs", "lights.json")}.start()
+		return files{"tools.hcl": policy, "specs/lights.json": readFile("..", "..", "..", "specs", "lights.json")}.start()
 	}
 
 	It("offers the arguments that it lists", func() {

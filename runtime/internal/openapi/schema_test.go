@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/check"
 )
 
 func ref(name string) string { return "{$ref: '#/components/schemas/" + name + "'}" }
@@ -80,7 +80,7 @@ var _ = Describe("a tool's schema", func() {
 		level := "L$i: {properties: {next: " + ref("L$j") + ", " + numbered(100, "a_long_property_name_number_$i: {type: integer}") + "}}"
 		l := project(postJSON("{items: "+ref("L0")+"}", schemas(numbered(30, level)+", L30: {type: integer}"))).start()
 		Expect(len(l.schema())).To(BeNumerically("<", 80<<10))
-		Expect(tool.NewChecker([]byte(l.schema())).Err()).To(Succeed())
+		Expect(check.New([]byte(l.schema())).Err()).To(Succeed())
 		Expect(len(l.Tool("api-run").CheckedSchema())).To(BeNumerically(">", 120<<10))
 		Expect(l.refused(`{"payload":[` + strings.Repeat(`{"next":`, 30) + `"x"` + strings.Repeat("}", 30) + `]}`)).To(ContainSubstring("integer"))
 	})

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/canonical"
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/check"
 )
 
 // Schema is one level of a JSON Schema: each keyword's value, in canonical JSON. The nil Schema allows anything.
@@ -129,6 +129,6 @@ func (d Document) Allows(s Schema, value json.RawMessage) bool {
 	if d.defs != nil {
 		wrapper["$defs"] = encode(d.defs)
 	}
-	_, refusal := tool.NewChecker(encode(wrapper)).Parse(encode(Schema{"value": value}))
+	_, refusal := check.New(encode(wrapper)).Parse(encode(Schema{"value": value}))
 	return refusal == nil
 }

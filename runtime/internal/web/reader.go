@@ -13,6 +13,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/web/extract"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -22,7 +23,7 @@ type Reader struct {
 	// Tool is the block's one tool.
 	Tool *tool.Tool
 
-	checker *tool.Checker
+	checker *check.Checker
 	robots  bool
 	types   mediaTypes
 	extract extract.Options
@@ -45,7 +46,7 @@ func Compile(block *dsl.WebReader) (*Reader, hcl.Diagnostics) {
 		extract: extract.Options{Plain: block.Format == "text"},
 		shared:  !slices.ContainsFunc(block.Auth, func(auth *dsl.Auth) bool { return auth.Kind == "callback" }),
 	}
-	r.checker = tool.NewChecker(r.Tool.InputSchema)
+	r.checker = check.New(r.Tool.InputSchema)
 	if block.Selector != "" {
 		r.extract.Select = compileSelectors(block.At("selector"), &diags, block.Selector)
 	}
@@ -103,7 +104,7 @@ func (r *Reader) Bind(gate *egress.Gate) tool.Preparer {
 }
 
 // number returns an integer argument, or 0 if it is absent. One too large to mean anything is capped.
-func number(arguments tool.Arguments, name string) int {
+func number(arguments check.Arguments, name string) int {
 	digits, _ := arguments[name].(json.Number)
 	value, _ := digits.Float64()
 	return int(min(value, 1<<31-1))

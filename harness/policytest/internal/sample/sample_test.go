@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/harness/policytest/internal/sample"
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime"
 )
 
 func TestSample(t *testing.T) {
@@ -25,7 +25,7 @@ var _ = DescribeTable("each variant of the smallest value fits its schema", func
 	for variant := range 4 {
 		made, err := json.Marshal(sample.Smallest(&root, root.NewRef(), variant))
 		Expect(err).NotTo(HaveOccurred())
-		_, fault := tool.NewChecker(text).Parse(made)
+		_, fault := runtime.NewChecker(text).Parse(made)
 		Expect(fault).NotTo(HaveOccurred(), "%s", made)
 	}
 },

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi/value"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 	"github.com/skrun/skrun/runtime/tool"
@@ -138,7 +139,7 @@ func (d *draft) encodeBody(media *wire.Media) (body []byte, contentType string) 
 		return nil, ""
 	}
 	if d.body.checker != nil {
-		d.faults = d.body.checker(tool.Arguments{inBody: v.Decoded()})
+		d.faults = d.body.checker(check.Arguments{inBody: v.Decoded()})
 	}
 	if !d.body.root.split || media.Format != wire.JSON {
 		ruled := func(key string) bool {

@@ -9,10 +9,10 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
 	"github.com/skrun/skrun/runtime/internal/openapi/value"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // attachRules ties each parameter block to what it names.
@@ -138,7 +138,7 @@ func (s *settling) settleRule(r *rule, shape *schema.Shape) {
 	}
 	if r.Pattern != "" {
 		var err error
-		if r.pattern, err = tool.CompilePattern(r.Pattern); err != nil {
+		if r.pattern, err = check.CompilePattern(r.Pattern); err != nil {
 			s.errorf(r.At("pattern"), "Invalid pattern", "the pattern for %s is not a regular expression: %v.", r.WireName, err)
 		}
 	}
@@ -180,8 +180,8 @@ func (t *Settler) settle(text json.RawMessage, shape *schema.Shape) (value.Value
 		if written.IsScalar() && shape.Kinds() == schema.String {
 			written.Kind = value.String
 		}
-		arguments := tool.Arguments{"it": written.Decoded()}
-		faults := tool.NewChecker(holder).Check(arguments)
+		arguments := check.Arguments{"it": written.Decoded()}
+		faults := check.New(holder).Check(arguments)
 		known = settled{value.FromDecoded(arguments["it"], written), strings.Join(faults, "; ")}
 		t.known.Store(key, known)
 	}

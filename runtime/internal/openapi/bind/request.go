@@ -10,6 +10,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
 	"github.com/skrun/skrun/runtime/internal/openapi/value"
@@ -18,22 +19,22 @@ import (
 )
 
 // checker mends arguments and lists their faults.
-type checker func(tool.Arguments) []string
+type checker func(check.Arguments) []string
 
 // lazyChecker compiles its schema on first use. Compiling takes time in the square of a schema's size,
 // so of a huge one, each call compiles only the part that its arguments meet.
 func lazyChecker(root func() *schema.Shape) checker {
 	const huge = 256 << 10
-	whole := sync.OnceValue(func() *tool.Checker {
+	whole := sync.OnceValue(func() *check.Checker {
 		if text := schema.Complete(root()); len(text) < huge {
-			return tool.NewChecker(text)
+			return check.New(text)
 		}
 		return nil
 	})
-	return func(arguments tool.Arguments) []string {
+	return func(arguments check.Arguments) []string {
 		c := whole()
 		if c == nil {
-			c = tool.NewChecker(schema.Needed(root(), value.FromDecoded(map[string]any(arguments), value.Value{})))
+			c = check.New(schema.Needed(root(), value.FromDecoded(map[string]any(arguments), value.Value{})))
 		}
 		return c.Check(arguments)
 	}
@@ -63,7 +64,7 @@ func (p *Plan) addCheckers() {
 // draft is a request that is being built.
 type draft struct {
 	*Plan
-	decoded tool.Arguments
+	decoded check.Arguments
 	raw     json.RawMessage
 	written value.Value // raw, parsed once the order of an object's keys is needed
 	faults  []string
@@ -82,12 +83,8 @@ func (d *draft) fault(subject, complaint string) {
 	}
 }
 
-// Request checks the arguments and builds the request. The same arguments always give the same request.
-func (p *Plan) Request(raw json.RawMessage) (tool.Request, *tool.Error) {
-	decoded, invalid := tool.DecodeArguments(raw)
-	if invalid != nil {
-		return tool.Request{}, invalid
-	}
+// Check mends the arguments in place and lists their faults. Raw is their text.
+func (p *Plan) Check(decoded check.Arguments, raw json.RawMessage) []string {
 	for plain, name := range p.aliases {
 		if _, both := decoded[name]; !both {
 			if v, given := decoded[plain]; given {
@@ -99,8 +96,15 @@ func (p *Plan) Request(raw json.RawMessage) (tool.Request, *tool.Error) {
 	d := &draft{Plan: p, decoded: decoded, raw: raw}
 	chosen := d.chooseMedia()
 	if faults := p.checkers[chosen](decoded); len(faults) > 0 {
-		return tool.Request{}, tool.Invalid(append(d.missingWithOthers(chosen), faults...)...)
+		return append(d.missingWithOthers(chosen), faults...)
 	}
+	return nil
+}
+
+// Request builds the request of arguments that have passed Check. The same arguments always give the same request.
+func (p *Plan) Request(decoded check.Arguments, raw json.RawMessage) (tool.Request, *tool.Error) {
+	d := &draft{Plan: p, decoded: decoded, raw: raw}
+	chosen := d.chooseMedia()
 	if p.accept != "" {
 		d.setHeader("Accept", p.accept)
 	}
@@ -116,7 +120,7 @@ func (p *Plan) Request(raw json.RawMessage) (tool.Request, *tool.Error) {
 		d.addParameter(param)
 	}
 	if len(d.faults) > 0 {
-		return tool.Request{}, tool.Invalid(d.faults...)
+		return tool.Request{}, check.Invalid(d.faults...)
 	}
 	if d.cookies != nil {
 		d.setHeader("Cookie", wire.JoinCookies(d.cookies))

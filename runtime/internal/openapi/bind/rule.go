@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/value"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // rule is a parameter block, tied to what it names. Its methods take nil as no rule.
@@ -20,7 +20,7 @@ type rule struct {
 	fixed    value.Value
 	fallback value.Value
 	choices  []value.Value
-	pattern  tool.Pattern
+	pattern  check.Pattern
 }
 
 // Binds reports whether a parameter block limits what can be sent.

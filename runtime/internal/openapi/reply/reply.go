@@ -16,13 +16,15 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // Options says how one operation's replies are read, beyond what its request's Limits and Operation say.
 type Options struct {
-	Filter *Filter             // nil for none
+	Filter *shape.Filter       // nil for none
 	Reader tool.ResponseReader // nil for none
 }
 
@@ -99,7 +101,7 @@ func read(ctx context.Context, response *egress.Response, operation *tool.Operat
 }
 
 // present puts the body in the result: JSON as JSON, text as a string and bytes as base64.
-func (b body) present(ctx context.Context, result *tool.Result, limits tool.Limits, filter *Filter) *tool.Error {
+func (b body) present(ctx context.Context, result *tool.Result, limits tool.Limits, filter *shape.Filter) *tool.Error {
 	if len(b.bytes) == 0 {
 		return nil
 	}
@@ -115,9 +117,9 @@ func (b body) present(ctx context.Context, result *tool.Result, limits tool.Limi
 			return tool.Errorf(tool.TooLarge, "the reply is larger than max_bytes (%d); ask for less", limits.MaxBytes)
 		}
 		escaped := bytes.Contains(text, []byte(`\u00`)) // the gate does not see a secret through escaped letters
-		if value, ok := tool.Compact(text); ok {
+		if value, ok := jsontree.Compact(text); ok {
 			if escaped {
-				value = tool.RedactJSON(value, b.response.Redact)
+				value = jsontree.RedactJSON(value, b.response.Redact)
 			}
 			return presentJSON(ctx, result, value, limits, filter, b.response)
 		}
@@ -140,19 +142,19 @@ func endsEarly(text []byte) bool {
 
 var errNotJSON = tool.Errorf(tool.FilterFailed, "the reply is not JSON, so response_filter cannot be applied to it")
 
-func presentJSON(ctx context.Context, result *tool.Result, value []byte, limits tool.Limits, filter *Filter, response *egress.Response) (err *tool.Error) {
+func presentJSON(ctx context.Context, result *tool.Result, value []byte, limits tool.Limits, filter *shape.Filter, response *egress.Response) (err *tool.Error) {
 	if filter != nil {
-		if value, err = filter.apply(ctx, value, limits.MaxBytes); err != nil {
+		if value, err = filter.Apply(ctx, value, limits.MaxBytes); err != nil {
 			return err
 		}
-		value = tool.RedactJSON(value, response.Redact)
+		value = jsontree.RedactJSON(value, response.Redact)
 	}
-	result.Body, result.Note, err = tool.Fit(value, limits.MaxChars)
+	result.Body, result.Note, err = shape.Fit(value, limits.MaxChars)
 	result.Truncated = result.Note != ""
 	return err
 }
 
-func (b body) presentBytes(result *tool.Result, limits tool.Limits, filter *Filter) *tool.Error {
+func (b body) presentBytes(result *tool.Result, limits tool.Limits, filter *shape.Filter) *tool.Error {
 	switch {
 	case filter != nil:
 		return errNotJSON

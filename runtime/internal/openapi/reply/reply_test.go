@@ -14,6 +14,7 @@ import (
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/openapi/reply"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -59,7 +60,7 @@ var _ = Describe("an API's reply", func() {
 
 	filter := func(program string) {
 		var err error
-		options.Filter, err = reply.CompileFilter(program)
+		options.Filter, err = shape.CompileFilter(program)
 		Expect(err).NotTo(HaveOccurred())
 	}
 

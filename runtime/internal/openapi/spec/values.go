@@ -7,9 +7,9 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
 	"github.com/skrun/skrun/runtime/internal/openapi/value"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 func (s *Spec) fillBounds(out *openapi3.Schema, n *tree.Node) {
@@ -117,7 +117,7 @@ func (s *Spec) pattern(at *tree.Node, text string) string {
 	if !known {
 		_, err := syntax.Parse(text, syntax.Perl) // enough for most, and far cheaper than compiling
 		if err != nil {
-			_, err = tool.CompilePattern(text)
+			_, err = check.CompilePattern(text)
 		}
 		valid = err == nil
 		s.patterns[text] = valid

@@ -1,4 +1,4 @@
-package tool_test
+package check_test
 
 import (
 	"encoding/json"
@@ -8,12 +8,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 var _ = Describe("the effort of checking arguments", func() {
 	parse := func(schema, value string) *tool.Error {
-		_, err := tool.NewChecker(json.RawMessage(`{"properties": {"v": {"$ref": "#/$defs/v"}}, "$defs": {"v": ` + schema + `}}`)).
+		_, err := check.New(json.RawMessage(`{"properties": {"v": {"$ref": "#/$defs/v"}}, "$defs": {"v": ` + schema + `}}`)).
 			Parse([]byte(`{"v":` + value + `}`))
 		return err
 	}

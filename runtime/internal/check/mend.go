@@ -1,4 +1,4 @@
-package tool
+package check
 
 import (
 	"encoding/json"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // valueAt returns the value at a location, or nil if there is none.
@@ -56,7 +58,7 @@ func remedy(fault *jsonschema.ValidationError, root map[string]any) func() {
 		}
 	case string:
 		text := []byte(value)
-		if HoldsMoreValues(text, maxValues) {
+		if tool.HoldsMoreValues(text, maxValues) {
 			return nil
 		}
 		parsed, err := DecodeValue(text)

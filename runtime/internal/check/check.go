@@ -1,4 +1,5 @@
-package tool
+// Package check decodes a call's arguments and checks them against a JSON Schema.
+package check
 
 import (
 	"bytes"
@@ -9,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // mendRounds bounds how many layers of JSON inside strings are unwrapped.
@@ -21,8 +24,8 @@ type Checker struct {
 	tagged func() *jsonschema.Schema
 }
 
-// NewChecker returns a checker for a self-contained schema. It is safe for concurrent use.
-func NewChecker(schema json.RawMessage) *Checker {
+// New returns a checker for a self-contained schema. It is safe for concurrent use.
+func New(schema json.RawMessage) *Checker {
 	return &Checker{
 		schema: sync.OnceValues(func() (*jsonschema.Schema, error) { return compile(schema) }),
 		tagged: sync.OnceValue(func() *jsonschema.Schema {
@@ -88,7 +91,7 @@ func (c *Checker) Check(arguments Arguments) []string {
 }
 
 // Parse decodes and checks arguments in one step.
-func (c *Checker) Parse(raw json.RawMessage) (Arguments, *Error) {
+func (c *Checker) Parse(raw json.RawMessage) (Arguments, *tool.Error) {
 	arguments, err := DecodeArguments(raw)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package tool_test
+package check_test
 
 import (
 	"encoding/json"
@@ -7,10 +7,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-var checker = tool.NewChecker(json.RawMessage(`{
+var checker = check.New(json.RawMessage(`{
 	"type": "object", "additionalProperties": false,
 	"properties": {
 		"n": {"type": "integer", "maximum": 80}, "price": {"type": "number"}, "on": {"type": "boolean"},
@@ -69,6 +70,6 @@ var _ = Describe("checking arguments", func() {
 	)
 
 	It("reads no file that a schema names", func() {
-		Expect(tool.NewChecker(json.RawMessage(`{"$ref":"file:///no/such/schema.json"}`)).Err()).To(MatchError(ContainSubstring("no URLLoader")))
+		Expect(check.New(json.RawMessage(`{"$ref":"file:///no/such/schema.json"}`)).Err()).To(MatchError(ContainSubstring("no URLLoader")))
 	})
 })

@@ -1,4 +1,4 @@
-package tool
+package check
 
 import (
 	"bytes"
@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // Limits on a call's arguments.
 const (
-	MaxArgumentBytes = 16 << 20
 	maxArgumentDepth = 128
 	maxValues        = 250_000
 	// Validation does exact arithmetic, whose cost grows with a number's length and exponent.
@@ -29,11 +30,11 @@ var tooManyValues = fmt.Sprintf("the arguments hold more than %d values: send le
 type Arguments map[string]any
 
 // DecodeArguments reads a JSON object, keeping each number's digits. No input, or null, is no arguments.
-func DecodeArguments(raw json.RawMessage) (Arguments, *Error) {
-	if len(raw) > MaxArgumentBytes {
-		return nil, Errorf(InvalidArguments, "the arguments are larger than %d bytes", MaxArgumentBytes)
+func DecodeArguments(raw json.RawMessage) (Arguments, *tool.Error) {
+	if len(raw) > tool.MaxArgumentBytes {
+		return nil, tool.Errorf(tool.InvalidArguments, "the arguments are larger than %d bytes", tool.MaxArgumentBytes)
 	}
-	if HoldsMoreValues(raw, maxValues) {
+	if tool.HoldsMoreValues(raw, maxValues) {
 		return nil, Invalid(tooManyValues)
 	}
 	if len(bytes.TrimSpace(raw)) == 0 {
@@ -41,7 +42,7 @@ func DecodeArguments(raw json.RawMessage) (Arguments, *Error) {
 	}
 	value, err := DecodeValue(raw)
 	if err != nil {
-		return nil, Errorf(InvalidArguments, "the arguments are not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+		return nil, tool.Errorf(tool.InvalidArguments, "the arguments are not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
 	}
 	switch value := value.(type) {
 	case map[string]any:
@@ -49,27 +50,7 @@ func DecodeArguments(raw json.RawMessage) (Arguments, *Error) {
 	case nil:
 		return Arguments{}, nil
 	}
-	return nil, Errorf(InvalidArguments, "the arguments must be a JSON object of names and values, not %s", typeOf(value))
-}
-
-// HoldsMoreValues reports whether JSON holds more than limit values. It keeps none of them, as each
-// would take many times its text's memory.
-func HoldsMoreValues(raw []byte, limit int) bool {
-	if len(raw) < 2*limit {
-		return false
-	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for values := 0; values <= limit; {
-		container, length := decoder.StackIndex(decoder.StackDepth())
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return false
-		}
-		if isName := container == '{' && length%2 == 0; !isName && token.Kind() != ']' {
-			values++
-		}
-	}
-	return true
+	return nil, tool.Errorf(tool.InvalidArguments, "the arguments must be a JSON object of names and values, not %s", typeOf(value))
 }
 
 func countValues(value any) int {
@@ -176,12 +157,12 @@ func typeOf(value any) string {
 }
 
 // Invalid turns faults into one INVALID_ARGUMENTS error, or into nil if there are none.
-func Invalid(faults ...string) *Error {
+func Invalid(faults ...string) *tool.Error {
 	if len(faults) == 0 {
 		return nil
 	}
 	if more := len(faults) - maxFaults; more > 0 {
 		faults = append(faults[:maxFaults:maxFaults], fmt.Sprintf("and %d more", more))
 	}
-	return &Error{Code: InvalidArguments, Detail: strings.Join(faults, "; ")}
+	return &tool.Error{Code: tool.InvalidArguments, Detail: strings.Join(faults, "; ")}
 }

@@ -1,4 +1,5 @@
-package tool
+// Package shape turns a reply into what a model is shown: it filters it and cuts it to size.
+package shape
 
 import (
 	"bytes"
@@ -10,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // maxCuts bounds how many lists are shortened, and with that the work and the note.
@@ -18,7 +21,7 @@ const maxCuts = 8
 // Fit cuts compact, valid JSON down to maxChars code points by dropping items from the end of its
 // largest list. A list keeps its first item for as long as cutting another list can do instead. The
 // note says what is gone, and is empty if nothing is.
-func Fit(value []byte, maxChars int) (fitted []byte, note string, _ *Error) {
+func Fit(value []byte, maxChars int) (fitted []byte, note string, _ *tool.Error) {
 	if len(value) <= maxChars {
 		return value, "", nil
 	}
@@ -31,7 +34,7 @@ func Fit(value []byte, maxChars int) (fitted []byte, note string, _ *Error) {
 			return fitted, fmt.Sprintf("To fit max_chars (%d), %s.", maxChars, strings.Join(notes, "; ")), nil
 		}
 	}
-	return nil, "", Errorf(TooLarge, "the reply has %d characters and cannot be cut to max_chars (%d); ask for less", maxChars+excess, maxChars)
+	return nil, "", tool.Errorf(tool.TooLarge, "the reply has %d characters and cannot be cut to max_chars (%d); ask for less", maxChars+excess, maxChars)
 }
 
 // cutLists cuts lists, each to no fewer than keep items, until excess characters are gone. If they
@@ -73,7 +76,7 @@ func (l list) name(value []byte) string {
 			break
 		}
 	}
-	name, _ := CutChars("body"+string(decoder.StackPointer()), 200)
+	name, _ := tool.CutChars("body"+string(decoder.StackPointer()), 200)
 	return name
 }
 

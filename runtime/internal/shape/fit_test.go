@@ -1,4 +1,4 @@
-package tool_test
+package shape_test
 
 import (
 	"encoding/json"
@@ -10,7 +10,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/shape"
 )
 
 func randomJSON(random *rand.Rand, depth int) string {
@@ -59,13 +60,13 @@ func decoded(g Gomega, text []byte) (value any) {
 
 // checkFit holds for any text. It reports whether something was cut.
 func checkFit(g Gomega, text string, maxChars int) bool {
-	value, ok := tool.Compact([]byte(text))
+	value, ok := jsontree.Compact([]byte(text))
 	g.Expect(ok).To(Equal(json.Valid([]byte(text))), text)
 	if !ok {
 		return false
 	}
 	g.Expect(utf8.Valid(value) && !strings.ContainsAny(string(value), "\r\n")).To(BeTrue(), text)
-	fitted, note, err := tool.Fit(value, maxChars)
+	fitted, note, err := shape.Fit(value, maxChars)
 	if err != nil {
 		g.Expect(utf8.RuneCount(value)).To(BeNumerically(">", maxChars))
 		return false
@@ -89,7 +90,7 @@ func FuzzFit(f *testing.F) {
 var _ = Describe("fitting JSON", func() {
 	DescribeTable("drops items from the end of the largest list",
 		func(value string, maxChars int, want, note string) {
-			fitted, said, err := tool.Fit([]byte(value), maxChars)
+			fitted, said, err := shape.Fit([]byte(value), maxChars)
 			Expect(err).NotTo(HaveOccurred())
 			Expect(string(fitted)).To(Equal(want))
 			Expect(said).To(ContainSubstring(note))

@@ -1,4 +1,4 @@
-package tool
+package check
 
 import (
 	"cmp"
@@ -13,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // How much of a value or of a list of choices a message repeats.
@@ -27,7 +29,7 @@ func explain(faults []*jsonschema.ValidationError, schema *jsonschema.Schema, ro
 	hint := ""
 	for _, fault := range faults {
 		at := func(names ...string) string {
-			return cmp.Or(Shorten(strings.Join(slices.Concat(fault.InstanceLocation, names), "."), maxShownChars), "the arguments")
+			return cmp.Or(tool.Shorten(strings.Join(slices.Concat(fault.InstanceLocation, names), "."), maxShownChars), "the arguments")
 		}
 		switch k := fault.ErrorKind.(type) {
 		case *kind.Required:
@@ -98,10 +100,10 @@ func decimal(number *big.Rat) string {
 
 func show(value any) string {
 	if text, ok := value.(string); ok {
-		return string(AppendString(nil, Shorten(text, maxShownChars)))
+		return string(tool.AppendString(nil, tool.Shorten(text, maxShownChars)))
 	}
 	text, _ := json.Marshal(value) // it came from JSON
-	return Shorten(string(text), maxShownChars)
+	return tool.Shorten(string(text), maxShownChars)
 }
 
 func showChoices(choices []any) string {

@@ -1,4 +1,4 @@
-package reply
+package shape
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/itchyny/gojq"
 
+	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -38,9 +39,9 @@ func CompileFilter(program string) (*Filter, error) {
 	return &Filter{code}, nil
 }
 
-// apply runs the filter on valid JSON. No output is null, and several outputs are a list.
-func (f *Filter) apply(ctx context.Context, value []byte, maxBytes int) ([]byte, *tool.Error) {
-	input, err := tool.DecodeValue(value, jsontext.AllowDuplicateNames(true))
+// Apply runs the filter on valid JSON. No output is null, and several outputs are a list.
+func (f *Filter) Apply(ctx context.Context, value []byte, maxBytes int) ([]byte, *tool.Error) {
+	input, err := check.DecodeValue(value, jsontext.AllowDuplicateNames(true))
 	if err != nil {
 		return nil, tool.Errorf(tool.FilterFailed, "the reply cannot be filtered: %v", err)
 	}
