@@ -36,8 +36,8 @@ type Block struct {
 
 	Words       int32
 	LinkWords   int32 // in links
-	StrongWords int32 // in bold
-	SlantWords  int32 // in italics
+	BoldWords   int32 // in bold
+	ItalicWords int32 // in italics
 	ButtonWords int32 // in buttons and form labels
 	Links       int32
 
@@ -59,20 +59,22 @@ type span struct {
 	gap   gap // what comes before it
 }
 
+// A mark is a set of styles.
 type mark uint8
 
 const (
-	strong mark = 1 << iota
-	slanted
-	literal
+	bold mark = 1 << iota
+	italic
+	monospace
 	struck
 	button
-	label // stands for an icon
-	first // starts a code or struck element, and so a run of its own
+	label     // stands for an icon
+	startsRun // starts a code or struck element, and so a run of its own
 
-	written = strong | slanted | literal | struck
+	writtenMarks = bold | italic | monospace | struck
 )
 
+// A gap is what separates two spans. A wider gap has a greater value.
 type gap uint8
 
 const (

@@ -11,7 +11,7 @@ import (
 )
 
 // readCode reads a pre element as one block, with its lines and indentation.
-func (r *reader) readCode(pre int32) {
+func (r *walker) readCode(pre int32) {
 	r.breakBlock()
 	code := strings.TrimRight(strings.TrimLeft(string(r.codeText(pre)), "\n"), " \t\n")
 	if code == "" {
@@ -19,8 +19,8 @@ func (r *reader) readCode(pre int32) {
 	}
 	if r.table != nil {
 		for line := range strings.Lines(code) {
-			r.addText(line, literal)
-			r.widen(lineGap)
+			r.addText(line, monospace)
+			r.widenGap(lineGap)
 		}
 		return
 	}
@@ -30,45 +30,45 @@ func (r *reader) readCode(pre int32) {
 }
 
 // isListing reports whether a code element outside a pre is a highlighted listing of several lines.
-func (r *reader) isListing(code int32) bool {
+func (r *walker) isListing(code int32) bool {
 	isHighlighted := func(class string) bool { return class == "hljs" || strings.HasPrefix(class, "language-") }
-	return r.top().marks&literal == 0 && slices.ContainsFunc(r.Doc.ClassesOf(code), isHighlighted) &&
+	return r.top().marks&monospace == 0 && slices.ContainsFunc(r.Doc.ClassesOf(code), isHighlighted) &&
 		bytes.Contains(bytes.TrimSpace(r.codeText(code)), []byte("\n"))
 }
 
-func (r *reader) codeText(pre int32) []byte {
+func (r *walker) codeText(pre int32) []byte {
 	nodes := r.Doc.Nodes
 	var text []byte
 	lineEnd, lineStart := int32(0), 0 // the innermost element that is a line: its End, and where its text began
-	owed := false                     // a line element has ended, and no newline has followed
+	needsNewline := false             // a line element has ended, and no newline has followed
 	for i := pre + 1; i < nodes[pre].End; i++ {
 		if i >= lineEnd && lineEnd > 0 {
-			lineEnd, owed = 0, len(text) == lineStart || text[len(text)-1] != '\n'
+			lineEnd, needsNewline = 0, len(text) == lineStart || text[len(text)-1] != '\n'
 		}
 		switch n := &nodes[i]; {
 		case n.Is(r.skip|dom.Spoken) || n.Tag == atom.Button || n.Tag == atom.Svg || r.isGutter(i):
 			i = n.End - 1
 		case n.Tag == atom.Br:
-			text, owed = append(text, '\n'), false
+			text, needsNewline = append(text, '\n'), false
 		case n.Is(dom.Text):
-			if owed && !strings.HasPrefix(n.Data, "\n") {
+			if needsNewline && !strings.HasPrefix(n.Data, "\n") {
 				text = append(text, '\n')
 			}
-			text, owed = appendClean(text, n.Data, false), false
+			text, needsNewline = appendClean(text, n.Data, false), false
 		case n.Is(dom.Block) && n.Tag != atom.Td || slices.Contains(r.Doc.ClassesOf(i), "line"):
-			if owed || len(text) > 0 && text[len(text)-1] != '\n' {
+			if needsNewline || len(text) > 0 && text[len(text)-1] != '\n' {
 				text = append(text, '\n')
 			}
-			lineEnd, lineStart, owed = n.End, len(text), false
+			lineEnd, lineStart, needsNewline = n.End, len(text), false
 		}
 	}
 	return text
 }
 
 // isGutter reports whether an element of a listing holds line numbers, by its name or because they cannot be copied.
-func (r *reader) isGutter(node int32) bool {
+func (r *walker) isGutter(node int32) bool {
 	classes := r.Doc.ClassesOf(node)
-	if isLineNumber(classes) || slices.Contains(classes, "gutter") {
+	if slices.ContainsFunc(classes, isLineNumber) || slices.Contains(classes, "gutter") {
 		return true
 	}
 	_, selects, _ := strings.Cut(r.Doc.Attr(node, "style"), "user-select:")
@@ -79,19 +79,17 @@ func (r *reader) isGutter(node int32) bool {
 	return text != "" && strings.Trim(text, "0123456789 ") == ""
 }
 
-func isLineNumber(classes []string) bool {
-	for _, class := range classes {
-		switch class {
-		case "lineno", "linenos", "linenodiv", "ln", "lnt", "line-number", "linenumber", "line-numbers-rows",
-			"line-numbers-wrapper", "rouge-gutter", "hljs-ln-numbers":
-			return true
-		}
+func isLineNumber(class string) bool {
+	switch class {
+	case "lineno", "linenos", "linenodiv", "ln", "lnt", "line-number", "linenumber", "line-numbers-rows",
+		"line-numbers-wrapper", "rouge-gutter", "hljs-ln-numbers":
+		return true
 	}
 	return false
 }
 
 // language returns the language that the code element, the pre or a wrapper names.
-func (r *reader) language(pre int32) string {
+func (r *walker) language(pre int32) string {
 	d := r.Doc
 	candidates := make([]int32, 0, 8)
 	for child := range d.Children(pre) {

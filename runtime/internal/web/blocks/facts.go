@@ -22,8 +22,9 @@ var (
 		betriebsbereit, störung, wartung, ausfall, eingeschränkt, opérationnel, dégradé, panne, panne partielle,
 		panne majeure, operativo, operando, degradado, interrupción, mantenimiento, manutenção, manutenzione,
 		работает, сбой, hoạt động, bảo trì, gián đoạn, 正常, 稼働中, 正常稼働, 障害, メンテナンス中, 故障, 维护中, 정상, 장애, 점검 중`)
-	currencies = setOf(`usd, eur, gbp, chf, jpy, cny, rmb, inr, cad, aud, nzd, brl, mxn, sek, nok, dkk, pln, czk, huf, vnd, vnđ,
-		krw, rub, idr, sgd, hkd, zar, aed, kr, zł, kč, ft, đ, rp, rs, tl, lei, руб, грн, euro, euros, dollars, 円, 元, 원, 万円, ريال`)
+	currencies = setOf(`usd, eur, gbp, chf, jpy, cny, rmb, inr, cad, aud, nzd, brl, mxn, sek, nok, dkk, pln, czk, huf,
+		vnd, vnđ, krw, rub, idr, sgd, hkd, zar, aed, kr, zł, kč, ft, đ, rp, rs, tl, lei, руб, грн, euro,
+		euros, dollars, 円, 元, 원, 万円, ريال`)
 )
 
 // isStatus reports whether text is nothing but the state of a service, such as "Degraded performance".
@@ -31,7 +32,8 @@ func isStatus(text string) bool {
 	return len(text) <= 32 && states[strings.ToLower(strings.TrimSpace(text))]
 }
 
-// HasStatus reports whether a block gives the state of a service, in an element of its own or at the end of a short line.
+// HasStatus reports whether a block gives the state of a service, in an element of its own or at the end of a
+// short line.
 func (p *Page) HasStatus(b *Block) bool {
 	if b.Kind == Code || b.LinkWords == b.Words {
 		return false

@@ -14,28 +14,29 @@ import (
 // carry instructions.
 const maxLabelWords, maxLabelRunes = 6, 48
 
-func (r *reader) addLabel(text string) {
+func (r *walker) addLabel(text string) {
 	if text == "" || countWords(text) > maxLabelWords || utf8.RuneCountInString(text) > maxLabelRunes {
-		r.widen(edgeGap)
+		r.widenGap(edgeGap)
 		return
 	}
-	r.widen(spaceGap)
+	r.widenGap(spaceGap)
 	r.addText(text, label)
-	r.widen(spaceGap)
+	r.widenGap(spaceGap)
 }
 
 // inControl reports whether an icon here would only decorate a link or a button.
-func (r *reader) inControl() bool {
+func (r *walker) inControl() bool {
 	return r.table == nil && (r.top().link != 0 || r.top().marks&button != 0)
 }
 
 // iconLabel returns what an element with no text stands for, or "".
-func (r *reader) iconLabel(i int32) string {
+func (r *walker) iconLabel(i int32) string {
 	d, n := r.Doc, &r.Doc.Nodes[i]
-	if n.Tag == atom.A || n.Tag == atom.Button || n.Tag == atom.Input || n.Class == 0 && n.Is(dom.Block) && r.table == nil && !d.Has(i, "role") {
+	isBareBox := n.Class == 0 && n.Is(dom.Block) && r.table == nil && !d.Has(i, "role")
+	if n.Tag == atom.A || n.Tag == atom.Button || n.Tag == atom.Input || isBareBox {
 		return ""
 	}
-	if besideText := d.Attr(i, "role") == "img" && r.reading(); r.inControl() && !besideText || r.isChartBar(i) {
+	if besideText := d.Attr(i, "role") == "img" && r.inBlock(); r.inControl() && !besideText || r.isChartBar(i) {
 		return ""
 	}
 	if n.Tag == atom.Img {
@@ -54,12 +55,12 @@ func (r *reader) iconLabel(i int32) string {
 		}
 	}
 	if r.table != nil || r.marker != "" {
-		return r.tick(i)
+		return r.tickOrCross(i)
 	}
 	return ""
 }
 
-func (r *reader) ownLabel(i int32) string {
+func (r *walker) ownLabel(i int32) string {
 	d := r.Doc
 	for key, value := range d.Attrs(i) {
 		if (key == "aria-label" || key == "title" || key == "data-original-title") && value != "" {
@@ -79,12 +80,12 @@ func (r *reader) ownLabel(i int32) string {
 	return ""
 }
 
-func (r *reader) isSmallImage(i int32) bool {
+func (r *walker) isSmallImage(i int32) bool {
 	width := strings.TrimSuffix(r.Doc.Attr(i, "width"), "px")
 	if len(width) == 2 && width <= "32" || isStatus(r.Doc.Attr(i, "alt")) {
 		return true
 	}
-	if strings.HasSuffix(r.Doc.Attr(i, "src"), ".svg") && r.reading() {
+	if strings.HasSuffix(r.Doc.Attr(i, "src"), ".svg") && r.inBlock() {
 		return true
 	}
 	for _, class := range r.Doc.ClassesOf(i) {
@@ -96,7 +97,7 @@ func (r *reader) isSmallImage(i int32) bool {
 }
 
 // isChartBar reports whether an empty element is one of a row of at least four, as in a chart of uptime.
-func (r *reader) isChartBar(i int32) bool {
+func (r *walker) isChartBar(i int32) bool {
 	nodes, alike := r.Doc.Nodes, 0
 	for j := max(i-6, 0); j <= i+6 && int(j) < len(nodes); j++ {
 		if n := &nodes[j]; n.Parent == nodes[i].Parent && n.Data == nodes[i].Data && n.End == j+1 {
@@ -106,15 +107,18 @@ func (r *reader) isChartBar(i int32) bool {
 	return alike >= 4
 }
 
-// tick returns a tick or a cross for an icon that has no label, going by its name in an icon set.
-func (r *reader) tick(i int32) string {
+// iconSets are the prefixes that icon sets put before an icon's name.
+var iconSets = strings.Fields("fa- bi- lucide- icon- mdi- ti- ri- feather- octicon- glyphicon-")
+
+// tickOrCross returns a tick or a cross for an icon that has no label, going by its name in an icon set.
+func (r *walker) tickOrCross(i int32) string {
 	d := r.Doc
 	names := strings.Join(d.ClassesOf(i), " ") + " " + d.Attr(i, "data-icon") + " " + d.Attr(i, "data-lucide")
 	if d.Nodes[i].End > i+1 {
 		names += " " + d.Attr(i+1, "href") + " " + d.Attr(i+1, "xlink:href")
 	}
 	for word := range strings.FieldsFuncSeq(names, func(c rune) bool { return strings.ContainsRune(" #_", c) }) {
-		for _, set := range []string{"fa-", "bi-", "lucide-", "icon-", "mdi-", "ti-", "ri-", "feather-", "octicon-", "glyphicon-"} {
+		for _, set := range iconSets {
 			word = strings.TrimPrefix(word, set)
 		}
 		switch word, _, _ = strings.Cut(word, "-"); word {
@@ -132,7 +136,7 @@ func (r *reader) tick(i int32) string {
 }
 
 // spokenLabel returns text meant for screen readers where it is the label of an icon, or "".
-func (r *reader) spokenLabel(i int32) string {
+func (r *walker) spokenLabel(i int32) string {
 	d, n := r.Doc, &r.Doc.Nodes[i]
 	const maxSiblingNodes = 16
 	if n.Is(dom.Block) && r.table == nil || r.inControl() {
@@ -148,7 +152,7 @@ func (r *reader) spokenLabel(i int32) string {
 		case s.Is(dom.Text):
 			alone = alone && strings.TrimSpace(s.Data) == ""
 		case s.Tag != atom.Img && isIcon(d, sibling):
-			if text := d.Label(i); r.reading() || r.table != nil || r.marker != "" || isStatus(text) {
+			if text := d.Label(i); r.inBlock() || r.table != nil || r.marker != "" || isStatus(text) {
 				return text
 			}
 		default:
@@ -169,9 +173,9 @@ func isIcon(d *dom.Document, i int32) bool {
 	return d.Attr(i, "aria-hidden") == "true" && countWords(d.Label(i)) == 0
 }
 
-// isTrim reports whether an element is a fitting with no meaning as text: a heading's
+// isDecoration reports whether an element is a fitting with no meaning as text: a heading's
 // permalink, a button that copies code, or the line numbers beside it.
-func (r *reader) isTrim(i int32) bool {
+func (r *walker) isDecoration(i int32) bool {
 	d := r.Doc
 	switch d.Nodes[i].Tag {
 	case atom.A:
@@ -180,10 +184,11 @@ func (r *reader) isTrim(i int32) bool {
 			return text == "¶" || text == "#" || text == "§" || text == "🔗"
 		}
 	case atom.Button:
-		text := d.Label(i)
-		return strings.EqualFold(text, "copy") || strings.EqualFold(text, "copy code") || strings.EqualFold(text, "copy to clipboard")
+		text := strings.ToLower(d.Label(i))
+		return text == "copy" || text == "copy code" || text == "copy to clipboard"
 	case atom.Td, atom.Div:
-		return r.table == nil && (isLineNumber(d.ClassesOf(i)) || d.Nodes[i].Tag == atom.Td && slices.Contains(d.ClassesOf(i), "gutter"))
+		isGutterCell := d.Nodes[i].Tag == atom.Td && slices.Contains(d.ClassesOf(i), "gutter")
+		return r.table == nil && (isGutterCell || slices.ContainsFunc(d.ClassesOf(i), isLineNumber))
 	}
 	return false
 }

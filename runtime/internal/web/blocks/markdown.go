@@ -19,10 +19,10 @@ var (
 	addressEscaper = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "|", "%7C", "<", "%3C", ">", "%3E")
 )
 
-// protect rewrites the text from start on, so that it cannot pass for a link, a heading, a
+// escape rewrites the text from start on, so that it cannot pass for a link, a heading, a
 // struck price or the edge of a cell. It escapes no more than that: a model reads the result,
 // and would copy the backslashes of snake\_case.
-func (w *writer) protect(start int, isCode, inLink bool) {
+func (w *writer) escape(start int, isCode, inLink bool) {
 	written := w.out[start:]
 	opensBlock := len(written) > 1 && (start == 0 || w.out[start-1] == '\n') &&
 		(written[0] == '>' || written[0] == '#' && (written[1] == ' ' || written[1] == '#'))

@@ -20,7 +20,7 @@ func Read(doc *dom.Document, skip dom.Flag) *Page {
 		Blocks: make([]Block, 0, len(doc.Nodes)/8),
 		spans:  make([]span, 0, len(doc.Nodes)/4),
 	}
-	r := reader{Page: p, skip: skip, frames: make([]frame, 1, 64), tabs: pairTabs(doc)}
+	r := walker{Page: p, skip: skip, frames: make([]frame, 1, 64), tabs: pairTabs(doc)}
 	for i := int32(dom.Body); int(i) < len(doc.Nodes); {
 		r.leaveBefore(i)
 		if r.visit(i) {
@@ -41,19 +41,20 @@ func Read(doc *dom.Document, skip dom.Flag) *Page {
 	return p
 }
 
-type reader struct {
+// A walker goes through a document in reading order, and fills a Page.
+type walker struct {
 	*Page
 	skip   dom.Flag
 	frames []frame
 	tabs   tabs
 
-	open   Block // the block being read, if it has spans
-	depth  int   // of the frame of open.Node
-	lowest int   // the least depth reached since the last span
-	gap    gap
-	owed   mark   // for the next span
-	marker string // for the next block
-	table  *grid
+	open      Block  // the block being read, if it has spans
+	depth     int    // of the frame of open.Node
+	lowest    int    // the least depth reached since the last span
+	gap       gap    // what separates the last span from the next
+	nextMarks mark   // marks that only the next span gets
+	marker    string // the bullet or number of the next block
+	table     *grid  // the open table of data, or nil
 }
 
 // A frame is an open element, with what its text inherits.
@@ -64,17 +65,17 @@ type frame struct {
 	marks      mark
 	level      uint8
 	nesting
-	breaks bool
+	breaks bool // whether the element starts and ends a block
 }
 
-func (r *reader) top() *frame { return &r.frames[len(r.frames)-1] }
+func (r *walker) top() *frame { return &r.frames[len(r.frames)-1] }
 
 // visit reads a node, and reports whether its children are still to be read.
-func (r *reader) visit(i int32) bool {
+func (r *walker) visit(i int32) bool {
 	n := &r.Doc.Nodes[i]
 	switch {
 	case n.Is(r.skip):
-		r.widen(edgeGap)
+		r.widenGap(edgeGap)
 	case n.Is(dom.Text):
 		r.addText(n.Data, 0)
 	case n.Is(dom.Spoken):
@@ -85,7 +86,7 @@ func (r *reader) visit(i int32) bool {
 		r.readCode(i)
 	case n.Tag == atom.Select:
 		r.readPrices(i)
-	case r.tabs.moved[i] || r.isTrim(i):
+	case r.tabs.moved[i] || r.isDecoration(i):
 	case n.Tag == atom.Svg || n.End == i+1 && (r.table == nil || !isCell(r.tableTag(i))):
 		r.addLabel(r.iconLabel(i))
 		if n.Is(dom.Block) {
@@ -99,29 +100,29 @@ func (r *reader) visit(i int32) bool {
 }
 
 // readPrices reads those options of a select element that have a price. Others are only choices in a form.
-func (r *reader) readPrices(node int32) {
+func (r *walker) readPrices(node int32) {
 	nodes := r.Doc.Nodes
 	for i := node + 1; i < nodes[node].End; i++ {
 		if n := &nodes[i]; n.Is(r.skip | dom.Spoken) {
 			i = n.End - 1
 		} else if n.Is(dom.Text) && HasPrice([]byte(n.Data)) {
-			r.widen(lineGap)
+			r.widenGap(lineGap)
 			r.addText(n.Data, 0)
-			r.widen(lineGap)
+			r.widenGap(lineGap)
 		}
 	}
-	r.widen(spaceGap)
+	r.widenGap(spaceGap)
 }
 
-func (r *reader) enter(i int32) {
+func (r *walker) enter(i int32) {
 	n, f := &r.Doc.Nodes[i], *r.top()
 	f.node, f.breaks = i, n.Is(dom.Block)
 	if f.breaks {
 		r.breakBlock()
 	}
 	r.style(&f)
-	if f.marks&^r.top().marks&(literal|struck) != 0 {
-		r.owed = first
+	if f.marks&^r.top().marks&(monospace|struck) != 0 {
+		r.nextMarks = startsRun
 	}
 	if r.table == nil {
 		r.nest(&f)
@@ -129,13 +130,13 @@ func (r *reader) enter(i int32) {
 	r.frames = append(r.frames, f)
 	r.enterTable(i)
 	if tab, ok := r.tabs.labels[i]; ok {
-		r.addText(tab, strong)
+		r.addText(tab, bold)
 		r.breakBlock()
 	}
 }
 
 // style sets what an inline element does to its text.
-func (r *reader) style(f *frame) {
+func (r *walker) style(f *frame) {
 	n := &r.Doc.Nodes[f.node]
 	switch n.Tag {
 	case atom.A:
@@ -143,16 +144,16 @@ func (r *reader) style(f *frame) {
 			f.link = f.node
 		}
 	case atom.B, atom.Strong:
-		f.marks |= strong
+		f.marks |= bold
 	case atom.I, atom.Em:
-		f.marks |= slanted
+		f.marks |= italic
 	case atom.Code, atom.Kbd, atom.Samp, atom.Tt:
-		f.marks |= literal
+		f.marks |= monospace
 	case atom.Del, atom.S, atom.Strike:
 		f.marks |= struck
 	case atom.Button, atom.Label:
 		f.marks |= button
-		r.widen(spaceGap)
+		r.widenGap(spaceGap)
 	case atom.Sup:
 		// Without a sign, 10⁶ would read as 106 and $19⁹⁹ as $1999.
 		if r.gap <= edgeGap && r.endsInDigit() && startsWithDigit(r.Doc.Label(f.node)) {
@@ -164,12 +165,12 @@ func (r *reader) style(f *frame) {
 		f.marks |= struck
 	}
 	if n.Class != 0 || n.Tag == atom.Small || n.Tag == atom.Time {
-		r.widen(edgeGap)
+		r.widenGap(edgeGap)
 	}
 }
 
 // nest sets where a block element puts its text in the outline.
-func (r *reader) nest(f *frame) {
+func (r *walker) nest(f *frame) {
 	switch tag := r.Doc.Nodes[f.node].Tag; tag {
 	case atom.Ul, atom.Menu:
 		f.list, f.number = int32(len(r.frames)), -1
@@ -195,7 +196,7 @@ func (r *reader) nest(f *frame) {
 }
 
 // leaveBefore closes the elements that end before a node.
-func (r *reader) leaveBefore(next int32) {
+func (r *walker) leaveBefore(next int32) {
 	for len(r.frames) > 1 && r.Doc.Nodes[r.top().node].End <= next {
 		f := r.top()
 		r.leaveTable(f.node)
@@ -206,30 +207,32 @@ func (r *reader) leaveBefore(next int32) {
 				r.marker = ""
 			}
 		case n.Tag == atom.Button || n.Tag == atom.Label:
-			r.widen(spaceGap)
+			r.widenGap(spaceGap)
 		default:
-			r.widen(edgeGap)
+			r.widenGap(edgeGap)
 		}
 		r.frames = r.frames[:len(r.frames)-1]
 		r.lowest = min(r.lowest, len(r.frames)-1)
 	}
 }
 
-func (r *reader) widen(to gap) { r.gap = max(r.gap, to) }
+// widenGap makes the gap before the next span at least this wide.
+func (r *walker) widenGap(to gap) { r.gap = max(r.gap, to) }
 
-func (r *reader) reading() bool { return r.open.to > r.open.from }
+func (r *walker) inBlock() bool { return r.open.to > r.open.from }
 
 // lineBreak reads a br element. Two in a row end a paragraph.
-func (r *reader) lineBreak() {
+func (r *walker) lineBreak() {
 	if r.gap == lineGap && r.top().level == 0 {
 		r.breakBlock()
 	}
-	r.widen(lineGap)
+	r.widenGap(lineGap)
 }
 
 // breakBlock ends the open block, or only its line where the block is a table.
-func (r *reader) breakBlock() {
-	if r.widen(lineGap); r.table != nil || !r.reading() {
+func (r *walker) breakBlock() {
+	r.widenGap(lineGap)
+	if r.table != nil || !r.inBlock() {
 		return
 	}
 	if !r.joinPrice() {
@@ -238,21 +241,21 @@ func (r *reader) breakBlock() {
 	r.open = Block{}
 }
 
-func (r *reader) addText(text string, marks mark) {
+func (r *walker) addText(text string, marks mark) {
 	rest := strings.TrimLeftFunc(text, isBlank)
 	if len(rest) < len(text) && strings.ContainsFunc(text[:len(text)-len(rest)], unicode.IsSpace) {
-		r.widen(spaceGap)
+		r.widenGap(spaceGap)
 	}
 	if rest == "" {
 		return
 	}
 	f := r.top()
-	s := span{text: strings.TrimRightFunc(rest, isBlank), link: f.link, marks: f.marks | marks | r.owed, gap: r.gap}
-	r.owed = 0
-	if r.gap = noGap; strings.ContainsFunc(rest[len(s.text):], unicode.IsSpace) {
+	s := span{text: strings.TrimRightFunc(rest, isBlank), link: f.link, marks: f.marks | marks | r.nextMarks, gap: r.gap}
+	r.nextMarks, r.gap = 0, noGap
+	if strings.ContainsFunc(rest[len(s.text):], unicode.IsSpace) {
 		r.gap = spaceGap
 	}
-	if r.reading() {
+	if r.inBlock() {
 		last := &r.spans[len(r.spans)-1]
 		if (last.marks|s.marks)&label != 0 && r.inOneCell() && strings.EqualFold(last.text, s.text) {
 			return
@@ -264,13 +267,14 @@ func (r *reader) addText(text string, marks mark) {
 	r.addSpan(s)
 }
 
-func (r *reader) addSpan(s span) {
+func (r *walker) addSpan(s span) {
 	b, f := &r.open, r.top()
-	if depth := len(r.frames) - 1; r.reading() {
+	if r.inBlock() {
 		r.depth = min(r.depth, r.lowest)
 	} else {
 		*b = Block{from: int32(len(r.spans)), nesting: f.nesting, marker: r.marker, Level: f.level}
-		if r.depth, r.marker = depth, ""; f.level > 0 {
+		r.depth, r.marker = len(r.frames)-1, ""
+		if f.level > 0 {
 			b.Kind = Heading
 		}
 	}
@@ -279,15 +283,15 @@ func (r *reader) addSpan(s span) {
 	b.Words += words
 	if s.link != 0 {
 		b.LinkWords += words
-		if !r.reading() || r.spans[len(r.spans)-1].link != s.link {
+		if !r.inBlock() || r.spans[len(r.spans)-1].link != s.link {
 			b.Links++
 		}
 	}
-	if s.marks&strong != 0 {
-		b.StrongWords += words
+	if s.marks&bold != 0 {
+		b.BoldWords += words
 	}
-	if s.marks&slanted != 0 {
-		b.SlantWords += words
+	if s.marks&italic != 0 {
+		b.ItalicWords += words
 	}
 	if s.marks&button != 0 {
 		b.ButtonWords += words
@@ -296,13 +300,13 @@ func (r *reader) addSpan(s span) {
 	b.to = int32(len(r.spans))
 }
 
-func (r *reader) endsInDigit() bool {
-	return r.reading() && unicode.IsDigit(lastRune(r.spans[len(r.spans)-1].text))
+func (r *walker) endsInDigit() bool {
+	return r.inBlock() && unicode.IsDigit(lastRune(r.spans[len(r.spans)-1].text))
 }
 
 // joinPrice puts the open block at the end of the one before it, where the two are parts of
 // one price that were set in boxes of their own: "$", "19", "/month".
-func (r *reader) joinPrice() bool {
+func (r *walker) joinPrice() bool {
 	if len(r.Blocks) == 0 || r.open.Words > 4 || r.open.marker != "" {
 		return false
 	}
@@ -311,7 +315,8 @@ func (r *reader) joinPrice() bool {
 		return false
 	}
 	left, right := r.spans[before.to-1].text, &r.spans[r.open.from]
-	amountFirst := unicode.IsDigit(lastRune(left)) && (right.text[0] == '/' || isCurrency(right.text) && before.to-before.from == 1 && startsWithDigit(left))
+	isAmount := before.to-before.from == 1 && startsWithDigit(left)
+	amountFirst := unicode.IsDigit(lastRune(left)) && (right.text[0] == '/' || isAmount && isCurrency(right.text))
 	signFirst := isCurrency(left) && before.Words == 0 && startsWithDigit(right.text)
 	if !amountFirst && !signFirst {
 		return false

@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/skrun/skrun/runtime/internal/web/dom"
 )
 
-// maxSpan is the most columns or rows that one cell covers.
-const maxSpan = 100
+// maxCellSpan is the most columns or rows that one cell covers.
+const maxCellSpan = 100
 
 // A grid is the table of data that is being read.
 type grid struct {
@@ -19,7 +20,7 @@ type grid struct {
 }
 
 // tableTag returns an element's tag, or the tag of the table part that its role names.
-func (r *reader) tableTag(i int32) atom.Atom {
+func (r *walker) tableTag(i int32) atom.Atom {
 	switch r.Doc.Attr(i, "role") {
 	case "table", "grid":
 		return atom.Table
@@ -37,7 +38,7 @@ func isCell(tag atom.Atom) bool { return tag == atom.Td || tag == atom.Th }
 
 // holdsData reports whether a table is rows and columns of facts, not a way to lay out a page.
 // It stops at a nested table, so no node is scanned twice.
-func (r *reader) holdsData(table int32) bool {
+func (r *walker) holdsData(table int32) bool {
 	const maxPlainCellBytes = 800
 	nodes := r.Doc.Nodes
 	rows, cells, headers, cellBytes, longest := 0, 0, 0, 0, 0
@@ -57,15 +58,17 @@ func (r *reader) holdsData(table int32) bool {
 		case atom.Tr:
 			rows++
 		case atom.Th, atom.Td:
-			if cells, cellBytes = cells+1, 0; tag == atom.Th {
+			cells, cellBytes = cells+1, 0
+			if tag == atom.Th {
 				headers++
 			}
 		}
 	}
-	return cells > rows && rows > 0 && (headers > 0 || longest <= maxPlainCellBytes && rows > 1) && r.Doc.Attr(table, "role") != "presentation"
+	looksLikeData := headers > 0 || longest <= maxPlainCellBytes && rows > 1
+	return cells > rows && rows > 0 && looksLikeData && r.Doc.Attr(table, "role") != "presentation"
 }
 
-func (r *reader) enterTable(i int32) {
+func (r *walker) enterTable(i int32) {
 	t := r.table
 	switch tag := r.tableTag(i); {
 	case t == nil:
@@ -78,27 +81,24 @@ func (r *reader) enterTable(i int32) {
 		t.rows = append(t.rows, nil)
 	case isCell(tag) && len(t.rows) > 0:
 		t.cell = i
-		r.widen(lineGap)
+		r.widenGap(lineGap)
 		row := &t.rows[len(t.rows)-1]
 		*row = append(*row, cell{from: int32(len(r.spans)), columns: r.spanOf(i, "colspan"), rows: r.spanOf(i, "rowspan")})
 	}
 }
 
-func (r *reader) spanOf(cell int32, key string) int {
-	if value := r.Doc.Attr(cell, key); value != "" {
-		n, _ := strconv.Atoi(value)
-		return min(max(n, 1), maxSpan)
-	}
-	return 1
+func (r *walker) spanOf(cell int32, key string) int {
+	n, _ := strconv.Atoi(cmp.Or(r.Doc.Attr(cell, key), "1"))
+	return min(max(n, 1), maxCellSpan)
 }
 
-func (r *reader) leaveTable(i int32) {
+func (r *walker) leaveTable(i int32) {
 	switch t := r.table; {
 	case t == nil:
 	case i == t.cell:
 		t.cell = 0
 		t.lastCell().to = int32(len(r.spans))
-		r.widen(lineGap)
+		r.widenGap(lineGap)
 	case i == t.node:
 		r.table = nil
 		r.open.Kind, r.open.Level, r.open.Node, r.open.rows = Table, 0, i, t.rows
@@ -112,7 +112,7 @@ func (t *grid) lastCell() *cell {
 }
 
 // inOneCell reports whether the last span and the next are not in different cells.
-func (r *reader) inOneCell() bool {
+func (r *walker) inOneCell() bool {
 	return r.table == nil || r.table.cell != 0 && int(r.table.lastCell().from) < len(r.spans)
 }
 
@@ -120,8 +120,8 @@ func (r *reader) inOneCell() bool {
 // that it spans, so that each row can be read alone. The result is at most a few times the
 // table's own size.
 func (p *Page) spread(rows [][]cell) [][]cell {
-	spare := 4 * maxSpan
-	var above []cell // by column: the cells of earlier rows, with how many more rows they cover
+	spare := 4 * maxCellSpan // how many more cells may be added
+	var above []cell         // by column: the cells of earlier rows, with how many more rows they cover
 	spread := make([][]cell, 0, len(rows))
 	for _, row := range rows {
 		spare += 8 * len(row)
@@ -129,7 +129,7 @@ func (p *Page) spread(rows [][]cell) [][]cell {
 		carry := func() {
 			for c := len(line); c < len(above) && above[c].rows > 1 && spare > 0; c++ {
 				above[c].rows--
-				line, spare = append(line, p.echo(above[c])), spare-1
+				line, spare = append(line, p.repeatable(above[c])), spare-1
 			}
 		}
 		for _, c := range row {
@@ -140,7 +140,8 @@ func (p *Page) spread(rows [][]cell) [][]cell {
 				}
 				above[len(line)] = c
 				line, spare = append(line, c), spare-1
-				if c = p.echo(c); len(row) == 1 && len(line) == 1 {
+				c = p.repeatable(c)
+				if len(row) == 1 && len(line) == 1 {
 					c.to = c.from // a heading across the table
 				}
 			}
@@ -157,11 +158,11 @@ func (p *Page) spread(rows [][]cell) [][]cell {
 
 // spansDown reports whether one of the first cells covers another row.
 func spansDown(cells []cell) bool {
-	return slices.ContainsFunc(cells[:min(len(cells), maxSpan)], func(c cell) bool { return c.rows > 1 })
+	return slices.ContainsFunc(cells[:min(len(cells), maxCellSpan)], func(c cell) bool { return c.rows > 1 })
 }
 
-// echo returns a cell for another place that it spans: the same if it is short, else empty.
-func (p *Page) echo(c cell) cell {
+// repeatable returns a cell for another place that it spans: the same if it is short, else empty.
+func (p *Page) repeatable(c cell) cell {
 	const maxSpans, maxBytes = 4, 80
 	size := 0
 	for _, s := range p.spans[c.from:min(c.to, c.from+maxSpans)] {

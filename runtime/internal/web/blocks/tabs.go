@@ -27,7 +27,7 @@ func pairTabs(d *dom.Document) tabs {
 		case n.Is(dom.Text):
 		case isTab(d, i):
 			// Tabs of one row are siblings, or the only children of siblings.
-			if !inRow || !near(d, rows[len(rows)-1][0], i) {
+			if !inRow || !inOneRow(d, rows[len(rows)-1][0], i) {
 				rows = append(rows, nil)
 			}
 			rows[len(rows)-1], inRow = append(rows[len(rows)-1], i), true
@@ -46,7 +46,7 @@ func pairTabs(d *dom.Document) tabs {
 	return t
 }
 
-func near(d *dom.Document, a, b int32) bool {
+func inOneRow(d *dom.Document, a, b int32) bool {
 	a, b = d.Nodes[a].Parent, d.Nodes[b].Parent
 	return a == b || d.Nodes[a].Parent == d.Nodes[b].Parent
 }

@@ -45,7 +45,8 @@ func appendClean(out []byte, text string, collapse bool) []byte {
 		switch {
 		case isUnseen(r):
 		case isJoiner(r):
-			if joiners++; joiners <= 2 {
+			joiners++
+			if joiners <= 2 {
 				out = utf8.AppendRune(out, r)
 			}
 		case collapse && unicode.IsSpace(r):
@@ -93,8 +94,9 @@ func countWords(text string) int32 {
 func gapBetween(left, right *span) gap {
 	a, b := lastRune(left.text), firstRune(right.text)
 	ends := unicode.IsLetter(a) || unicode.IsDigit(a) || strings.ContainsRune("%):!?", a)
+	isOneLetter := len(left.text) == utf8.RuneLen(a) || len(right.text) == 1
 	switch {
-	case left.marks&right.marks&literal != 0:
+	case left.marks&right.marks&monospace != 0:
 		return noGap
 	case (left.marks^right.marks)&struck != 0 && (ends || unicode.Is(unicode.Sc, a)) && !unicode.IsPunct(b):
 		return spaceGap
@@ -107,7 +109,7 @@ func gapBetween(left, right *span) gap {
 		if !unicode.IsDigit(a) || len(right.text) > utf8.RuneLen(b) {
 			return spaceGap
 		}
-	case unicode.IsLower(b) && unicode.IsLetter(a) && (len(left.text) == utf8.RuneLen(a) || len(right.text) == 1 || (left.marks^right.marks)&(strong|slanted) != 0):
+	case unicode.IsLower(b) && unicode.IsLetter(a) && (isOneLetter || (left.marks^right.marks)&(bold|italic) != 0):
 		// A drop capital, letters that are animated one by one, a plural after a link, or a stressed syllable.
 	case unicode.IsLetter(b) || unicode.IsDigit(b):
 		return spaceGap

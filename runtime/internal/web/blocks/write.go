@@ -32,7 +32,8 @@ func (p *Page) Write(keep []bool, format Format) string {
 			continue
 		}
 		if last != nil {
-			if w.put("\n"); !b.IsItem() || last.indent == 0 {
+			w.put("\n")
+			if !b.IsItem() || last.indent == 0 {
 				w.put("\n")
 			}
 		}
@@ -74,7 +75,7 @@ func (w *writer) block(b *Block) {
 		if !w.Plain {
 			w.put("###### "[6-b.Level:])
 		}
-		w.inline(spans, " ", strong)
+		w.inline(spans, " ", bold)
 	default:
 		w.inline(spans, w.newline, 0)
 	}
@@ -117,7 +118,8 @@ func (w *writer) table(b *Block) {
 		if i > 0 {
 			w.put(w.newline)
 		}
-		if w.row(row); i == 0 && !w.Plain {
+		w.row(row)
+		if i == 0 && !w.Plain {
 			w.put(strings.Repeat(" |", columns-len(row)) + w.newline + "|" + strings.Repeat(" --- |", columns))
 		}
 	}
@@ -143,7 +145,7 @@ func (w *writer) row(row []cell) {
 
 // inline writes spans. Marks in implied are left out, as bold is in a heading.
 func (w *writer) inline(spans []span, lineBreak string, implied mark) {
-	shown := written &^ implied
+	shown := writtenMarks &^ implied
 	if w.Plain {
 		shown = struck
 	}
@@ -183,19 +185,22 @@ func (w *writer) gap(g gap, lineBreak string) {
 func (w *writer) marked(spans []span, from, end int, lineBreak string, shown mark) {
 	for start := from; from < end; {
 		marks, to := spans[from].marks&shown, from+1
-		for to < end && spans[to].marks&shown == marks && spans[to].gap != lineGap && (spans[to].gap == noGap || spans[to].marks&first == 0) {
+		for to < end && spans[to].marks&shown == marks && !spans[to].endsRun() {
 			to++
 		}
 		if from > start {
 			w.gap(spans[from].gap, lineBreak)
 		}
 		if !standsAlone(spans, from, to) {
-			marks &^= strong | slanted
+			marks &^= bold | italic
 		}
 		w.run(spans[from:to], marks)
 		from = to
 	}
 }
+
+// endsRun reports whether a span is kept apart from the one before it, even in the same style.
+func (s *span) endsRun() bool { return s.gap == lineGap || s.gap != noGap && s.marks&startsRun != 0 }
 
 // standsAlone reports whether spans[from:to] are whole words. Emphasis inside a word or a price would split it.
 func standsAlone(spans []span, from, to int) bool {
@@ -208,7 +213,7 @@ func standsAlone(spans []span, from, to int) bool {
 var delimiters = [...]struct {
 	mark mark
 	text string
-}{{strong, "**"}, {slanted, "*"}, {struck, "~~"}}
+}{{bold, "**"}, {italic, "*"}, {struck, "~~"}}
 
 func (w *writer) run(spans []span, marks mark) {
 	for _, d := range delimiters {
@@ -224,7 +229,7 @@ func (w *writer) run(spans []span, marks mark) {
 		w.out = appendClean(w.out, s.text, true)
 	}
 	if !w.Plain {
-		w.protect(start, marks&literal != 0, spans[0].link != 0)
+		w.escape(start, marks&monospace != 0, spans[0].link != 0)
 	}
 	for _, d := range slices.Backward(delimiters[:]) {
 		if marks&d.mark != 0 {

@@ -48,8 +48,9 @@ const (
 	Health
 )
 
-// loose are the zones that a name on a wrapper of most of the page does not mean, as in "has-sidebar".
-const loose = Menu | Sidebar | Bottom | Comments | Related | Social | Promotion | Consent | Byline | Caption | Contents | Note | Form | Dialog
+// notForWrappers are the zones that a name on a wrapper of most of the page does not mean, as in "has-sidebar".
+const notForWrappers = Menu | Sidebar | Bottom | Comments | Related | Social | Promotion | Consent |
+	Byline | Caption | Contents | Note | Form | Dialog
 
 var zoneOfWord = func() map[string]Zone {
 	zones := map[string]Zone{}
@@ -67,9 +68,10 @@ var zoneOfWord = func() map[string]Zone {
 		Byline:    "byline author meta date dateline timestamp tags bio",
 		Caption:   "caption credit",
 		Contents:  "toc",
-		Note:      "admonition callout warning caution danger alert notice note tip hint important deprecated jumbotron infobox",
-		Offer:     "price prices pricing plan plans tier tiers",
-		Health:    "status incident incidents uptime maintenance",
+		Note: "admonition callout warning caution danger alert notice note tip hint important " +
+			"deprecated jumbotron infobox",
+		Offer:  "price prices pricing plan plans tier tiers",
+		Health: "status incident incidents uptime maintenance",
 	} {
 		for word := range strings.FieldsSeq(words) {
 			zones[word] = zone
@@ -94,7 +96,7 @@ func (p *Page) zones() []Zone {
 				byClass[n.Class] |= zoneOfName(class)
 			}
 		}
-		named, declared := byClass[n.Class]&^known, zoneOfRole(d.Attr(i, "role"))|zoneOfTag(n)
+		named, declared := byClass[n.Class]&^known, zoneOfRole[d.Attr(i, "role")]|zoneOfTag(n)
 		// The id of a section or a heading is made from its title, and says nothing of its purpose.
 		if n.Tag != atom.Section && dom.HeadingLevel(n.Tag) == 0 && !slices.Contains(d.ClassesOf(i), "section") {
 			named |= zoneOfName(d.Attr(i, "id"))
@@ -107,12 +109,13 @@ func (p *Page) zones() []Zone {
 			zone &^= Bottom | Menu | Social
 		}
 		if 2*p.Words[i] > p.Words[0] {
-			zone = zone&^loose | declared&Note
+			zone = zone&^notForWrappers | declared&Note
 		}
 		if declared&Main != 0 {
-			zones[i], zone = 0, zone&^loose
+			zones[i], zone = 0, zone&^notForWrappers
 		}
-		if zones[i] |= zone; n.Is(dom.Panel) && isTabPanel(d, i) {
+		zones[i] |= zone
+		if n.Is(dom.Panel) && isTabPanel(d, i) {
 			zones[i] &^= Menu // tabs are often built from a framework's "nav" parts
 		}
 	}
@@ -160,26 +163,10 @@ func NameWords(name string) iter.Seq[[]byte] {
 	}
 }
 
-func zoneOfRole(role string) Zone {
-	switch role {
-	case "main":
-		return Main
-	case "article":
-		return Article
-	case "navigation", "menu", "menubar", "search":
-		return Nav
-	case "complementary":
-		return Aside
-	case "banner":
-		return Header
-	case "contentinfo":
-		return Footer
-	case "dialog", "alertdialog":
-		return Dialog
-	case "note", "alert", "status", "doc-notice", "doc-tip":
-		return Note
-	}
-	return 0
+var zoneOfRole = map[string]Zone{
+	"main": Main, "article": Article, "navigation": Nav, "menu": Nav, "menubar": Nav, "search": Nav,
+	"complementary": Aside, "banner": Header, "contentinfo": Footer, "dialog": Dialog, "alertdialog": Dialog,
+	"note": Note, "alert": Note, "status": Note, "doc-notice": Note, "doc-tip": Note,
 }
 
 var zoneOfTags = map[atom.Atom]Zone{

@@ -64,7 +64,8 @@ func (p Page) Site() string {
 
 // Words returns the runs of letters, digits and underscores in text.
 func Words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && r != '_' })
+	return strings.FieldsFunc(text,
+		func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && r != '_' })
 }
 
 // Runs counts each run of n words. Fewer words than that are one run.

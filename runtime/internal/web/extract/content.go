@@ -17,12 +17,13 @@ const (
 )
 
 const (
-	// furniture is never a page's own content.
-	furniture = blocks.Nav | blocks.Dialog | blocks.Consent
-	// margins are content only where the model says so.
-	margins = blocks.Aside | blocks.Menu | blocks.Sidebar | blocks.Comments | blocks.Related | blocks.Social | blocks.Contents
-	// frame is the page's header and footer where it lies outside the main landmark.
-	frame = blocks.Header | blocks.Footer | blocks.Bottom
+	// navigation is never a page's own content.
+	navigation = blocks.Nav | blocks.Dialog | blocks.Consent
+	// sideContent are content only where the model says so.
+	sideContent = blocks.Aside | blocks.Menu | blocks.Sidebar | blocks.Comments | blocks.Related |
+		blocks.Social | blocks.Contents
+	// headerOrFooter is the page's header and footer where it lies outside the main landmark.
+	headerOrFooter = blocks.Header | blocks.Footer | blocks.Bottom
 )
 
 // A Scorer gives each block of a page the chance that it is main content.
@@ -36,8 +37,9 @@ func MainContent(page *blocks.Page, scorer Scorer) []bool {
 	c := choice{Page: page, keep: make([]bool, len(page.Blocks))}
 	c.findRegion()
 	c.findFacts()
-	c.isStory = c.looksSigned()
-	whole := len(page.Blocks) == 0 || len(page.Blocks) > maxScoredBlocks || c.regionWords > 0 && (c.isSimple() || c.isFactSheet())
+	c.isStory = c.declaresStory()
+	canScore := len(page.Blocks) > 0 && len(page.Blocks) <= maxScoredBlocks
+	whole := !canScore || c.regionWords > 0 && (c.isSimple() || c.isPriceOrStatusPage())
 	if whole || !c.keepScored(scorer.Score(page)) {
 		c.keepRegion()
 	} else {
@@ -50,6 +52,7 @@ func MainContent(page *blocks.Page, scorer Scorer) []bool {
 	return c.keep
 }
 
+// A choice is the state of choosing one page's main content. Its slices are by block.
 type choice struct {
 	*blocks.Page
 	keep        []bool
@@ -84,10 +87,12 @@ func (c *choice) isSimple() bool {
 	words := c.Words[0]
 	for i := range c.Blocks {
 		b := &c.Blocks[i]
-		if links += b.Links; c.zone(i)&blocks.Nav != 0 {
+		links += b.Links
+		unlinked += b.Words - b.LinkWords
+		if c.zone(i)&blocks.Nav != 0 {
 			words -= b.Words // a long menu does not make the page long
 		}
-		if unlinked += b.Words - b.LinkWords; c.inRegion[i] {
+		if c.inRegion[i] {
 			unlinkedInRegion += b.Words - b.LinkWords
 		}
 	}
@@ -105,8 +110,9 @@ func (c *choice) keepRegion() {
 		zone := c.zone(i)
 		isHeadline := c.Blocks[i].Level == 1 && c.Blocks[i].LinkWords == 0
 		titled = titled || isHeadline
-		leads := i < start && !c.isControl(i) && zone&(margins|blocks.Promotion) == 0 && (titled || zone&blocks.Header == 0)
-		if zone&furniture != 0 || zone&(blocks.Footer|blocks.Bottom) != 0 && zone&blocks.Main == 0 {
+		isAside := zone&(sideContent|blocks.Promotion) != 0 || !titled && zone&blocks.Header != 0
+		leads := i < start && !c.isControl(i) && !isAside
+		if zone&navigation != 0 || zone&(blocks.Footer|blocks.Bottom) != 0 && zone&blocks.Main == 0 {
 			continue
 		}
 		switch {
@@ -114,8 +120,8 @@ func (c *choice) keepRegion() {
 			c.keepCard(i, cardWords)
 		case zone&blocks.Menu != 0:
 		case isHeadline, leads,
-			zone&(blocks.Note|blocks.Health|blocks.Offer) != 0 && zone&margins == 0,
-			zone&(blocks.Main|margins) == blocks.Main|blocks.Aside && !c.isControl(i):
+			zone&(blocks.Note|blocks.Health|blocks.Offer) != 0 && zone&sideContent == 0,
+			zone&(blocks.Main|sideContent) == blocks.Main|blocks.Aside && !c.isControl(i):
 			c.keep[i] = true
 		}
 	}
@@ -128,7 +134,7 @@ func (c *choice) keepFacts() {
 	for i := range c.Blocks {
 		b, zone := &c.Blocks[i], c.zone(i)
 		switch {
-		case !c.isStory && c.facts[i] != 0 && zone&(blocks.Main|margins) == blocks.Main|blocks.Aside && !c.isControl(i):
+		case !c.isStory && c.facts[i] != 0 && zone&(blocks.Main|sideContent) == blocks.Main|blocks.Aside && !c.isControl(i):
 			c.keepCard(i, cardWords)
 		case !c.inRegion[i]:
 		case b.Kind == blocks.Code, manual && b.Level == 1:
@@ -143,7 +149,8 @@ func (c *choice) keepFacts() {
 			c.keepCard(i, cardWords)
 		case b.Kind == blocks.Table, zone&(blocks.Note|blocks.Fold|blocks.Streamed) != 0 && (!c.isControl(i) || manual):
 			c.keep[i] = true
-		case manual && c.within(i, content) && zone&(frame|blocks.Promotion|blocks.Byline|blocks.Form) == 0 && b.ButtonWords == 0:
+		case manual && c.within(i, content) && b.ButtonWords == 0 &&
+			zone&(headerOrFooter|blocks.Promotion|blocks.Byline|blocks.Form) == 0:
 			c.keep[i] = true
 		}
 	}
@@ -192,7 +199,7 @@ func (c *choice) keepCard(i int, maxWords int32) {
 	}
 	c.keep[i] = true
 	for j := max(i-reach, 0); j <= min(i+reach, len(c.Blocks)-1); j++ {
-		alike := c.inRegion[j] || c.zone(j)&(furniture|(margins|frame)&^c.zone(i)) == 0 && !c.isControl(j)
+		alike := c.inRegion[j] || c.zone(j)&(navigation|(sideContent|headerOrFooter)&^c.zone(i)) == 0 && !c.isControl(j)
 		if b := &c.Blocks[j]; c.within(j, card) && alike && (b.ButtonWords < b.Words || b.Words == 0) {
 			c.keep[j] = true
 		}

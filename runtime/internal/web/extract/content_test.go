@@ -34,22 +34,31 @@ var (
 
 var _ = DescribeTable("a simple page keeps",
 	func(source string) {
-		Expect(chosen("<nav>CHROME</nav>"+source, proseOnly{})).To(And(ContainSubstring("FACT"), Not(ContainSubstring("CHROME"))))
+		Expect(chosen("<nav>CHROME</nav>"+source, proseOnly{})).To(And(ContainSubstring("FACT"),
+			Not(ContainSubstring("CHROME"))))
 	},
 	Entry("short lines among long ones", "<main><div>FACT</div><article>"+prose+"</article></main>"),
-	Entry("a box above its main element", `<header>CHROME</header><div class="hero">FACT</div><main>`+prose+"</main><div>CHROME</div>"),
-	Entry("the line under a headline in its header", "<header><p>CHROME</p><h1>A</h1><p>FACT</p></header><main>"+prose+"</main>"),
-	Entry("tab panels that are named like menus", `<main><div id="nav-tabContent"><div class="tab-pane" id="nav-a">FACT</div></div>`+prose),
-	Entry("a few words under a long menu", strings.ReplaceAll(largeMenu, "Another", "CHROME")+"<main><ol><li>FACT<li>Start</ol></main>"),
-	Entry("a few words under many bare links", strings.Repeat(`<p><a href="/">CHROME of this site</a>`, 100)+"<h1>Limits</h1><div>FACT</div>"),
-	Entry("a few words above a long footer", "<main>FACT</main><footer>"+strings.Repeat(`<p><a href="/">CHROME of this site</a>`, 100)),
-	Entry("an alert that is most of the page", `<header><p role="alert">FACT: a partial outage in the west</p></header><main>Updated today</main>`),
+	Entry("a box above its main element",
+		`<header>CHROME</header><div class="hero">FACT</div><main>`+prose+"</main><div>CHROME</div>"),
+	Entry("the line under a headline in its header",
+		"<header><p>CHROME</p><h1>A</h1><p>FACT</p></header><main>"+prose+"</main>"),
+	Entry("tab panels that are named like menus",
+		`<main><div id="nav-tabContent"><div class="tab-pane" id="nav-a">FACT</div></div>`+prose),
+	Entry("a few words under a long menu",
+		strings.ReplaceAll(largeMenu, "Another", "CHROME")+"<main><ol><li>FACT<li>Start</ol></main>"),
+	Entry("a few words under many bare links",
+		strings.Repeat(`<p><a href="/">CHROME of this site</a>`, 100)+"<h1>Limits</h1><div>FACT</div>"),
+	Entry("a few words above a long footer",
+		"<main>FACT</main><footer>"+strings.Repeat(`<p><a href="/">CHROME of this site</a>`, 100)),
+	Entry("an alert that is most of the page",
+		`<header><p role="alert">FACT: a partial outage in the west</p></header><main>Updated today</main>`),
 	Entry("a menu of dishes", `<main><div class="menu-item">FACT €6.50</div>`+prose),
 )
 
 var _ = DescribeTable("inside the main content of a large page, no score loses",
 	func(source string) {
-		Expect(chosen(largeMenu+"<main>"+prose+source+prose+"</main>", proseOnly{})).To(And(ContainSubstring("FACT"), Not(ContainSubstring("Another"))))
+		Expect(chosen(largeMenu+"<main>"+prose+source+prose+"</main>", proseOnly{})).To(And(ContainSubstring("FACT"),
+			Not(ContainSubstring("Another"))))
 	},
 	Entry("a table", "<table><tr><th>a<th>b<tr><td>FACT<td>1</table>"),
 	Entry("code", "<pre>FACT</pre>"),
@@ -63,8 +72,10 @@ var _ = DescribeTable("inside the main content of a large page, no score loses",
 )
 
 var _ = It("leaves a story's trimmings out, unless the model is sure of them", func() {
-	const head = `<title>Headline</title><meta property="og:type" content="article"><meta property="article:published_time" content="2027">`
-	story := `<article><h1>Headline</h1><p class="byline">TRIM</p><figcaption>TRIM</figcaption>` + prose + `<p><a href="/">TRIM</a></p></article>`
+	const head = `<title>Headline</title><meta property="og:type" content="article">` +
+		`<meta property="article:published_time" content="2027">`
+	story := `<article><h1>Headline</h1><p class="byline">TRIM</p><figcaption>TRIM</figcaption>` + prose +
+		`<p><a href="/">TRIM</a></p></article>`
 	text := chosen(head+story+`<div id="comments">`+strings.Repeat("TRIM ", 100)+"</div>", greedy{})
 	Expect(text).To(And(HavePrefix("Some running text."), Not(ContainSubstring("TRIM"))))
 })

@@ -3,6 +3,7 @@ package extract
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -93,7 +94,8 @@ func only(doc *dom.Document, selected []int32) *dom.Document {
 	for i := range int32(len(part.Nodes)) {
 		n := &part.Nodes[i]
 		if len(selected) > 0 && selected[0] == i {
-			if selected = selected[1:]; i >= end {
+			selected = selected[1:]
+			if i >= end {
 				end = n.End
 				n.Flags |= dom.Block
 			}
@@ -120,7 +122,8 @@ func isShell(page *blocks.Page, full bool) bool {
 		asks := b.Words <= maxNoticeWords && strings.Contains(text, "javascript") &&
 			(strings.Contains(text, "enable") || strings.Contains(text, "require"))
 		zone := page.Zones[b.Node]
-		surrounds := zone&furniture != 0 || zone&blocks.Main == 0 && (zone&frame&^blocks.Header != 0 || zone&blocks.Header != 0 && b.Links > 0)
+		isEdge := zone&(blocks.Footer|blocks.Bottom) != 0 || zone&blocks.Header != 0 && b.Links > 0
+		surrounds := zone&navigation != 0 || zone&blocks.Main == 0 && isEdge
 		if !waits && !asks && (full || !surrounds) {
 			return false
 		}
@@ -150,19 +153,16 @@ func base(doc *dom.Document, page *url.URL) *url.URL {
 	return page
 }
 
+// noDelay matches the content of a meta refresh of under a second, up to its address.
+var noDelay = regexp.MustCompile(`(?i)^\s*(0+|0*\.[\d.]*)[\s;,]+(url\s*=\s*)?`)
+
 // refresh returns the address in a meta refresh that has no delay.
 func refresh(content string, base *url.URL) string {
-	const space = " \t\r\n\f"
-	content = strings.TrimLeft(content, space)
-	rest := strings.TrimLeft(content, "0123456789.")
-	seconds, _, _ := strings.Cut(content[:len(content)-len(rest)], ".")
-	if len(rest) == len(content) || strings.Trim(seconds, "0") != "" || strings.TrimLeft(rest, space+";,") == rest {
+	prefix := noDelay.FindString(content)
+	if prefix == "" {
 		return ""
 	}
-	address := strings.TrimLeft(rest, space+";,")
-	if name, value, ok := strings.Cut(address, "="); ok && strings.EqualFold(strings.TrimRight(name, space), "url") {
-		address = strings.TrimLeft(value, space)
-	}
+	address := content[len(prefix):]
 	if address != "" && (address[0] == '"' || address[0] == '\'') {
 		address, _, _ = strings.Cut(address[1:], address[:1])
 	}

@@ -22,7 +22,8 @@ func (c *choice) findFacts() {
 	for i := range c.Blocks {
 		b := &c.Blocks[i]
 		isMenu := c.zone(i)&blocks.Menu != 0 && (b.Links > 0 || c.zone(i)&blocks.Main == 0) // a menu may also list dishes
-		if isMenu || c.zone(i)&(furniture|blocks.Comments|blocks.Related) != 0 || b.Kind == blocks.Code || b.Words > maxLineWords && b.Kind != blocks.Table {
+		isProse := b.Words > maxLineWords && b.Kind != blocks.Table
+		if isMenu || isProse || b.Kind == blocks.Code || c.zone(i)&(navigation|blocks.Comments|blocks.Related) != 0 {
 			continue
 		}
 		if c.HasStatus(b) {
@@ -48,21 +49,23 @@ var (
 		"mies", "мес", "tháng", "月", "월", "شهر",
 	}
 	pricingWords = []string{
-		"pricing", "plans", "prices", "price list", "preise", "tarif", "prix", "precios", "planes", "preços", "planos", "prezzi", "prijzen",
-		"priser", "cennik", "fiyat", "harga", "цены", "тариф", "bảng giá", "料金", "価格", "价格", "定价", "價格", "요금", "가격", "أسعار",
+		"pricing", "plans", "prices", "price list", "preise", "tarif", "prix", "precios", "planes", "preços",
+		"planos", "prezzi", "prijzen", "priser", "cennik", "fiyat", "harga", "цены", "тариф", "bảng giá",
+		"料金", "価格", "价格", "定价", "價格", "요금", "가격", "أسعار",
 	}
-	statusWords = []string{"status", "uptime", "service health", "system health", "statut", "état", "estado", "stato", "статус", "trạng thái", "稼働", "状态", "상태"}
+	statusWords = []string{"status", "uptime", "service health", "system health", "statut", "état", "estado", "stato",
+		"статус", "trạng thái", "稼働", "状态", "상태"}
 )
 
 func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// isFactSheet reports whether the page is a list of prices or of states. On such a page the
+// isPriceOrStatusPage reports whether the page is a list of prices or of states. On such a page the
 // short lines are the content, and the model, which learned mostly from prose, is not asked.
-func (c *choice) isFactSheet() bool {
+func (c *choice) isPriceOrStatusPage() bool {
 	const maxHeadlineWords, proseWords = 8, 40
-	var prices, rates, states int
+	var counts [status + 1]int // how many blocks state each kind of fact
 	var prose int32
 	headline := ""
 	if len(strings.Fields(c.Doc.Title)) <= maxHeadlineWords {
@@ -79,19 +82,12 @@ func (c *choice) isFactSheet() bool {
 		if b.Words > proseWords && b.Kind == blocks.Paragraph {
 			prose += b.Words
 		}
-		prices += count(c.facts[i]&price != 0)
-		rates += count(c.facts[i]&rate != 0)
-		states += count(c.facts[i]&status != 0)
+		for _, kind := range [...]fact{price, rate, status} {
+			counts[c.facts[i]&kind]++
+		}
 	}
 	headline = strings.ToLower(headline)
-	return prices > 0 && containsAny(headline, pricingWords) ||
-		containsAny(headline, statusWords) && (states > 0 || prose < c.regionWords/2) ||
-		(states >= 3 || rates >= 2) && c.regionWords < 600
-}
-
-func count(yes bool) int {
-	if yes {
-		return 1
-	}
-	return 0
+	return counts[price] > 0 && containsAny(headline, pricingWords) ||
+		containsAny(headline, statusWords) && (counts[status] > 0 || prose < c.regionWords/2) ||
+		(counts[status] >= 3 || counts[rate] >= 2) && c.regionWords < 600
 }

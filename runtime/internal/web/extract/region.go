@@ -12,7 +12,8 @@ func (c *choice) findRegion() {
 	c.inRegion = make([]bool, len(c.Blocks))
 	for i := range c.Blocks {
 		zone := c.zone(i)
-		c.inRegion[i] = zone&(furniture|margins) == 0 && (zone&frame == 0 || zone&(blocks.Main|blocks.Article|blocks.Offer) != 0)
+		isPageEdge := zone&headerOrFooter != 0 && zone&(blocks.Main|blocks.Article|blocks.Offer) == 0
+		c.inRegion[i] = zone&(navigation|sideContent) == 0 && !isPageEdge
 		switch {
 		case !c.inRegion[i]:
 		case zone&blocks.Main != 0:
@@ -22,7 +23,8 @@ func (c *choice) findRegion() {
 		}
 	}
 	// A main element that holds little of the text is misplaced.
-	if c.regionWords = inMain + outside; inMain <= outside/3 {
+	if inMain <= outside/3 {
+		c.regionWords = inMain + outside
 		c.trimMenus()
 		return
 	}
@@ -44,7 +46,8 @@ func (c *choice) trimMenus() {
 	for i := range start {
 		c.inRegion[i] = c.inRegion[i] && !c.isControl(i)
 	}
-	for i := len(c.Blocks) - 1; start >= 0 && i > start && (!c.inRegion[i] || c.isControl(i) && c.Blocks[i].Links > 1); i-- {
+	isLinkRow := func(i int) bool { return c.isControl(i) && c.Blocks[i].Links > 1 }
+	for i := len(c.Blocks) - 1; start >= 0 && i > start && (!c.inRegion[i] || isLinkRow(i)); i-- {
 		c.inRegion[i] = false
 	}
 }

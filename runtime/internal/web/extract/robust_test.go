@@ -19,11 +19,16 @@ import (
 
 // hostile holds markup that is repeated to make a deep or wide page.
 var hostile = []string{
-	"<div>", "<b>", "<p>a", "<ul><li>a", "<ol><li>", "<blockquote>a", "<table><tr><td>a", "<table><tr><td>a<td>b<tr><th>c</table>",
-	"<td colspan=100 rowspan=100>a", "<tr><td rowspan=100 colspan=100>a", "<span></div>", "<a href=x><div>a", "<pre>a", "<h1>a", "<h1><span>",
-	`<div class="a">a`, "<div>$1 a month", "<svg><title>", `<i role="tab">a</i><i role="tabpanel">b`, `<i class="sr-only">a</i>`,
-	`<div role="table"><div role="row"><div role="cell">a`, `<!--$?--><template id="B:1"></template><div id="S:1">`, "<i title=a></i>",
-	"<style>div .a .a b{display:none}</style><div class=a>", "<sup>1", "<div>$</div><div>1</div><div>/", "<button>", `<code class="hljs">a`, "<select><option>$1", "< a<b c=&d>", "<!-- -- -->", "<script></scr>",
+	"<div>", "<b>", "<p>a", "<ul><li>a", "<ol><li>", "<blockquote>a", "<table><tr><td>a",
+	"<table><tr><td>a<td>b<tr><th>c</table>",
+	"<td colspan=100 rowspan=100>a", "<tr><td rowspan=100 colspan=100>a", "<span></div>", "<a href=x><div>a", "<pre>a",
+	"<h1>a", "<h1><span>",
+	`<div class="a">a`, "<div>$1 a month", "<svg><title>", `<i role="tab">a</i><i role="tabpanel">b`,
+	`<i class="sr-only">a</i>`,
+	`<div role="table"><div role="row"><div role="cell">a`, `<!--$?--><template id="B:1"></template><div id="S:1">`,
+	"<i title=a></i>",
+	"<style>div .a .a b{display:none}</style><div class=a>", "<sup>1", "<div>$</div><div>1</div><div>/", "<button>",
+	`<code class="hljs">a`, "<select><option>$1", "< a<b c=&d>", "<!-- -- -->", "<script></scr>",
 }
 
 func hostilePage(unit string, times int) string {
@@ -58,7 +63,8 @@ var _ = It("stops at a million nodes, and says so", func() {
 })
 
 var _ = It("gives links as text once a long base has made 16 MiB of addresses", func() {
-	page := `<base href="/` + strings.Repeat("a", 900) + `/"><p>` + strings.Repeat("<a href=x>link</a> ", 40_000) + "<a href=x>last</a>"
+	page := `<base href="/` + strings.Repeat("a", 900) + `/"><p>` + strings.Repeat("<a href=x>link</a> ",
+		40_000) + "<a href=x>last</a>"
 	text := extract.Page(page, extract.Options{URL: pageURL, Full: true}).Text
 	Expect(len(text)).To(BeNumerically("~", 17<<20, 1<<20))
 	Expect(text[len(text)-9:]).To(Equal("link last"))

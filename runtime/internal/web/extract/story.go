@@ -16,8 +16,8 @@ const (
 
 const inserts = blocks.Promotion | blocks.Caption | blocks.Social | blocks.Related
 
-// looksSigned reports whether the page calls itself an article, and has an author or a date to show for it.
-func (c *choice) looksSigned() bool {
+// declaresStory reports whether the page calls itself an article, and has an author or a date to show for it.
+func (c *choice) declaresStory() bool {
 	declares := func(kind string) bool {
 		return slices.ContainsFunc(c.Doc.Schemas, func(schema string) bool { return strings.Contains(schema, kind) })
 	}
@@ -28,7 +28,8 @@ func (c *choice) looksSigned() bool {
 		return true
 	}
 	const signed = blocks.Article | blocks.Byline
-	return slices.ContainsFunc(c.Blocks, func(b blocks.Block) bool { return c.Zones[b.Node]&(signed|blocks.Health) == signed })
+	isByline := func(b blocks.Block) bool { return c.Zones[b.Node]&(signed|blocks.Health) == signed }
+	return slices.ContainsFunc(c.Blocks, isByline)
 }
 
 // keepScored keeps what the model favours, less an article's inserts and a story's comments and
@@ -39,10 +40,12 @@ func (c *choice) keepScored(scores []float32) bool {
 	}
 	if c.isStory {
 		const storyWords = 150
-		c.drop(func(i int) bool { return c.zone(i)&blocks.Comments != 0 }, func(_, rest int32) bool { return rest >= storyWords })
+		isComment := func(i int) bool { return c.zone(i)&blocks.Comments != 0 }
+		c.drop(isComment, func(_, rest int32) bool { return rest >= storyWords })
 	}
 	// On a page of teasers or pictures, what looks like inserts is the content.
-	c.drop(func(i int) bool { return c.isInsert(i, scores[i]) }, func(dropped, rest int32) bool { return 4*dropped < rest })
+	isInsert := func(i int) bool { return c.isInsert(i, scores[i]) }
+	c.drop(isInsert, func(dropped, rest int32) bool { return 4*dropped < rest })
 	return slices.Contains(c.keep, true)
 }
 

@@ -16,13 +16,15 @@ type box struct {
 	first, last  int32  // blocks
 
 	// The nearest box, from this one up, that is one of several alike, and the nearest that has the headline.
-	card, joint int32
-	twins, rank float32 // how many siblings have its shape, and how many of those come before it
+	card, headlineBox int32
+	alike, rank       float32 // how many siblings have its shape, and how many of those come before it
 
-	blocks, prices        float32
-	words, linked, prose  float32
-	near                  float32 // prose that is in its children and grandchildren
-	name, worst, best, up float32 // what its names weigh; the least, the most and a fading sum over it and its ancestors
+	blocks, prices       float32
+	words, linked, prose float32
+	nearProse            float32 // prose that is in its children and grandchildren
+
+	// The weight of its own names; then the least, the most and a fading sum over it and its ancestors.
+	name, worst, best, fading float32
 }
 
 // A Name is the tag, classes, id and roles of an element, as terms.
@@ -32,7 +34,7 @@ type Name struct {
 	box   int32
 }
 
-func (s *Sheet) buildBoxes() {
+func (s *Features) buildBoxes() {
 	p, d := s.page, s.page.Doc
 	boxOf := make([]int32, len(d.Nodes))
 	s.boxes = append(make([]box, 0, 2*len(p.Blocks)+1), box{first: int32(len(p.Blocks))})
@@ -40,12 +42,14 @@ func (s *Sheet) buildBoxes() {
 	known := make(map[[2]uint32][]Term, len(d.Classes)/2)
 	for i := int32(dom.Body); int(i) < len(d.Nodes); i++ {
 		n := &d.Nodes[i]
-		if boxOf[i] = boxOf[n.Parent]; p.Words[i] == 0 {
+		boxOf[i] = boxOf[n.Parent]
+		if p.Words[i] == 0 {
 			continue
 		}
 		if parent := boxOf[i]; p.Words[i] < p.Words[n.Parent] {
 			boxOf[i] = int32(len(s.boxes))
-			s.boxes = append(s.boxes, box{parent: parent, node: i, depth: s.boxes[parent].depth + 1, first: int32(len(p.Blocks))})
+			depth := s.boxes[parent].depth + 1
+			s.boxes = append(s.boxes, box{parent: parent, node: i, depth: depth, first: int32(len(p.Blocks))})
 		}
 		b := &s.boxes[boxOf[i]]
 		b.shape = b.shape*31 + uint32(n.Tag)
@@ -59,7 +63,7 @@ func (s *Sheet) buildBoxes() {
 	s.boxOf, s.priced = make([]int32, len(p.Blocks)), make([]bool, len(p.Blocks))
 	for i := range p.Blocks {
 		s.boxOf[i] = boxOf[p.Blocks[i].Node]
-		s.count(int32(i))
+		s.countBlock(int32(i))
 	}
 	for i := len(s.boxes) - 1; i > 0; i-- {
 		b := &s.boxes[i]
@@ -67,20 +71,21 @@ func (s *Sheet) buildBoxes() {
 	}
 }
 
-func (s *Sheet) count(i int32) {
+// countBlock adds a block to the totals of its box.
+func (s *Features) countBlock(i int32) {
 	b := &s.page.Blocks[i]
 	one := box{first: i, last: i, blocks: 1, words: float32(b.Words), linked: float32(b.LinkWords), prose: proseWords(b)}
 	var text [160]byte
 	s.priced[i] = b.Words < 20 && blocks.HasPrice(s.page.AppendText(text[:0], b, 120))
-	one.prices = flag(s.priced[i])
+	one.prices = oneIf(s.priced[i])
 	own := &s.boxes[s.boxOf[i]]
 	own.add(&one)
 	if own.words < float32(s.page.Words[own.node]) || own.blocks > 1 {
-		own.near += one.prose
+		own.nearProse += one.prose
 	}
 	parent := &s.boxes[own.parent]
-	parent.near += one.prose
-	s.boxes[parent.parent].near += one.prose / 2
+	parent.nearProse += one.prose
+	s.boxes[parent.parent].nearProse += one.prose / 2
 }
 
 func (b *box) add(part *box) {
@@ -92,8 +97,8 @@ func (b *box) add(part *box) {
 	b.prose += part.prose
 }
 
-// relateBoxes finds each box's card and joint.
-func (s *Sheet) relateBoxes(headline int32) {
+// relateBoxes finds each box's card and headlineBox.
+func (s *Features) relateBoxes(headline int32) {
 	counts := make(map[[2]uint32]float32, len(s.boxes)/4)
 	key := func(b *box) [2]uint32 { return [2]uint32{uint32(b.parent), b.shape} }
 	for i := range s.boxes {
@@ -104,15 +109,15 @@ func (s *Sheet) relateBoxes(headline int32) {
 	}
 	for i := int32(1); int(i) < len(s.boxes); i++ {
 		b := &s.boxes[i]
-		b.card, b.joint = s.boxes[b.parent].card, s.boxes[b.parent].joint
+		b.card, b.headlineBox = s.boxes[b.parent].card, s.boxes[b.parent].headlineBox
 		if b.blocks > 1 {
-			b.twins = counts[key(b)]
+			b.alike = counts[key(b)]
 		}
-		if b.twins >= 3 {
+		if b.alike >= 3 {
 			b.card = i
 		}
 		if b.first <= headline && headline <= b.last {
-			b.joint = i
+			b.headlineBox = i
 		}
 	}
 }
@@ -126,7 +131,7 @@ func proseWords(b *blocks.Block) float32 {
 }
 
 // containers returns the three smallest boxes that hold a block and something else.
-func (s *Sheet) containers(block int) [3]int32 {
+func (s *Features) containers(block int) [3]int32 {
 	first := s.boxOf[block]
 	if s.boxes[first].blocks == 1 {
 		first = s.boxes[first].parent
@@ -135,7 +140,7 @@ func (s *Sheet) containers(block int) [3]int32 {
 	return [3]int32{first, second, s.boxes[second].parent}
 }
 
-func (s *Sheet) nameTerms(node int32, known map[[2]uint32][]Term) []Term {
+func (s *Features) nameTerms(node int32, known map[[2]uint32][]Term) []Term {
 	const maxTerms = 24
 	d, start := s.page.Doc, len(s.terms)
 	n := &d.Nodes[node]

@@ -3,47 +3,50 @@ package score
 import "github.com/skrun/skrun/runtime/internal/web/blocks"
 
 // Weigh fills the columns that come from the lexicons.
-func (s *Sheet) Weigh(names, words *Lexicon) {
+func (s *Features) Weigh(names, words *Lexicon) {
 	for i := range s.boxes {
 		b := &s.boxes[i]
-		b.name, b.worst, b.best, b.up = 0, 0, 0, 0
+		b.name, b.worst, b.best, b.fading = 0, 0, 0, 0
 	}
 	for _, name := range s.Names {
 		b, weight := &s.boxes[name.box], names.Weigh(name.Terms)
 		b.name += weight
-		if b.best = max(b.best, weight); b.words < 0.8*s.boxes[0].words {
+		b.best = max(b.best, weight)
+		if b.words < 0.8*s.boxes[0].words {
 			b.worst = min(b.worst, weight)
 		}
 	}
 	for i := 1; i < len(s.boxes); i++ {
 		b := &s.boxes[i]
 		parent := &s.boxes[b.parent]
-		b.worst, b.best, b.up = min(b.worst, parent.worst), max(b.best, parent.best), b.name+0.7*parent.up
+		b.worst, b.best, b.fading = min(b.worst, parent.worst), max(b.best, parent.best), b.name+0.7*parent.fading
 	}
-	said := make([]float32, len(s.Rows)+2) // with a margin of one at each end
+	textWeight := make([]float32, len(s.Rows)+2) // with a margin of one at each end
 	for i, terms := range s.Texts {
-		said[i+1] = words.Weigh(terms)
+		textWeight[i+1] = words.Weigh(terms)
 	}
-	inBox := s.sumByBox(func(i int) float32 { return said[i+1] })
+	inBox := s.sumByBox(func(i int) float32 { return textWeight[i+1] })
 	heading, worstHeading := float32(0), float32(0)
 	for i := range s.Rows {
 		if b := &s.page.Blocks[i]; b.Kind == blocks.Heading {
-			if heading = said[i+1]; s.page.Zones[b.Node]&(blocks.Nav|blocks.Header) == 0 {
+			heading = textWeight[i+1]
+			if s.page.Zones[b.Node]&(blocks.Nav|blocks.Header) == 0 {
 				worstHeading = min(0.7*worstHeading, heading)
 			}
 		}
-		f, own, c := filler{&s.Rows[i], weighedFrom}, &s.boxes[s.boxOf[i]], s.containers(i)
+		f, own, c := rowWriter{&s.Rows[i], weighedFrom}, &s.boxes[s.boxOf[i]], s.containers(i)
 		inner, outer := &s.boxes[c[0]], &s.boxes[c[1]]
-		f.add(own.name, own.worst, own.best, own.up, inner.name, outer.name)
-		f.add(said[i+1], said[i], said[i+2], heading, worstHeading, inBox[c[0]]/inner.blocks, inBox[c[1]]/outer.blocks, said[inner.first+1])
+		f.add(own.name, own.worst, own.best, own.fading, inner.name, outer.name)
+		f.add(textWeight[i+1], textWeight[i], textWeight[i+2], heading, worstHeading)
+		f.add(inBox[c[0]]/inner.blocks, inBox[c[1]]/outer.blocks, textWeight[inner.first+1])
 		card := &s.boxes[own.card]
-		f.add(inBox[own.card]/card.blocks, said[s.boxes[card.parent].first])
-		f.end(RelatedFrom)
+		f.add(inBox[own.card]/card.blocks, textWeight[s.boxes[card.parent].first])
+		f.end(ContextFrom)
 	}
 }
 
 // sumByBox adds up a value of the blocks over each box.
-func (s *Sheet) sumByBox(value func(block int) float32) []float32 {
+func (s *Features) sumByBox(value func(block int) float32) []float32 {
 	sums := make([]float32, len(s.boxes))
 	for i, b := range s.boxOf {
 		sums[b] += value(i)
@@ -54,25 +57,26 @@ func (s *Sheet) sumByBox(value func(block int) float32) []float32 {
 	return sums
 }
 
-// Relate fills the columns that come from the first forest's scores. The mass of a block is
+// AddContext fills the columns that come from the first forest's scores. The mass of a block is
 // how many words of content it is expected to hold.
-func (s *Sheet) Relate(scores []float32) {
+func (s *Features) AddContext(scores []float32) {
 	n := len(scores)
 	words := func(i int) float32 { return float32(s.page.Blocks[i].Words) }
 	mass := s.sumByBox(func(i int) float32 { return scores[i] * words(i) })
-	kindMass, kindWords := make([]float32, s.kinds), make([]float32, s.kinds)
+	groupMass, groupWords := make([]float32, s.groups), make([]float32, s.groups)
 	massBefore, wordsBefore := make([]float32, n+1), make([]float32, n+1)
 	nextSure := make([]int, n+1)
 	for i := range n {
-		kindMass[s.kindOf[i]] += scores[i] * words(i)
-		kindWords[s.kindOf[i]] += words(i)
+		groupMass[s.groupOf[i]] += scores[i] * words(i)
+		groupWords[s.groupOf[i]] += words(i)
 		massBefore[i+1], wordsBefore[i+1] = massBefore[i]+scores[i]*words(i), wordsBefore[i]+words(i)
 	}
 	isSure := func(i int) bool { return scores[i] > 0.7 && words(i) >= 10 }
 	const far = 1000
 	nextSure[n] = n + far
 	for i := n - 1; i >= 0; i-- {
-		if nextSure[i] = nextSure[i+1]; isSure(i) {
+		nextSure[i] = nextSure[i+1]
+		if isSure(i) {
 			nextSure[i] = i
 		}
 	}
@@ -80,23 +84,26 @@ func (s *Sheet) Relate(scores []float32) {
 		from, to = min(max(from, 0), n), min(max(to, 0), n)
 		return share(massBefore[to]-massBefore[from], wordsBefore[to]-wordsBefore[from])
 	}
-	trunk, branch, tip := s.trunk(mass)
+	onPathOf, offPathOf, innermost := s.mainPath(mass)
 	lastSure, heading := -far, float32(-1)
 	for i := range n {
-		f, own := filler{&s.Rows[i], RelatedFrom}, s.boxOf[i]
+		f, own := rowWriter{&s.Rows[i], ContextFrom}, s.boxOf[i]
 		if s.page.Blocks[i].Kind == blocks.Heading {
 			heading = scores[i]
 		}
-		f.add(scores[i], scores[max(i-1, 0)], scores[min(i+1, n-1)], mean(i-3, i), mean(i+1, i+4), mean(i-12, i), mean(i+1, i+13),
+		f.add(scores[i], scores[max(i-1, 0)], scores[min(i+1, n-1)], mean(i-3, i), mean(i+1, i+4), mean(i-12, i),
+			mean(i+1, i+13),
 			float32(min(i-lastSure, far)), float32(min(nextSure[i+1]-i, far)), heading,
 			share(massBefore[i], mass[0]), mass[0]-massBefore[i+1], mass[0], share(mass[0], wordsBefore[n]),
-			share(kindMass[s.kindOf[i]], kindWords[s.kindOf[i]]), share(kindMass[s.kindOf[i]], mass[0]))
+			share(groupMass[s.groupOf[i]], groupWords[s.groupOf[i]]), share(groupMass[s.groupOf[i]], mass[0]))
 		for _, c := range s.containers(i) {
 			f.add(share(mass[c], s.boxes[c].words), share(mass[c], mass[0]))
 		}
-		fork, limb := trunk[own], branch[own]
-		f.add(share(mass[fork], mass[0]), share(mass[fork], s.boxes[fork].words), float32(s.boxes[own].depth-s.boxes[fork].depth),
-			share(mass[limb], s.boxes[limb].words), share(mass[limb], mass[0]), flag(fork != tip)*share(mass[tip], mass[0]))
+		onPath, offPath := onPathOf[own], offPathOf[own]
+		f.add(share(mass[onPath], mass[0]), share(mass[onPath], s.boxes[onPath].words),
+			float32(s.boxes[own].depth-s.boxes[onPath].depth),
+			share(mass[offPath], s.boxes[offPath].words), share(mass[offPath], mass[0]),
+			oneIf(onPath != innermost)*share(mass[innermost], mass[0]))
 		f.end(Columns)
 		if isSure(i) {
 			lastSure = i
@@ -104,20 +111,20 @@ func (s *Sheet) Relate(scores []float32) {
 	}
 }
 
-// trunk follows the boxes that hold most of the page's mass down from the root. It returns, for
-// each box, the last of those that it lies in, and the child of that one that it lies in.
-// The tip, the last of all, is the dominant container.
-func (s *Sheet) trunk(mass []float32) (fork, limb []int32, tip int32) {
-	fork, limb = make([]int32, len(s.boxes)), make([]int32, len(s.boxes))
+// mainPath follows the boxes that hold most of the page's mass down from the root. For each box,
+// onPath is the last of those that it lies in, and offPath is the child of that one that it lies in.
+// The innermost box of the path is the page's dominant container.
+func (s *Features) mainPath(mass []float32) (onPath, offPath []int32, innermost int32) {
+	onPath, offPath = make([]int32, len(s.boxes)), make([]int32, len(s.boxes))
 	for i := int32(1); int(i) < len(s.boxes); i++ {
 		switch parent := s.boxes[i].parent; {
 		case mass[i] > 0.55*mass[0] && s.boxes[i].blocks > 1:
-			fork[i], limb[i], tip = i, i, i
-		case fork[parent] == parent:
-			fork[i], limb[i] = parent, i
+			onPath[i], offPath[i], innermost = i, i, i
+		case onPath[parent] == parent:
+			onPath[i], offPath[i] = parent, i
 		default:
-			fork[i], limb[i] = fork[parent], limb[parent]
+			onPath[i], offPath[i] = onPath[parent], offPath[parent]
 		}
 	}
-	return fork, limb, tip
+	return onPath, offPath, innermost
 }

@@ -40,10 +40,10 @@ type Model struct {
 
 // Score returns, for each block, the chance that it is main content.
 func (m *Model) Score(page *blocks.Page) []float32 {
-	sheet := Describe(page)
-	sheet.Weigh(&m.Names, &m.Words)
-	sheet.Relate(m.First.Predict(sheet.Rows))
-	return m.Second.Predict(sheet.Rows)
+	features := Describe(page)
+	features.Weigh(&m.Names, &m.Words)
+	features.AddContext(m.First.Predict(features.Rows))
+	return m.Second.Predict(features.Rows)
 }
 
 // A Lexicon holds a weight for each term, in units of 1/LexiconScale of a log-odds.
@@ -118,12 +118,11 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 		return nil, fmt.Errorf("the trees of a forest must come in groups of %d", treesAtOnce)
 	}
 	var file bytes.Buffer
-	for _, part := range []any{[2]uint16{uint16(len(m.First)), uint16(len(m.Second))}, m.Names[:], m.Words[:], m.First, m.Second} {
-		if err := binary.Write(&file, binary.LittleEndian, part); err != nil {
-			return nil, fmt.Errorf("encode the content model: %w", err)
-		}
+	err := binary.Write(&file, binary.LittleEndian, [2]uint16{uint16(len(m.First)), uint16(len(m.Second))})
+	for _, part := range []any{m.Names[:], m.Words[:], m.First, m.Second} {
+		err = errors.Join(err, binary.Write(&file, binary.LittleEndian, part))
 	}
-	return file.Bytes(), nil
+	return file.Bytes(), err
 }
 
 // UnmarshalBinary reads what MarshalBinary wrote.

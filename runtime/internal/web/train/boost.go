@@ -28,6 +28,13 @@ type booster struct {
 // A gradient is the first and second derivatives of the loss, for a row or summed over many.
 type gradient struct{ slope, curve float32 }
 
+func (g *gradient) add(part gradient) { g.slope, g.curve = g.slope+part.slope, g.curve+part.curve }
+
+func (g *gradient) minus(part gradient) gradient {
+	return gradient{g.slope - part.slope, g.curve - part.curve}
+}
+
+// A draw is a row that a tree is grown on.
 type draw struct {
 	row int32
 	gradient
@@ -42,8 +49,9 @@ func boost(samples []*sample, columns, trees int, rate float32, random *rand.Ran
 	logOdds := make([]float32, len(b.rows))
 	forest := make(score.Forest, trees)
 	for t := range forest {
-		g := grower{booster: &b, tree: &forest[t], rate: rate, columns: random.Perm(columns)[:int(columnShare*float64(columns))]}
-		slices.Sort(g.columns)
+		chosen := random.Perm(columns)[:int(columnShare*float64(columns))]
+		slices.Sort(chosen)
+		g := grower{booster: &b, tree: &forest[t], rate: rate, columns: chosen}
 		draws := b.draw(logOdds)
 		g.grow(1, draws, g.histogram(draws))
 		for i := range b.rows {
@@ -68,7 +76,7 @@ func (b *booster) bin(samples []*sample, columns int) {
 		b.labels, b.weights = append(b.labels, s.labels...), append(b.weights, s.weights...)
 		for i, weight := range s.weights {
 			if b.random.Float32() < 0.02+5*weight {
-				picked = append(picked, &s.sheet.Rows[i])
+				picked = append(picked, &s.features.Rows[i])
 			}
 		}
 	}
@@ -89,15 +97,10 @@ func (b *booster) bin(samples []*sample, columns int) {
 	}
 	b.rows = make([][score.Columns]uint8, 0, len(b.labels))
 	for _, s := range samples {
-		for i := range s.sheet.Rows {
+		for i := range s.features.Rows {
 			var row [score.Columns]uint8
 			for c, thresholds := range b.thresholds {
-				value, rank := s.sheet.Rows[i][c], 0
-				for step := bins / 2; step > 0; step /= 2 {
-					if rank+step <= len(thresholds) && thresholds[rank+step-1] < value {
-						rank += step
-					}
-				}
+				rank, _ := slices.BinarySearch(thresholds, s.features.Rows[i][c])
 				row[c] = uint8(rank)
 			}
 			b.rows = append(b.rows, row)
@@ -137,9 +140,7 @@ func (g *grower) histogram(draws []draw) histogram {
 	for _, d := range draws {
 		row := &g.rows[d.row]
 		for k, c := range g.columns {
-			sum := &h[k][row[c]%bins]
-			sum.slope += d.slope
-			sum.curve += d.curve
+			h[k][row[c]%bins].add(d.gradient)
 		}
 	}
 	return h
@@ -148,8 +149,7 @@ func (g *grower) histogram(draws []draw) histogram {
 func (g *grower) grow(at int, draws []draw, h histogram) {
 	var total gradient
 	for _, d := range draws {
-		total.slope += d.slope
-		total.curve += d.curve
+		total.add(d.gradient)
 	}
 	if at >= 1<<score.Depth {
 		g.tree.Leaf[at-1<<score.Depth] = -g.rate * total.slope / (total.curve + leafPenalty)
@@ -173,8 +173,7 @@ func (g *grower) grow(at int, draws []draw, h histogram) {
 		histograms[small] = g.histogram(sides[small])
 		for k := range h {
 			for bin, part := range histograms[small][k] {
-				h[k][bin].slope -= part.slope
-				h[k][bin].curve -= part.curve
+				h[k][bin] = h[k][bin].minus(part)
 			}
 		}
 	}
@@ -190,9 +189,8 @@ func (g *grower) split(at int, total gradient, h histogram) {
 	for k, c := range g.columns {
 		var left gradient
 		for bin, threshold := range g.thresholds[c] {
-			left.slope += h[k][bin].slope
-			left.curve += h[k][bin].curve
-			right := gradient{total.slope - left.slope, total.curve - left.curve}
+			left.add(h[k][bin])
+			right := total.minus(left)
 			if gain := worth(left) + worth(right); gain > best && min(left.curve, right.curve) >= minLeafCurve {
 				best = gain
 				g.tree.Column[at], g.tree.Threshold[at], g.cuts[at] = uint8(c), threshold, uint8(bin)

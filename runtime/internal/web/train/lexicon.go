@@ -13,21 +13,21 @@ type bag struct {
 	label, weight float32
 }
 
-// learnLexicon fits a logistic regression by AdaGrad. A term of fewer than minHosts hosts gets no
+// learnLexicon fits a logistic regression by AdaGrad. A term of fewer than minSites sites gets no
 // weight, since it could only describe the sites of the corpus.
 func learnLexicon(samples []*sample, bagsOf func(*sample) []bag, random *rand.Rand) *score.Lexicon {
-	const minHosts, passes, rate, damping = 3, 3, 0.4, 0.5
+	const minSites, passes, rate, damping = 3, 3, 0.4, 0.5
 	const size = len(score.Lexicon{})
 	var bags []bag
-	var hosts [size]int
-	var lastHost [size]string
-	for _, s := range samples { // in order of host
+	var sites [size]int
+	var lastSite [size]string
+	for _, s := range samples { // in order of site
 		for _, b := range bagsOf(s) {
 			bags = append(bags, b)
 			for _, t := range b.terms {
-				if lastHost[t] != s.host {
-					lastHost[t] = s.host
-					hosts[t]++
+				if lastSite[t] != s.site {
+					lastSite[t] = s.site
+					sites[t]++
 				}
 			}
 		}
@@ -42,7 +42,7 @@ func learnLexicon(samples []*sample, bagsOf func(*sample) []bag, random *rand.Ra
 			}
 			slope := (score.Chance(sum*share) - b.label) * b.weight * share
 			for _, t := range b.terms {
-				if hosts[t] >= minHosts {
+				if sites[t] >= minSites {
 					squares[t] += slope * slope
 					weights[t] -= rate * slope / float32(math.Sqrt(float64(squares[t]+damping)))
 				}

@@ -61,7 +61,7 @@ func run(folder, out string, folds int, seed uint64) error {
 	return os.WriteFile(out, file, 0o644)
 }
 
-// load returns the corpus in order of host.
+// load returns the corpus in order of site.
 func load(folder string) ([]*sample, error) {
 	pages, err := corpus.Load(folder)
 	if err != nil {
@@ -71,7 +71,7 @@ func load(folder string) ([]*sample, error) {
 	for i, page := range pages {
 		samples[i] = newSample(page)
 	}
-	slices.SortStableFunc(samples, func(a, b *sample) int { return strings.Compare(a.host, b.host) })
+	slices.SortStableFunc(samples, func(a, b *sample) int { return strings.Compare(a.site, b.site) })
 	return samples, nil
 }
 
@@ -79,7 +79,7 @@ func load(folder string) ([]*sample, error) {
 func split(samples []*sample, fold, folds int, salt uint64) (held, rest []*sample) {
 	for _, s := range samples {
 		h := fnv.New64a()
-		h.Write([]byte(s.host))
+		h.Write([]byte(s.site))
 		if rand.New(rand.NewPCG(h.Sum64(), salt)).IntN(folds) == fold {
 			held = append(held, s)
 		} else {
@@ -100,26 +100,27 @@ func train(samples []*sample, seed uint64) *score.Model {
 		held, rest := split(samples, fold, 2*innerFolds, ^seed)
 		names, words := lexicons(rest)
 		for _, s := range held {
-			s.sheet.Weigh(names, words)
+			s.features.Weigh(names, words)
 		}
 	}
 	for fold := range innerFolds {
 		held, rest := split(samples, fold, innerFolds, ^seed)
-		first := boost(rest, score.RelatedFrom, firstTrees, firstRate, random)
+		first := boost(rest, score.ContextFrom, firstTrees, firstRate, random)
 		for _, s := range held {
-			s.sheet.Relate(first.Predict(s.sheet.Rows))
+			s.features.AddContext(first.Predict(s.features.Rows))
 		}
 	}
 	names, words := lexicons(samples)
 	return &score.Model{
 		Names:  *names,
 		Words:  *words,
-		First:  boost(samples, score.RelatedFrom, firstTrees, firstRate, random),
+		First:  boost(samples, score.ContextFrom, firstTrees, firstRate, random),
 		Second: boost(samples, score.Columns, secondTrees, secondRate, random),
 	}
 }
 
-// crossValidate scores the reader's plain text, fixed rules included, on each fold with a model learned from the others.
+// crossValidate scores the reader's plain text, fixed rules included, on each fold with a model learned from
+// the others.
 func crossValidate(samples []*sample, folds int, seed uint64) *corpus.Report {
 	var report corpus.Report
 	for fold := range folds {

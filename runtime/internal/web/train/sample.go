@@ -16,16 +16,16 @@ import (
 // A sample is a page of the corpus, with how much of each block is in its true text.
 type sample struct {
 	corpus.Page
-	host            string
+	site            string
 	page            *blocks.Page
-	sheet           *score.Sheet
+	features        *score.Features
 	labels, weights []float32
 	names, texts    []bag
 }
 
 func newSample(entry corpus.Page) *sample {
 	page := extract.Visible(dom.Parse(entry.HTML))
-	s := &sample{Page: entry, host: entry.Site(), page: page, sheet: score.Describe(page)}
+	s := &sample{Page: entry, site: entry.Site(), page: page, features: score.Describe(page)}
 	s.label()
 	s.weigh()
 	s.collectBags()
@@ -115,12 +115,12 @@ func (s *sample) collectBags() {
 	var texts, names []bag
 	for i, b := range s.page.Blocks {
 		content[b.Node] += s.labels[i] * float32(b.Words)
-		texts = append(texts, bag{s.sheet.Texts[i], s.labels[i], min(1, 0.2+30*s.weights[i])})
+		texts = append(texts, bag{s.features.Texts[i], s.labels[i], min(1, 0.2+30*s.weights[i])})
 	}
 	for i := len(nodes) - 1; i > 0; i-- {
 		content[nodes[i].Parent] += content[i]
 	}
-	for _, name := range s.sheet.Names {
+	for _, name := range s.features.Names {
 		words := float32(s.page.Words[name.Node])
 		names = append(names, bag{name.Terms, content[name.Node] / words, min(1, 0.2+words/50)})
 	}

@@ -9,12 +9,12 @@ import (
 	"github.com/skrun/skrun/runtime/internal/web/blocks"
 )
 
-// The columns of a row come in three runs, filled by Describe, Weigh and Relate. A change to any
+// The columns of a row come in three runs, filled by Describe, Weigh and AddContext. A change to any
 // of them calls for training again.
 const (
 	weighedFrom = 98
-	// RelatedFrom is the first of the columns that only the second forest reads.
-	RelatedFrom = 114
+	// ContextFrom is the first of the columns that only the second forest reads.
+	ContextFrom = 114
 	// Columns is the width of a row.
 	Columns = 142
 )
@@ -22,56 +22,56 @@ const (
 // A Row is the features of one block.
 type Row [Columns]float32
 
-// A Sheet is the features of a page's blocks.
-type Sheet struct {
+// Features describes a page's blocks.
+type Features struct {
 	Rows  []Row
 	Names []Name   // of the elements that hold text
 	Texts [][]Term // by block: its first words
 
-	page   *blocks.Page
-	boxes  []box
-	boxOf  []int32 // by block
-	kindOf []int32 // by block: a number that it shares with the blocks that are marked up alike
-	kinds  int
-	priced []bool // by block
-	terms  []Term // the store that Names and Texts share
+	page    *blocks.Page
+	boxes   []box
+	boxOf   []int32 // by block
+	groupOf []int32 // by block: a number that it shares with the blocks that are marked up alike
+	groups  int
+	priced  []bool // by block
+	terms   []Term // the store that Names and Texts share
 }
 
-// A filler writes the columns of a row in turn.
-type filler struct {
+// A rowWriter writes the columns of a row in turn.
+type rowWriter struct {
 	row  *Row
 	next int
 }
 
-func (f *filler) add(values ...float32) { f.next += copy(f.row[f.next:], values) }
+func (f *rowWriter) add(values ...float32) { f.next += copy(f.row[f.next:], values) }
 
 // end checks that a run of columns has been filled exactly.
-func (f *filler) end(at int) {
+func (f *rowWriter) end(at int) {
 	if f.next != at {
 		panic("score: the columns do not match their constants")
 	}
 }
 
 // Describe computes the features that need nothing learned.
-func Describe(page *blocks.Page) *Sheet {
+func Describe(page *blocks.Page) *Features {
 	n := len(page.Blocks)
-	s := &Sheet{page: page, Rows: make([]Row, n), Texts: make([][]Term, n), terms: make([]Term, 0, 16*n)}
+	s := &Features{page: page, Rows: make([]Row, n), Texts: make([][]Term, n), terms: make([]Term, 0, 16*n)}
 	s.buildBoxes()
-	o := s.outline()
+	o := s.summarize()
 	var text []byte
 	for i := range page.Blocks {
 		b := &page.Blocks[i]
-		f := filler{row: &s.Rows[i]}
+		f := rowWriter{row: &s.Rows[i]}
 		text = page.AppendText(text[:0], b, 200)
 		s.describeText(&f, i, text, o)
 		s.describePlace(&f, i, o)
-		s.describeCompany(&f, i, o)
+		s.describeSiblings(&f, i, o)
 		for _, zone := range zoneColumns {
-			f.add(flag(page.Zones[b.Node]&zone != 0))
+			f.add(oneIf(page.Zones[b.Node]&zone != 0))
 		}
 		f.add(o.page[:]...)
 		f.end(weighedFrom)
-		o.pass(b)
+		o.advance(b)
 	}
 	return s
 }
@@ -83,7 +83,7 @@ var zoneColumns = []blocks.Zone{
 	blocks.Caption, blocks.Contents,
 }
 
-func (s *Sheet) describeText(f *filler, i int, text []byte, o *outline) {
+func (s *Features) describeText(f *rowWriter, i int, text []byte, o *summary) {
 	const maxTerms = 20
 	p, b := s.page, &s.page.Blocks[i]
 	start, onTopic := len(s.terms), float32(0)
@@ -96,13 +96,13 @@ func (s *Sheet) describeText(f *filler, i int, text []byte, o *outline) {
 			s.terms = append(s.terms, term(h*31+1))
 		}
 		s.terms = append(s.terms, term(h^seed))
-		onTopic += flag(o.topic[h%uint32(len(o.topic))])
+		onTopic += oneIf(o.topic[h%uint32(len(o.topic))])
 	})
 	s.Texts[i] = s.terms[start:]
 	var digits, capitals float32
 	for _, c := range text {
-		digits += flag(c-'0' < 10)
-		capitals += flag(c-'A' < 26)
+		digits += oneIf(c-'0' < 10)
+		capitals += oneIf(c-'A' < 26)
 	}
 	last := p.LastText(b)
 	ending := strings.IndexByte(".\"!?:", last[len(last)-1])
@@ -110,15 +110,15 @@ func (s *Sheet) describeText(f *filler, i int, text []byte, o *outline) {
 		ending = -2
 	}
 	words, size, tag := float32(b.Words), float32(len(text)), p.Doc.Nodes[b.Node].Tag
-	f.add(words, share(float32(b.LinkWords), words), float32(b.Links), share(float32(b.StrongWords), words),
-		share(float32(b.SlantWords), words), share(float32(b.ButtonWords), words), float32(b.Kind), float32(b.Level),
-		flag(tag == atom.P), flag(b.IsItem()), float32(ending), digits/size, capitals/size,
-		float32(bytes.Count(text, []byte(","))), flag(s.priced[i]),
-		share(onTopic, float32(len(s.Texts[i]))), float32(o.copies[i]), float32(o.repeats[o.twins[i]]), s.linkKind(b))
+	f.add(words, share(float32(b.LinkWords), words), float32(b.Links), share(float32(b.BoldWords), words),
+		share(float32(b.ItalicWords), words), share(float32(b.ButtonWords), words), float32(b.Kind), float32(b.Level),
+		oneIf(tag == atom.P), oneIf(b.IsItem()), float32(ending), digits/size, capitals/size,
+		float32(bytes.Count(text, []byte(","))), oneIf(s.priced[i]),
+		share(onTopic, float32(len(s.Texts[i]))), float32(o.copies[i]), float32(o.repeats[o.firstCopy[i]]), s.linkKind(b))
 }
 
 // linkKind tells apart blocks that lie in a link to this page, to this site and to another.
-func (s *Sheet) linkKind(b *blocks.Block) float32 {
+func (s *Features) linkKind(b *blocks.Block) float32 {
 	switch href := s.page.FirstLink(b); {
 	case href == "":
 		return 0
@@ -132,7 +132,7 @@ func (s *Sheet) linkKind(b *blocks.Block) float32 {
 	return 2
 }
 
-func (s *Sheet) describePlace(f *filler, i int, o *outline) {
+func (s *Features) describePlace(f *rowWriter, i int, o *summary) {
 	all, whole := s.page.Blocks, &s.boxes[0]
 	fromTitle, fromCore := float32(-1000), float32(0)
 	if o.title >= 0 {
@@ -143,10 +143,10 @@ func (s *Sheet) describePlace(f *filler, i int, o *outline) {
 	} else if at > o.core.last {
 		fromCore = float32(at - o.core.last)
 	}
-	own, kind := &s.boxes[s.boxOf[i]], &o.kindSize[s.kindOf[i]]
+	own, group := &s.boxes[s.boxOf[i]], &o.groupSize[s.groupOf[i]]
 	f.add(float32(i)/float32(len(all)), float32(len(all)-i), share(o.prose, whole.prose), whole.prose-o.prose,
 		fromTitle, o.proseSinceTitle, fromCore, float32(own.depth-o.core.depth), float32(i-o.heading),
-		kind.blocks, kind.words/kind.blocks, share(kind.linked, kind.words), share(kind.words, whole.words),
+		group.blocks, group.words/group.blocks, share(group.linked, group.words), share(group.words, whole.words),
 		s.imagesBefore(i))
 	for _, j := range [...]int{i - 1, i + 1} {
 		if j < 0 || j == len(all) {
@@ -154,27 +154,30 @@ func (s *Sheet) describePlace(f *filler, i int, o *outline) {
 			continue
 		}
 		b := &all[j]
-		f.add(float32(b.Words), share(float32(b.LinkWords), float32(b.Words)), float32(b.Level), distance(b.Node, all[i].Node))
+		distance := max(b.Node-all[i].Node, all[i].Node-b.Node)
+		f.add(float32(b.Words), share(float32(b.LinkWords), float32(b.Words)), float32(b.Level), float32(distance))
 	}
 	for _, c := range s.containers(i) {
 		b := &s.boxes[c]
-		f.add(b.words, share(b.linked, b.words), share(b.prose, whole.prose), b.words/b.blocks, float32(int32(i)-b.first)/b.blocks)
+		f.add(b.words, share(b.linked, b.words), share(b.prose, whole.prose), b.words/b.blocks,
+			float32(int32(i)-b.first)/b.blocks)
 	}
 }
 
-// describeCompany says whether a block is in one of a row of like boxes, such as products or
+// describeSiblings says whether a block is in one of a row of like boxes, such as products or
 // comments, and how far it is in the tree from the headline.
-func (s *Sheet) describeCompany(f *filler, i int, o *outline) {
+func (s *Features) describeSiblings(f *rowWriter, i int, o *summary) {
 	own, whole := &s.boxes[s.boxOf[i]], &s.boxes[0]
-	card, joint := &s.boxes[own.card], &s.boxes[own.joint]
+	card, headlineBox := &s.boxes[own.card], &s.boxes[own.headlineBox]
 	row := &s.boxes[card.parent]
-	f.add(card.twins, card.rank, card.words, share(card.linked, card.words), share(row.words, whole.words), share(row.prices, card.twins))
-	f.add(share(joint.words, whole.words), joint.words, float32(own.depth-joint.depth))
+	f.add(card.alike, card.rank, card.words, share(card.linked, card.words), share(row.words, whole.words),
+		share(row.prices, card.alike))
+	f.add(share(headlineBox.words, whole.words), headlineBox.words, float32(own.depth-headlineBox.depth))
 	f.add(whole.prices/whole.blocks, s.boxes[s.containers(i)[1]].prices, o.titlePrices)
 }
 
 // imagesBefore returns how many nodes back the nearest image is, as that marks captions and teasers.
-func (s *Sheet) imagesBefore(block int) float32 {
+func (s *Features) imagesBefore(block int) float32 {
 	const reach = 12
 	node := s.page.Blocks[block].Node
 	for back := range min(node, reach) {
@@ -205,8 +208,6 @@ func eachWord(text []byte, limit int, visit func(hash uint32, size int)) {
 	}
 }
 
-func distance(a, b int32) float32 { return float32(max(a-b, b-a)) }
-
 func share(part, whole float32) float32 {
 	if whole <= 0 {
 		return 0
@@ -214,7 +215,8 @@ func share(part, whole float32) float32 {
 	return part / whole
 }
 
-func flag(on bool) float32 {
+// oneIf turns a condition into a feature.
+func oneIf(on bool) float32 {
 	if on {
 		return 1
 	}
