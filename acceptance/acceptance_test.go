@@ -54,7 +54,8 @@ func newProject(files map[string]string) *project {
 
 // newExample is a project with a copy of the repository's example policy and spec.
 func newExample() *project {
-	return newProject(map[string]string{"tools.hcl": checkout.read("tools.hcl"), "specs/lights.json": checkout.read("specs/lights.json")})
+	return newProject(map[string]string{"tools.hcl": checkout.read("tools.hcl"),
+		"specs/lights.json": checkout.read("specs/lights.json")})
 }
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 )
 
 var _ = Describe("the command line", func() {
@@ -33,7 +34,8 @@ var _ = Describe("the command line", func() {
 
 	DescribeTable("exits 2 on bad usage, with the cause on stderr",
 		func(line, cause string) {
-			Expect(newExample().exits(2, strings.Fields(line)...)).To(And(HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring(cause))))
+			Expect(newExample().exits(2, strings.Fields(line)...)).
+				To(And(HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring(cause))))
 		},
 		Entry(nil, "valdate", "validate"),
 		Entry(nil, "list --jsno", "skrun list --help"),
@@ -59,8 +61,10 @@ var _ = Describe("the command line", func() {
 			InputSchema        struct{ Properties map[string]json.RawMessage }
 		}
 		Expect(json.Unmarshal([]byte(newExample().exits(0, "list", "--json").Stdout), &tools)).To(Succeed())
-		Expect(tools).To(HaveExactElements(HaveField("Name", "web-read_page"), HaveField("Path", "/Light"), HaveField("Method", "POST")))
-		Expect(tools[2].InputSchema.Properties).To(And(HaveKey("lightId"), HaveKey("sessionId"), HaveKey("offTimer.scheduledTime")))
+		Expect(tools).To(HaveExactElements(HaveField("Name", "web-read_page"), HaveField("Path", "/Light"),
+			HaveField("Method", "POST")))
+		Expect(tools[2].InputSchema.Properties).
+			To(And(HaveKey("lightId"), HaveKey("sessionId"), HaveKey("offTimer.scheduledTime")))
 	})
 
 	DescribeTable("fails when its report cannot be written",
@@ -74,7 +78,8 @@ var _ = Describe("the command line", func() {
 			command.Stdout = full
 			Expect(command.Run()).To(MatchError("exit status 1"))
 		},
-		Entry(nil, "list"), Entry(nil, "test"), Entry(nil, "explain"), Entry(nil, "call", "lights-get_all_lights", "--dry-run"),
+		Entry(nil, "list"), Entry(nil, "test"), Entry(nil, "explain"),
+		Entry(nil, "call", "lights-get_all_lights", "--dry-run"),
 	)
 
 	Describe("call", func() {
@@ -82,8 +87,7 @@ var _ = Describe("the command line", func() {
 		var api *fixtures.Server
 
 		BeforeEach(func() {
-			api = fixtures.NewServer().Route("POST /Light/1", fixtures.JSON(`{"name":"Đèn <1>","seen":"made-up-token"}`))
-			DeferCleanup(api.Close)
+			api = harness.StartServer().Route("POST /Light/1", fixtures.JSON(`{"name":"Đèn <1>","seen":"made-up-token"}`))
 			p = newExample()
 			p.edit("tools.hcl", `"https://lights.example.com/v1"`, fmt.Sprintf("%q", api.URL("")))
 		})
@@ -91,22 +95,29 @@ var _ = Describe("the command line", func() {
 		It("prints the result, and the audit line apart from it", func() {
 			p.env, p.stdin = []string{"LIGHTS_TOKEN=made-up-token\n"}, "\uFEFF"+`{"lightId": "1", "brightness": "80"}`
 			done := p.exits(0, "call", "lights-change_light_state", "-")
-			Expect(done.Stdout).To(HaveSuffix(`"body":{"name":"Đèn <1>","seen":"[redacted]"},"truncated":false,"error":null}` + "\n"))
+			Expect(done.Stdout).
+				To(HaveSuffix(`"body":{"name":"Đèn <1>","seen":"[redacted]"},"truncated":false,"error":null}` + "\n"))
 			Expect(done.Stderr).To(MatchRegexp(`^\{"time":.*"tool":"lights-change_light_state".*\}\n$`))
-			Expect(api.Requests()).To(HaveExactElements(HaveField("Body", MatchJSON(`{"brightness":80}`))))
+			Expect(api).To(harness.HaveReceived("POST /Light/1", HaveField("Body", MatchJSON(`{"brightness":80}`))))
+			Expect(api.Requests()).To(HaveLen(1))
 		})
 
 		It("exits 1 with a result when the secret is missing, and needs none for a dry run", func() {
-			Expect(p.exits(1, "call", "lights-get_all_lights").Stdout).To(And(ContainSubstring("AUTH_FAILED"), ContainSubstring("LIGHTS_TOKEN")))
-			Expect(p.exits(0, "call", "lights-get_all_lights", "--dry-run").Stdout).To(HavePrefix("GET " + api.URL("/Light") + "\n"))
-			Expect(p.exits(0, "call", "lights-get_all_lights", "--dry-run", "--json").Stdout).To(ContainSubstring(`"Authorization":["Bearer <LIGHTS_TOKEN>"]`))
-			Expect(p.exits(1, "call", "lights-get_all_lights", `{"a":1}`, "--dry-run").Stdout).To(ContainSubstring("INVALID_ARGUMENTS"))
-			Expect(api.Traffic()).To(BeEmpty())
+			Expect(p.exits(1, "call", "lights-get_all_lights").Stdout).
+				To(And(ContainSubstring("AUTH_FAILED"), ContainSubstring("LIGHTS_TOKEN")))
+			Expect(p.exits(0, "call", "lights-get_all_lights", "--dry-run").Stdout).
+				To(HavePrefix("GET " + api.URL("/Light") + "\n"))
+			Expect(p.exits(0, "call", "lights-get_all_lights", "--dry-run", "--json").Stdout).
+				To(ContainSubstring(`"Authorization":["Bearer <LIGHTS_TOKEN>"]`))
+			Expect(p.exits(1, "call", "lights-get_all_lights", `{"a":1}`, "--dry-run").Stdout).
+				To(ContainSubstring("INVALID_ARGUMENTS"))
+			Expect(api).To(harness.BeUntouched())
 		})
 	})
 
 	Describe("fmt", func() {
-		const untidy, tidy = "web_reader \"w\" {\ntimeout=\"1s\" # why\n}\n", "web_reader \"w\" {\n  timeout = \"1s\" # why\n}\n"
+		const untidy, tidy = "web_reader \"w\" {\ntimeout=\"1s\" # why\n}\n", "web_reader \"w\" {\n  timeout = \"1s\" " +
+			"# why\n}\n"
 
 		It("checks, then rewrites through a link and keeps the file's mode", func() {
 			p := newProject(map[string]string{"real/a": untidy, "b.test.hcl": tidy})
@@ -135,7 +146,8 @@ var _ = Describe("the command line", func() {
 		func(save func(string) string) {
 			clean := newExample()
 			policy := strings.Replace(clean.read("tools.hcl"), "specs/lights.json", "my specs/LIGHTS", 1)
-			saved := newProject(map[string]string{"a b/TOOLS.HCL": save(policy), "a b/my specs/LIGHTS": save(clean.read("specs/lights.json"))})
+			saved := newProject(map[string]string{"a b/TOOLS.HCL": save(policy),
+				"a b/my specs/LIGHTS": save(clean.read("specs/lights.json"))})
 			Expect(saved.exits(0, "list", "--json", "-c", "a b").Stdout).To(Equal(clean.exits(0, "list", "--json").Stdout))
 		},
 		Entry("with a byte order mark, CRLF and tabs", func(text string) string {

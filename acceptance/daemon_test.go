@@ -17,6 +17,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -32,22 +33,24 @@ const notesSpec = `{"openapi": "3.1.0", "info": {"title": "Notes", "version": "1
   "parameters": [{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}],
   "get": {"operationId": "get", "summary": "Get a note", "responses": {"200": {"description": "A note"}}},
   "put": {"operationId": "put", "summary": "Write a note", "responses": {"200": {"description": "A note"}},
-    "requestBody": {"content": {"application/json": {"schema": {"type": "object", "properties": {"text": {"type": "string"}}}}}}}}}}`
+    "requestBody": {"content": {"application/json": {"schema": {
+      "type": "object", "properties": {"text": {"type": "string"}}}}}}}}}}`
 
 // notesBlock declares the tools NAME-get and NAME-put, which reach /NAME/notes/{id} on a server.
 func notesBlock(name string, api *fixtures.Server, lines ...string) string {
-	return fmt.Sprintf("openapi %q {\nspec = \"notes.json\"\nserver_url = %q\n%s\n}\n", name, api.URL("/"+name), strings.Join(lines, "\n"))
+	return fmt.Sprintf("openapi %q {\nspec = \"notes.json\"\nserver_url = %q\n%s\n}\n", name, api.URL("/"+name),
+		strings.Join(lines, "\n"))
 }
 
 // profileBlock declares a profile whose token is in the variable of its own name.
 func profileBlock(name, glob string, lines ...string) string {
-	return fmt.Sprintf("profile %q {\ntools = [%q]\ntoken = secret_env(%[1]q)\n%[3]s\n}\n", name, glob, strings.Join(lines, "\n"))
+	return fmt.Sprintf("profile %q {\ntools = [%q]\ntoken = secret_env(%[1]q)\n%[3]s\n}\n", name, glob,
+		strings.Join(lines, "\n"))
 }
 
 // newNotesAPI answers each request with its own path.
 func newNotesAPI() *fixtures.Server {
-	api := fixtures.NewServer()
-	DeferCleanup(api.Close)
+	api := harness.StartServer()
 	return api.Fallback(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fixtures.JSON(fmt.Sprintf(`{"path":%q}`, r.URL.Path)).ServeHTTP(w, r)
 	}))
@@ -182,7 +185,8 @@ func connectMCP(transport mcp.Transport, era string, options *mcp.ClientOptions)
 
 func (d daemon) connect(era string, options *mcp.ClientOptions) mcpClient {
 	GinkgoHelper()
-	return connectMCP(&mcp.StreamableClientTransport{Endpoint: d.url + "/mcp", HTTPClient: &http.Client{Transport: d}}, era, options)
+	return connectMCP(&mcp.StreamableClientTransport{Endpoint: d.url + "/mcp", HTTPClient: &http.Client{Transport: d}},
+		era, options)
 }
 
 // connect starts a daemon on "stdio" or "HTTP", and returns a client of it.

@@ -86,10 +86,12 @@ var _ = Describe("the manual", func() {
 					p.exits(0, "validate", "-c", "example.hcl")
 				}
 			}
-			for _, target := range captured(`\]\(([^)#:]+)(?:#[^)]*)?\)`, regexp.MustCompile("(?s)`[^`]+`").ReplaceAllString(checkout.read(page), "")) {
+			for _, target := range captured(`\]\(([^)#:]+)(?:#[^)]*)?\)`,
+				regexp.MustCompile("(?s)`[^`]+`").ReplaceAllString(checkout.read(page), "")) {
 				Expect(os.Stat(checkout.path(filepath.Join(filepath.Dir(page), target)))).Error().NotTo(HaveOccurred())
 			}
-			Expect(page == "README.md" || strings.Contains(checkout.read("README.md"), "("+page+")")).To(BeTrue(), "the README does not list it")
+			Expect(page == "README.md" || strings.Contains(checkout.read("README.md"), "("+page+")")).
+				To(BeTrue(), "the README does not list it")
 		})
 	}
 

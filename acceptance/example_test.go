@@ -29,17 +29,20 @@ var _ = Describe("the lights example", func() {
 
 	It("sends both renamed ids as id, and builds the body from its leaves", func() {
 		Expect(lab.Call("lights-change_light_state", harness.Args{
-			"lightId": "1", "sessionId": "evening", "isOn": true, "hexColor": "#FF0000", "brightness": 80, "fadeDurationInMilliseconds": 500,
-			"scheduledTime": "2030-01-02T18:00:00Z", "offTimer.scheduledTime": "2030-01-02T23:00:00Z",
+			"lightId": "1", "sessionId": "evening", "isOn": true, "hexColor": "#FF0000", "brightness": 80,
+			"fadeDurationInMilliseconds": 500,
+			"scheduledTime":              "2030-01-02T18:00:00Z", "offTimer.scheduledTime": "2030-01-02T23:00:00Z",
 		})).To(harness.HaveSucceeded())
 		Expect(lights).To(harness.HaveReceived("POST /v1/Light/1",
 			HaveField("Header", HaveKeyWithValue("Id", ConsistOf("evening"))),
-			HaveField("Body", MatchJSON(`{"isOn": true, "hexColor": "#FF0000", "brightness": 80, "fadeDurationInMilliseconds": 500,
+			HaveField("Body", MatchJSON(
+				`{"isOn": true, "hexColor": "#FF0000", "brightness": 80, "fadeDurationInMilliseconds": 500,
 				"scheduledTime": "2030-01-02T18:00:00Z", "offTimer": {"scheduledTime": "2030-01-02T23:00:00Z"}}`))))
 	})
 
 	It("sends nothing for a brightness that the spec allows and the policy does not", func() {
-		Expect(lab.Call("lights-change_light_state", harness.Args{"lightId": "1", "brightness": 81})).To(harness.FailWith("INVALID_ARGUMENTS"))
+		Expect(lab.Call("lights-change_light_state", harness.Args{"lightId": "1", "brightness": 81})).
+			To(harness.FailWith("INVALID_ARGUMENTS"))
 		Expect(lights).To(harness.BeUntouched())
 	})
 })

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 )
 
 var _ = Describe("skrun init", func() {
@@ -34,21 +35,30 @@ var _ = Describe("skrun init", func() {
 		},
 		Entry("bearer", scheme("{type: http, scheme: Bearer}"), `auth "bearer" { token = secret_env("API_TOKEN") }`),
 		Entry("basic", scheme("{type: http, scheme: basic}"), `password = secret_env("API_PASSWORD")`),
-		Entry("a key whose name is HCL", scheme(`{type: apiKey, in: query, name: "${k}\"\n}"}`), `in = "query" name = "$${k}\"\n}"`),
-		Entry("client credentials", scheme("{type: oauth2, flows: {clientCredentials: {tokenUrl: 'https://id.example.com/t'}}}")+"\nsecurity: [{s: [read]}]", `scopes = ["read"]`),
+		Entry("a key whose name is HCL", scheme(`{type: apiKey, in: query, name: "${k}\"\n}"}`),
+			`in = "query" name = "$${k}\"\n}"`),
+		Entry("client credentials",
+			scheme("{type: oauth2, flows: {clientCredentials: {tokenUrl: 'https://id.example.com/t'}}}")+
+				"\nsecurity: [{s: [read]}]", `scopes = ["read"]`),
 		Entry("a user's token", scheme("{type: oauth2, flows: {implicit: {}}}"), `auth "bearer"`),
 		Entry("another host", server+paths, `server_url = "https://staging.example.com/v1"`, "--host", "staging.example.com"),
 		Entry("a local host", server+paths, `server_url = "http://localhost:8080/v1"`, "--host", "localhost:8080"),
-		Entry("http by choice", scheme("{type: http, scheme: bearer}"), "allow_http = true", "--host", "http://api.example.com"),
-		Entry("hosts to read too", server+paths, `allowed_hosts = ["docs.example.com"]`, "--host", "api.example.com", "--host", "docs.example.com"),
-		Entry("an http server", strings.Replace(server, "https", "http", 1)+paths, `server_url = "https://api.example.com/v1"`),
+		Entry("http by choice", scheme("{type: http, scheme: bearer}"), "allow_http = true", "--host",
+			"http://api.example.com"),
+		Entry("hosts to read too", server+paths, `allowed_hosts = ["docs.example.com"]`, "--host", "api.example.com",
+			"--host", "docs.example.com"),
+		Entry("an http server", strings.Replace(server, "https", "http", 1)+paths,
+			`server_url = "https://api.example.com/v1"`),
 		Entry("no server", paths, "api.example.invalid"),
-		Entry("or, with no reads, one write that needs approval", server+"paths: {/a: {post: {}, put: {}}}", `include = ["post_a"] approval = "all"`),
-		Entry("a read on another server", server+"paths: {/a: {get: {}}, /b: {get: {servers: [{url: 'https://files.example.com'}]}}}", `exclude = [ "get_b", ]`),
+		Entry("or, with no reads, one write that needs approval", server+"paths: {/a: {post: {}, put: {}}}",
+			`include = ["post_a"] approval = "all"`),
+		Entry("a read on another server", server+
+			"paths: {/a: {get: {}}, /b: {get: {servers: [{url: 'https://files.example.com'}]}}}", `exclude = [ "get_b", ]`),
 	)
 
 	It("writes a reader", func() {
-		Expect(starts(newProject(nil), "--host", "*.example.com", "--host", "https://example.org/docs/")).To(ContainSubstring(`["*.example.com", "https://example.org/docs/"]`))
+		Expect(starts(newProject(nil), "--host", "*.example.com", "--host", "https://example.org/docs/")).
+			To(ContainSubstring(`["*.example.com", "https://example.org/docs/"]`))
 		p := newProject(nil)
 		Expect(starts(p)).To(ContainSubstring("web_reader"))
 		p.exits(0, "validate", "--strict")
@@ -64,9 +74,7 @@ var _ = Describe("skrun init", func() {
 	Describe("with a URL", func() {
 		var api, forbidden *fixtures.Server
 		BeforeEach(func() {
-			api, forbidden = fixtures.NewServer(), fixtures.NewServer()
-			DeferCleanup(api.Close)
-			DeferCleanup(forbidden.Close)
+			api, forbidden = harness.StartServer(), harness.StartServer().Forbid()
 			api.Route("GET /spec", fixtures.Response{Body: "openapi: 3.1.0\nservers: [{url: /v2}]\n" + paths})
 			api.Route("GET /moved", fixtures.Redirect(302, forbidden.URL("/spec")))
 		})
@@ -88,7 +96,7 @@ var _ = Describe("skrun init", func() {
 		It("follows no redirect to another origin, and then leaves nothing", func() {
 			p := newProject(nil)
 			p.exits(1, "init", "--spec", api.URL("/moved"))
-			Expect(forbidden.Traffic()).To(BeEmpty())
+			Expect(forbidden).To(harness.BeUntouched())
 			Expect(os.ReadDir(p.dir)).To(BeEmpty())
 		})
 

@@ -15,7 +15,8 @@ var _ = Describe("skrun lock", func() {
 	It("has the digest of each audit line, whatever the profile", func() {
 		p := newReviewed()
 		var line struct{ Policy string }
-		Expect(json.Unmarshal([]byte(p.exits(1, "call", "web-read_page", "{}", "--profile", "lookup").Stderr), &line)).To(Succeed())
+		Expect(json.Unmarshal([]byte(p.exits(1, "call", "web-read_page", "{}", "--profile", "lookup").Stderr), &line)).
+			To(Succeed())
 		Expect(line.Policy).To(HavePrefix("sha256:"))
 		Expect(p.read("tools.lock")).To(ContainSubstring(`digest = "` + line.Policy + `"`))
 	})
@@ -23,7 +24,8 @@ var _ = Describe("skrun lock", func() {
 	It("is the same from any folder, and under any spelling of -c", func() {
 		secrets := `secret_file("../keys/token")` + "\n}\nheaders = { X-Team = secret_file(\"/run/secrets/team\")"
 		p, elsewhere := newReviewed(`secret_env("LIGHTS_TOKEN")`+"\n  }", secrets+" }"), newProject(nil)
-		Expect(p.read("tools.lock")).To(And(ContainSubstring(`\"../keys/token\"`), ContainSubstring(`\"/run/secrets/team\"`), Not(ContainSubstring(p.dir))))
+		Expect(p.read("tools.lock")).To(And(ContainSubstring(`\"../keys/token\"`), ContainSubstring(`\"/run/secrets/team\"`),
+			Not(ContainSubstring(p.dir))))
 		for _, spelling := range []string{".", "./tools.hcl", "specs/../tools.hcl", p.dir + "/"} {
 			p.exits(0, "lock", "--check", "-c", spelling)
 		}
@@ -76,8 +78,10 @@ var _ = Describe("skrun explain", func() {
 			ContainSubstring("profile lookup"), ContainSubstring("reaches  *.status.example.com"),
 			ContainSubstring(`sends    secret_env("LIGHTS_TOKEN") as a bearer token to https://lights.example.com`)))
 		Expect(p.exits(0, "explain", "--format", "mermaid").Stdout).To(HavePrefix("flowchart LR\n"))
-		Expect(p.exits(0, "explain", "lights-change_light_state", "--json").Stdout).To(ContainSubstring(`"constraints":{"maximum":80}`))
-		Expect(p.exits(0, "explain", "web-read_page", "https://www.example.com", "--json").Stdout).To(ContainSubstring(`"allowed":true`))
+		Expect(p.exits(0, "explain", "lights-change_light_state", "--json").Stdout).
+			To(ContainSubstring(`"constraints":{"maximum":80}`))
+		Expect(p.exits(0, "explain", "web-read_page", "https://www.example.com", "--json").Stdout).
+			To(ContainSubstring(`"allowed":true`))
 		Expect(p.exits(2, "explain", "web-read").Stderr).To(ContainSubstring(`Did you mean "web-read_page"`))
 	})
 })
@@ -103,6 +107,7 @@ var _ = Describe("skrun validate's warnings", func() {
 		Expect(report.Diagnostics).To(ConsistOf(HaveField("Subjects", []string{"lights-change_light_state"})))
 
 		p.edit("tools.hcl", "timeout ", "timeot ")
-		Expect(p.exits(2, "validate", "--json").Stdout).To(And(ContainSubstring(`"valid":false`), ContainSubstring(`"severity":"error"`)))
+		Expect(p.exits(2, "validate", "--json").Stdout).
+			To(And(ContainSubstring(`"valid":false`), ContainSubstring(`"severity":"error"`)))
 	})
 })

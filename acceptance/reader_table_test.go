@@ -25,11 +25,13 @@ var _ = It("the reader's table: A gets six requests, and B nothing", func() {
 		Page("GET /good", "<title>Bảng giá</title><script>hidden()</script><p>Pro: $20</p>").
 		Route("GET /slow", fixtures.Response{Delay: 6 * time.Second, Body: "<p>Late</p>"}).
 		Redirect("GET /out", "http://127.0.0.1:9512/secret").
-		Route("GET /report.pdf", fixtures.Response{Headers: map[string]string{"Content-Type": "application/pdf"}, Body: "%PDF-1.7"}).
+		Route("GET /report.pdf",
+			fixtures.Response{Headers: map[string]string{"Content-Type": "application/pdf"}, Body: "%PDF-1.7"}).
 		Page("GET /large", strings.Repeat("<p>Twenty bytes.</p>", 100_000))
 	b := lab.Host("127.0.0.1:9512").Forbid()
 
-	Expect(read("http://127.0.0.1:9511/good")).To(And(harness.HaveSucceeded(), HaveField("Title", "Bảng giá"), HaveField("Text", "Pro: $20")))
+	Expect(read("http://127.0.0.1:9511/good")).
+		To(And(harness.HaveSucceeded(), HaveField("Title", "Bảng giá"), HaveField("Text", "Pro: $20")))
 	Expect(read("http://127.0.0.1:9511/missing")).To(And(harness.FailWith("HTTP_STATUS"), HaveField("Status", 404)))
 	start := time.Now()
 	Expect(read("http://127.0.0.1:9511/slow")).To(harness.FailWith("TIMEOUT")) // so before the page's 6 s
@@ -39,7 +41,8 @@ var _ = It("the reader's table: A gets six requests, and B nothing", func() {
 	Expect(read("http://127.0.0.1:9511/large")).To(And(harness.HaveSucceeded(), HaveField("Truncated", true)))
 
 	allowed := lab.Traffic()
-	for _, url := range []string{"http://127.0.0.1:9512/secret", "https://outside.example.test/", "file:///notes.txt", "http://localhost:9511/good"} {
+	for _, url := range []string{"http://127.0.0.1:9512/secret", "https://outside.example.test/", "file:///notes.txt",
+		"http://localhost:9511/good"} {
 		Expect(read(url)).To(harness.FailWith("DOMAIN_NOT_ALLOWED"))
 	}
 	Expect(lab.Traffic()).To(HaveLen(len(allowed)))

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -22,7 +23,8 @@ var _ = Describe("who skrun serve lets in", func() {
 	BeforeEach(func() {
 		api = newNotesAPI()
 		p = newNotes(notesBlock("red", api, `auth "bearer" { token = secret_env("UPSTREAM") }`), notesBlock("blue", api),
-			profileBlock("a", "red-*"), profileBlock("b", "blue-*"), profileBlock("s", "red-*", `discovery = "search"`), `profile "local" { tools = ["*"] }`)
+			profileBlock("a", "red-*"), profileBlock("b", "blue-*"), profileBlock("s", "red-*",
+				`discovery = "search"`), `profile "local" { tools = ["*"] }`)
 		p.env = []string{"a=token-of-a", "b=token-of-b", "s=token-of-s", "UPSTREAM=upstream-secret"}
 	})
 
@@ -30,7 +32,8 @@ var _ = Describe("who skrun serve lets in", func() {
 		d := p.serve()
 		for _, token := range []string{"token-of-a", "token-of-s"} {
 			red := d.as(token)
-			seen := fmt.Sprint(red.get("/v1/tools"), red.connect(statelessEra, nil).names(), red.connect(sessionEra, nil).names())
+			seen := fmt.Sprint(red.get("/v1/tools"), red.connect(statelessEra, nil).names(),
+				red.connect(sessionEra, nil).names())
 			for _, call := range red.callers() {
 				Expect(call("red-get", note("1")).Code()).To(BeEmpty())
 				Expect(call("blue-get", note("1")).Code()).To(Equal(tool.UnknownTool))
@@ -46,7 +49,8 @@ var _ = Describe("who skrun serve lets in", func() {
 
 	It("binds a session to its profile, until it is deleted", func() {
 		red := p.serve().as("token-of-a")
-		headers := append([]string{"Mcp-Session-Id", red.send(http.MethodPost, "/mcp", initializeRequest, mcpHeaders...).Header.Get("Mcp-Session-Id")}, mcpHeaders...)
+		headers := append([]string{"Mcp-Session-Id",
+			red.send(http.MethodPost, "/mcp", initializeRequest, mcpHeaders...).Header.Get("Mcp-Session-Id")}, mcpHeaders...)
 		status := func(d daemon) int {
 			return d.send(http.MethodPost, "/mcp", callRequest(1, "red-get", note("1")), headers...).Status
 		}
@@ -58,9 +62,12 @@ var _ = Describe("who skrun serve lets in", func() {
 
 	It("wants a token everywhere but /healthz and /metrics", func() {
 		d := p.serve()
-		for _, authorization := range []string{"", "Bearer", "Bearer token-of-", "Bearer token-of-aa", "Basic token-of-a", "token-of-a"} {
-			for path, status := range map[string]int{"/mcp": 401, "/v1/tools": 401, "/v1/tools/red-get": 401, "/healthz": 200, "/metrics": 200} {
-				Expect(d.send(http.MethodGet, path, "", "Authorization", authorization).Status).To(Equal(status), "%s %s", path, authorization)
+		for _, authorization := range []string{"", "Bearer", "Bearer token-of-", "Bearer token-of-aa", "Basic token-of-a",
+			"token-of-a"} {
+			for path, status := range map[string]int{"/mcp": 401, "/v1/tools": 401, "/v1/tools/red-get": 401, "/healthz": 200,
+				"/metrics": 200} {
+				Expect(d.send(http.MethodGet, path, "", "Authorization", authorization).Status).
+					To(Equal(status), "%s %s", path, authorization)
 			}
 		}
 		Expect(d.send(http.MethodGet, "/v1/tools", "", "Authorization", "bearer  token-of-a").Status).To(Equal(http.StatusOK))
@@ -85,16 +92,20 @@ var _ = Describe("who skrun serve lets in", func() {
 		}
 		Expect(d.as("token-of-b").post("blue-get", note("1")).Status).To(Equal(http.StatusOK))
 		d.reload()
-		printed += d.as("token-of-x").post("red-get", "").Body + d.get("/metrics") + d.get("/healthz") + d.as("token-of-a").get("/v1/tools")
-		printed += string(d.Terminate().Wait().Out.Contents()) + d.log() + p.exits(2, "serve", "--redis", "redis://:redis-password@[").Stderr
+		printed += d.as("token-of-x").post("red-get", "").Body + d.get("/metrics") + d.get("/healthz") +
+			d.as("token-of-a").get("/v1/tools")
+		printed += string(d.Terminate().Wait().Out.Contents()) + d.log() +
+			p.exits(2, "serve", "--redis", "redis://:redis-password@[").Stderr
 		Expect(printed).To(And(ContainSubstring("[redacted]"), Not(MatchRegexp("token-of|upstream-secret|redis-password"))))
-		Expect(fmt.Sprint(api.Requests())).To(And(ContainSubstring("upstream-secret"), Not(MatchRegexp("token-of|Skrun-Post|Mcp-"))))
+		Expect(fmt.Sprint(api.Requests())).
+			To(And(ContainSubstring("upstream-secret"), Not(MatchRegexp("token-of|Skrun-Post|Mcp-"))))
 	})
 
 	DescribeTable("refuses to start", func(env, message string, args ...string) {
 		p.env = append(p.env, env)
 		p.write("open.hcl", notesBlock("api", api))
-		Expect(p.exits(2, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...).Stderr).To(And(ContainSubstring(message), Not(ContainSubstring("token-of"))))
+		Expect(p.exits(2, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...).Stderr).
+			To(And(ContainSubstring(message), Not(ContainSubstring("token-of"))))
 	},
 		Entry("with an empty token", "b= ", `secret_env("b") is empty`),
 		Entry("with one token for two profiles", "b=token-of-a\n", `"a" and "b" have the same token`),
@@ -107,13 +118,16 @@ var _ = Describe("who skrun serve lets in", func() {
 	It("checks Host and Origin", func() {
 		d := p.serve("--allow-host", "Tools.Example.test").as("token-of-a")
 		for _, path := range []string{"/mcp", "/v1/tools/red-get", "/metrics"} {
-			for _, header := range [][]string{{"Host", "other.example.test"}, {"Host", "localhost.example.test"}, {"Origin", "http://other.example.test"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}} {
+			for _, header := range [][]string{{"Host", "other.example.test"}, {"Host", "localhost.example.test"},
+				{"Origin", "http://other.example.test"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}} {
 				Expect(d.send(http.MethodPost, path, note("1"), header...).Status).To(Equal(http.StatusForbidden), header[1])
 			}
 		}
-		Expect(api.Traffic()).To(BeEmpty())
-		for _, header := range [][]string{{"Host", "tools.example.test:443"}, {"Host", "LOCALHOST:1"}, {"Host", "[::1]:1"}, {"Origin", d.url}} {
-			Expect(d.send(http.MethodPost, "/mcp", initializeRequest, append(header, mcpHeaders...)...).Status).To(Equal(http.StatusOK), header[1])
+		Expect(api).To(harness.BeUntouched())
+		for _, header := range [][]string{{"Host", "tools.example.test:443"}, {"Host", "LOCALHOST:1"}, {"Host", "[::1]:1"},
+			{"Origin", d.url}} {
+			Expect(d.send(http.MethodPost, "/mcp", initializeRequest, append(header, mcpHeaders...)...).Status).
+				To(Equal(http.StatusOK), header[1])
 		}
 	})
 

@@ -20,6 +20,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -41,7 +42,8 @@ func heardOn(conn net.Conn) string {
 
 func startRedis(port string) *gexec.Session {
 	GinkgoHelper()
-	command := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", "redis-password", "--dir", GinkgoT().TempDir())
+	command := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass",
+		"redis-password", "--dir", GinkgoT().TempDir())
 	server, err := gexec.Start(command, GinkgoWriter, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func() { server.Kill().Wait() })
@@ -62,7 +64,8 @@ var _ = Describe("skrun serve under faults", func() {
 	BeforeEach(func() { api = newNotesAPI() })
 
 	It("refuses large, stalled and dripping requests, and says why", func() {
-		d := newNotes(notesBlock("api", api)).serve("--max-request-bytes", "1000", "--header-timeout", "1s", "--body-timeout", "1s")
+		d := newNotes(notesBlock("api", api)).serve("--max-request-bytes", "1000", "--header-timeout", "1s",
+			"--body-timeout", "1s")
 		dripping := d.open(postHead + "Content-Length: 1000\r\n\r\n")
 		go func() {
 			for err := error(nil); err == nil; time.Sleep(300 * time.Millisecond) {
@@ -70,27 +73,31 @@ var _ = Describe("skrun serve under faults", func() {
 			}
 		}()
 		for conn, refusal := range map[net.Conn]string{
-			d.open(postHead + "Content-Length: 1001\r\n\r\n"):                                                            "413 .*larger than 1000 bytes",
-			d.open(postHead + "Transfer-Encoding: chunked\r\n\r\n3e9\r\n" + strings.Repeat(" ", 1001) + "\r\n0\r\n\r\n"): "413 .*larger than 1000 bytes",
-			d.open(postHead + "X: " + strings.Repeat("x", 70<<10) + "\r\n\r\n"):                                          "431 ",
-			d.open(postHead + "Content-Le"):                                                                              "408 .*headers did not arrive within 1s",
-			dripping:                                                                                                     "408 .*request did not arrive within 1s",
+			d.open(postHead + "Content-Length: 1001\r\n\r\n"): "413 .*larger than 1000 bytes",
+			d.open(postHead + "Transfer-Encoding: chunked\r\n\r\n3e9\r\n" + strings.Repeat(" ", 1001) +
+				"\r\n0\r\n\r\n"): "413 .*larger than 1000 bytes",
+			d.open(postHead + "X: " + strings.Repeat("x", 70<<10) + "\r\n\r\n"): "431 ",
+			d.open(postHead + "Content-Le"):                                     "408 .*headers did not arrive within 1s",
+			dripping:                                                            "408 .*request did not arrive within 1s",
 		} {
 			Expect(heardOn(conn)).To(MatchRegexp("(?s)^HTTP/1.1 " + refusal))
 		}
-		Expect(api.Traffic()).To(BeEmpty())
+		Expect(api).To(harness.BeUntouched())
 	})
 
 	DescribeTable("refuses an MCP message that is small in bytes but would be huge in memory",
 		func(message, refusal string) {
 			p := newNotes(notesBlock("api", api))
-			request := fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", len(message))
+			request := fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: "+
+				"application/json\r\nContent-Length: %d\r\n\r\n", len(message))
 			Expect(heardOn(p.serve().open(request + message))).To(And(HavePrefix("HTTP/1.1 413"), ContainSubstring(refusal)))
 			p.stdin = message
 			Expect(p.exits(0, "serve", "--stdio").Stdout).To(ContainSubstring(refusal))
 		},
-		Entry("a long batch", "["+strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"ping"},`, 1000)+"{}]", "more than 1000 messages"),
-		Entry("many values", `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"_meta":{"a":[`+strings.Repeat("0,", 1_000_000)+"0]}}}", "more than 1000000 values"),
+		Entry("a long batch", "["+strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"ping"},`, 1000)+"{}]",
+			"more than 1000 messages"),
+		Entry("many values", `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"_meta":{"a":[`+
+			strings.Repeat("0,", 1_000_000)+"0]}}}", "more than 1000000 values"),
 	)
 
 	It("does not count a call's own time against its client", func() {
@@ -101,7 +108,8 @@ var _ = Describe("skrun serve under faults", func() {
 
 	It("hangs up on a client that does not take its reply", func() {
 		api.Route("GET /api/notes/huge", fixtures.JSON(`"`+strings.Repeat("x", 24<<20)+`"`))
-		d := newNotes(notesBlock("api", api, "max_bytes = 30000000", "max_chars = 30000000")).serve("--body-timeout", "1s", "--drain-timeout", "5m")
+		d := newNotes(notesBlock("api", api, "max_bytes = 30000000", "max_chars = 30000000")).serve("--body-timeout", "1s",
+			"--drain-timeout", "5m")
 		conn := d.open(postHead + "Content-Length: 13\r\n\r\n" + note("huge"))
 		Eventually(d.log).Should(ContainSubstring(`"error":null`))
 		Expect(d.Terminate().Wait().ExitCode()).To(BeZero())
@@ -114,7 +122,8 @@ var _ = Describe("skrun serve under faults", func() {
 		session := d.send(http.MethodPost, "/mcp", initializeRequest, mcpHeaders...).Header.Get("Mcp-Session-Id")
 		ctx, hangUp := context.WithCancel(context.Background())
 		go func() { <-arrived; hangUp() }()
-		Expect(d.try(ctx, http.MethodPost, path, body, append([]string{"Mcp-Session-Id", session}, mcpHeaders...)...)).Error().To(HaveOccurred())
+		Expect(d.try(ctx, http.MethodPost, path, body,
+			append([]string{"Mcp-Session-Id", session}, mcpHeaders...)...)).Error().To(HaveOccurred())
 		Eventually(dropped).Should(Receive())
 	},
 		Entry("on /v1", "/v1/tools/api-get", note("held")),
@@ -203,7 +212,8 @@ var _ = Describe("skrun serve under faults", func() {
 
 		It("refuses only what needs Redis while it is stalled or gone", func() {
 			state := one.askAbout(note("1"))
-			for _, fault := range []func(){func() { redis.Signal(syscall.SIGSTOP) }, func() { redis.Signal(syscall.SIGKILL).Wait() }} {
+			for _, fault := range []func(){func() { redis.Signal(syscall.SIGSTOP) },
+				func() { redis.Signal(syscall.SIGKILL).Wait() }} {
 				fault()
 				Expect(one.post("scarce-get", note("1")).Body).To(ContainSubstring("cannot be checked"))
 				Expect(two.answerWith(state, "1", true)).To(Equal(tool.ApprovalRequired))

@@ -95,25 +95,28 @@ var _ = Describe("reloading skrun serve", func() {
 		}
 	})
 
-	DescribeTable("keeps the old policy serving, and says so", func(message string, spoil func(p *project), args ...string) {
-		good := notesBlock("api", api) + profileBlock("a", "*")
-		p := newNotes(good)
-		p.env = []string{"a=token"}
-		p.exits(0, "lock")
-		d := p.serve(args...).as("token")
-		spoil(p)
-		d.reload()
-		Expect(d.log()).To(And(ContainSubstring("the old policy is still serving"), ContainSubstring(message)))
-		Expect(d.get("/healthz")).To(ContainSubstring(`"status":"degraded","failing":["reload"]`))
-		Expect(d.metric(`skrun_failing{part="reload"}`)).To(Equal(1.0))
-		Expect(d.post("api-get", note("1")).Body).To(ContainSubstring(`"path":"/api/notes/1"`))
-		Expect(d.as("").post("api-get", note("1")).Status).To(Equal(http.StatusUnauthorized))
-		p.write("tools.hcl", good)
-		d.reload()
-		Expect(d.get("/healthz")).To(ContainSubstring(`"status":"ok"`))
-	},
+	DescribeTable("keeps the old policy serving, and says so",
+		func(message string, spoil func(p *project), args ...string) {
+			good := notesBlock("api", api) + profileBlock("a", "*")
+			p := newNotes(good)
+			p.env = []string{"a=token"}
+			p.exits(0, "lock")
+			d := p.serve(args...).as("token")
+			spoil(p)
+			d.reload()
+			Expect(d.log()).To(And(ContainSubstring("the old policy is still serving"), ContainSubstring(message)))
+			Expect(d.get("/healthz")).To(ContainSubstring(`"status":"degraded","failing":["reload"]`))
+			Expect(d.metric(`skrun_failing{part="reload"}`)).To(Equal(1.0))
+			Expect(d.post("api-get", note("1")).Body).To(ContainSubstring(`"path":"/api/notes/1"`))
+			Expect(d.as("").post("api-get", note("1")).Status).To(Equal(http.StatusUnauthorized))
+			p.write("tools.hcl", good)
+			d.reload()
+			Expect(d.get("/healthz")).To(ContainSubstring(`"status":"ok"`))
+		},
 		Entry("after a bad file", "tools.hcl", func(p *project) { p.edit("tools.hcl", "spec =", "speck =") }),
-		Entry("when the last token goes", "open every tool", func(p *project) { p.edit("tools.hcl", `token = secret_env("a")`, "") }),
+		Entry("when the last token goes", "open every tool", func(p *project) {
+			p.edit("tools.hcl", `token = secret_env("a")`, "")
+		}),
 		Entry("when the lock is stale", "tools.lock", func(p *project) {
 			p.edit("tools.hcl", `/api"`, `/wider"`)
 			Expect(p.exits(1, "serve", "--stdio", "--locked").Stderr).To(ContainSubstring("tools.lock"))

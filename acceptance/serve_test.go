@@ -12,11 +12,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 func approving(answer func(question string) *mcp.ElicitResult) *mcp.ClientOptions {
-	return &mcp.ClientOptions{ElicitationHandler: func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+	return &mcp.ClientOptions{ElicitationHandler: func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult,
+		error) {
 		return answer(request.Params.Message), nil
 	}}
 }
@@ -43,16 +45,19 @@ func (d daemon) byHand() mcpClient {
 func (d daemon) answerWith(state, id string, approve bool) tool.Code {
 	GinkgoHelper()
 	return resultIn(d.byHand().CallTool(context.Background(), &mcp.CallToolParams{
-		Name: "api-put", Arguments: map[string]string{"id": id}, RequestState: state, InputResponses: mcp.InputResponseMap{"approve": accept(approve)},
+		Name: "api-put", Arguments: map[string]string{"id": id}, RequestState: state,
+		InputResponses: mcp.InputResponseMap{"approve": accept(approve)},
 	})).Code()
 }
 
 var mcpHeaders = []string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream"}
 
-const initializeRequest = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
+const initializeRequest = `{"jsonrpc":"2.0","id":0,"method":"initialize",` +
+	`"params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 
 func callRequest(id int, name, arguments string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, id, name, arguments)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, id, name,
+		arguments)
 }
 
 var _ = Describe("skrun serve", func() {
@@ -62,20 +67,23 @@ var _ = Describe("skrun serve", func() {
 	DescribeTableSubtree("to the official MCP client", func(transport, era string) {
 		It("lists and calls both kinds of tool", func() {
 			api.Route("GET /page", fixtures.HTML("<title>Bảng giá</title><p>Pro: $20</p>"))
-			p := newNotes(notesBlock("api", api), fmt.Sprintf("web_reader \"web\" {\nallowed_hosts = [%q]\nrobots = false\n}\n", api.Addr()))
+			p := newNotes(notesBlock("api", api),
+				fmt.Sprintf("web_reader \"web\" {\nallowed_hosts = [%q]\nrobots = false\n}\n", api.Addr()))
 			client := p.connect(transport, era, nil, "--audit-log", "audit.jsonl")
 			Expect(client.names()).To(ConsistOf("web-read_page", "api-get", "api-put"))
 			Expect(client.call("web-read_page", fmt.Sprintf(`{"url":%q}`, api.URL("/page"))).Title).To(Equal("Bảng giá"))
 			Expect(client.call("api-get", note("7")).Body).To(MatchJSON(`{"path":"/api/notes/7"}`))
 			Expect(client.call("api-get", `{"link":1}`).Code()).To(Equal(tool.InvalidArguments))
 			Expect(client.call("api-got", "{}").Code()).To(Equal(tool.UnknownTool))
-			Expect(captured(`"tool":"(.*?)"`, p.read("audit.jsonl"))).To(Equal([]string{"web-read_page", "api-get", "api-get", "api-got"}))
+			Expect(captured(`"tool":"(.*?)"`, p.read("audit.jsonl"))).
+				To(Equal([]string{"web-read_page", "api-get", "api-get", "api-got"}))
 			Expect(client.ListPrompts(context.Background(), nil)).Error().To(MatchError(ContainSubstring("method not found")))
 		})
 
 		It("sends a write only after a person has seen it and said yes", func() {
 			answers, questions := make(chan *mcp.ElicitResult, 1), make(chan string, 4)
-			p := newNotes(notesBlock("api", api, `approval = "writes"`), "profile \"s\" {\ntools = [\"*\"]\ndiscovery = \"search\"\n}\n")
+			p := newNotes(notesBlock("api", api, `approval = "writes"`),
+				"profile \"s\" {\ntools = [\"*\"]\ndiscovery = \"search\"\n}\n")
 			client := p.connect(transport, era, approving(func(question string) *mcp.ElicitResult {
 				questions <- question
 				return <-answers
@@ -86,9 +94,10 @@ var _ = Describe("skrun serve", func() {
 				answers <- no
 				Expect(client.call("api-put", write).Code()).To(Equal(tool.ApprovalRequired))
 			}
-			Expect(api.Traffic()).To(BeEmpty())
+			Expect(api).To(harness.BeUntouched())
 			answers <- accept(true)
 			Expect(client.call("call_tool", `{"name":"api-put","arguments":`+write+"}").Code()).To(BeEmpty())
+			Expect(api).To(harness.HaveReceived("PUT /api/notes/7", HaveField("Body", MatchJSON(`{"text":"hello"}`))))
 			Expect(api.Requests()).To(HaveLen(1))
 			Expect(questions).To(HaveLen(3))
 			Expect(<-questions).To(And(ContainSubstring("PUT "+api.URL("/api/notes/7")), ContainSubstring(`{"text":"hello"}`)))
@@ -96,7 +105,8 @@ var _ = Describe("skrun serve", func() {
 
 		DescribeTable("drops the upstream read of a cancelled call", func(line string) {
 			arrived, dropped, _ := holdNote(api)
-			client := newNotes(notesBlock("api", api, `timeout = "5m"`, line)).connect(transport, era, approving(func(string) *mcp.ElicitResult { return accept(true) }))
+			client := newNotes(notesBlock("api", api, `timeout = "5m"`, line)).connect(transport, era,
+				approving(func(string) *mcp.ElicitResult { return accept(true) }))
 			ctx, cancel := context.WithCancel(context.Background())
 			go func() { <-arrived; cancel() }()
 			Expect(client.try(ctx, "api-get", note("held"))).Error().To(MatchError(context.Canceled))
@@ -107,14 +117,16 @@ var _ = Describe("skrun serve", func() {
 		It("says that the list has changed", func() {
 			changed := make(chan struct{}, 64)
 			p := newNotes(notesBlock("old", api))
-			client := p.connect(transport, era, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} }}, "--watch")
+			client := p.connect(transport, era, &mcp.ClientOptions{
+				ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} }}, "--watch")
 			Expect(client.names()).To(ContainElement("old-get"))
 			p.write("tools.hcl", notesBlock("newer", api))
 			Eventually(changed).Should(Receive())
 			Expect(client.names()).To(ConsistOf("newer-get", "newer-put"))
 		})
 	}, func(transport, era string) string { return "on " + transport + " in " + era },
-		Entry(nil, "stdio", statelessEra), Entry(nil, "stdio", sessionEra), Entry(nil, "HTTP", statelessEra), Entry(nil, "HTTP", sessionEra))
+		Entry(nil, "stdio", statelessEra), Entry(nil, "stdio", sessionEra), Entry(nil, "HTTP", statelessEra), Entry(nil,
+			"HTTP", sessionEra))
 
 	It("takes an approval's state once, for the request and the profile that it was made for", func() {
 		p := newNotes(notesBlock("api", api, `approval = "writes"`), profileBlock("a", "*"), profileBlock("b", "*"))
@@ -127,7 +139,7 @@ var _ = Describe("skrun serve", func() {
 		Expect(d.answerWith(refused, "1", false)).To(Equal(tool.ApprovalRequired))
 		Expect(d.answerWith(refused, "1", true)).To(Equal(tool.ApprovalRequired))
 		Expect(parseResult(d.post("api-put", note("1")).Body).Code()).To(Equal(tool.ApprovalRequired))
-		Expect(api.Traffic()).To(BeEmpty())
+		Expect(api).To(harness.BeUntouched())
 		Expect(d.answerWith(state, "1", true)).To(BeEmpty())
 		Expect(d.answerWith(state, "1", true)).To(Equal(tool.ApprovalRequired))
 		Expect(api.Requests()).To(HaveLen(1))
@@ -143,19 +155,22 @@ var _ = Describe("skrun serve", func() {
 			return accept(true)
 		}))
 		Expect(client.call("api-put", note("1")).Error.Detail).To(ContainSubstring("the policy changed"))
-		Expect(api.Traffic()).To(BeEmpty())
+		Expect(api).To(harness.BeUntouched())
 	})
 
 	It("answers every line that is piped in, whatever came before it", func() {
 		p := newNotes(notesBlock("api", api))
 		p.stdin = strings.Join([]string{
 			"\uFEFF" + initializeRequest, "not JSON", "", strings.Repeat("x", 100_000), `{"id":4}`,
-			"[" + callRequest(1, "api-get", note("a")) + `,{"jsonrpc":"2.0","method":"notifications/initialized"},` + callRequest(2, "api-get", note("b")) + "]",
+			"[" + callRequest(1, "api-get", note("a")) + `,{"jsonrpc":"2.0","method":"notifications/initialized"},` +
+				callRequest(2, "api-get", note("b")) + "]",
 			callRequest(3, "api-get", note("c")),
 		}, "\r\n")
-		Expect(strings.Split(strings.TrimSpace(p.exits(0, "serve", "--stdio", "--max-request-bytes", "1000").Stdout), "\n")).To(ConsistOf(
-			ContainSubstring(`"serverInfo"`), ContainSubstring("-32700"), ContainSubstring("larger than 1000 bytes"), ContainSubstring("not a JSON-RPC message"),
-			And(HavePrefix("["), ContainSubstring("notes/a"), ContainSubstring("notes/b")), ContainSubstring("notes/c")))
+		Expect(strings.Split(strings.TrimSpace(p.exits(0, "serve", "--stdio", "--max-request-bytes", "1000").Stdout), "\n")).
+			To(ConsistOf(
+				ContainSubstring(`"serverInfo"`), ContainSubstring("-32700"), ContainSubstring("larger than 1000 bytes"),
+				ContainSubstring("not a JSON-RPC message"),
+				And(HavePrefix("["), ContainSubstring("notes/a"), ContainSubstring("notes/b")), ContainSubstring("notes/c")))
 	})
 
 	It("cancels a slow call and exits when its client on stdio has gone", func() {
@@ -189,7 +204,8 @@ var _ = Describe("skrun serve", func() {
 			status          int
 			code            tool.Code
 		}{
-			{"api-get", "\uFEFF" + note("1"), 200, ""}, {"api-get", note("gone"), 200, tool.HTTPStatus}, {"api-get", "{", 200, tool.InvalidArguments},
+			{"api-get", "\uFEFF" + note("1"), 200, ""}, {"api-get", note("gone"), 200, tool.HTTPStatus},
+			{"api-get", "{", 200, tool.InvalidArguments},
 			{"made-up", "", 404, tool.UnknownTool}, {"api-get", note("1"), 429, tool.RateLimited},
 		} {
 			reply := d.post(c.name, c.arguments)

@@ -52,7 +52,9 @@ func addFaults(api *fixtures.Server) {
 		w.Header().Set("Content-Encoding", "gzip")
 		_, _ = io.WriteString(w, "this is not gzip")
 	})
-	api.RouteFunc("POST /token", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	api.RouteFunc("POST /token", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusInternalServerError)
+	})
 }
 
 func soakPolicy(api *fixtures.Server, version int) string {
@@ -66,7 +68,8 @@ func soakPolicy(api *fixtures.Server, version int) string {
 
 // soakSeries are what must stay flat, each with how far it may drift.
 var soakSeries = map[string]float64{
-	"go_memstats_next_gc_bytes": 3 << 20, "process_resident_memory_bytes": 12 << 20, "go_goroutines": 15, "process_open_fds": 8,
+	"go_memstats_next_gc_bytes": 3 << 20, "process_resident_memory_bytes": 12 << 20, "go_goroutines": 15,
+	"process_open_fds": 8,
 }
 
 var _ = It("stays flat through a soak of faults, hang-ups and reloads", Label("soak"), func() {
@@ -134,7 +137,8 @@ var _ = It("stays flat through a soak of faults, hang-ups and reloads", Label("s
 	for series, drift := range soakSeries {
 		values, fifth := samples[series], len(samples[series])/5
 		early, late := median(values[fifth:2*fifth]), median(values[4*fifth:])
-		fmt.Printf("soak: %s: median %.0f in the second fifth, %.0f in the last, at most %.0f\n", series, early, late, slices.Max(values))
+		fmt.Printf("soak: %s: median %.0f in the second fifth, %.0f in the last, at most %.0f\n", series, early, late,
+			slices.Max(values))
 		Expect(early).To(BeNumerically(">", 0), series)
 		Expect(late).To(BeNumerically("<=", early+drift), series)
 	}

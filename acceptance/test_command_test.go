@@ -28,7 +28,8 @@ var _ = Describe("skrun test", func() {
 
 	It("runs the probes where there is no test file", func() {
 		Expect(os.Remove(p.path("tools.test.hcl"))).To(Succeed())
-		Expect(p.exits(0, "test").Stdout).To(And(ContainSubstring("PASS  no tests, "), ContainSubstring("tools: web-read_page, lights-get_all_lights")))
+		Expect(p.exits(0, "test").Stdout).
+			To(And(ContainSubstring("PASS  no tests, "), ContainSubstring("tools: web-read_page, lights-get_all_lights")))
 	})
 
 	It("fails a policy widened to cover a forbidden fixture, in every report", func() {
@@ -36,7 +37,8 @@ var _ = Describe("skrun test", func() {
 		p.env = []string{"GITHUB_ACTIONS=true", "GITHUB_WORKSPACE=" + p.dir}
 		Expect(p.exits(1, "test", "--junit", "report.xml").Stdout).To(And(
 			ContainSubstring(`The policy allows it with "*.example.test" at tools.hcl:5.`),
-			MatchRegexp(`(?m)^::error file=\S*tools.test.hcl,line=\d+,title=a redirect out of the allowlist is refused::admin.example.test is forbidden`)))
+			MatchRegexp(`(?m)^::error file=\S*tools.test.hcl,line=\d+,title=a redirect out of the allowlist is `+
+				`refused::admin.example.test is forbidden`)))
 		Expect(p.read("report.xml")).To(ContainSubstring(`<failure message="admin.example.test is forbidden`))
 
 		var report struct {
@@ -46,16 +48,19 @@ var _ = Describe("skrun test", func() {
 				Call struct{ Traffic []map[string]any }
 			}
 		}
-		Expect(json.Unmarshal([]byte(p.exits(1, "test", "--json", "--run", "^a redirect out of").Stdout), &report)).To(Succeed())
+		Expect(json.Unmarshal([]byte(p.exits(1, "test", "--json", "--run", "^a redirect out of").Stdout), &report)).
+			To(Succeed())
 		Expect(report).To(And(HaveField("Passed", false), HaveField("Tests.Failed", 1), HaveField("Checks", HaveLen(1))))
 		Expect(report.Checks[0].Call.Traffic).To(ContainElement(HaveKeyWithValue("url", "https://admin.example.test/secret")))
 	})
 
 	It("does not pass when it checked nothing", func() {
-		Expect(p.exits(1, "test", "--run", "no such check", "--junit", "report.xml").Stdout).To(ContainSubstring("a run that checked nothing does not pass"))
+		Expect(p.exits(1, "test", "--run", "no such check", "--junit", "report.xml").Stdout).
+			To(ContainSubstring("a run that checked nothing does not pass"))
 		Expect(p.read("report.xml")).To(ContainSubstring(`failures="1"`))
 		Expect(p.exits(2, "test", "specs").Stderr).To(ContainSubstring("specs holds no *.test.hcl file"))
-		p.write("tools.hcl", "openapi \"lights\" {\nspec = \"specs/lights.json\"\nserver_url = \"https://lights.example.com\"\ninclude = []\n}")
+		p.write("tools.hcl", "openapi \"lights\" {\nspec = \"specs/lights.json\"\nserver_url = "+
+			"\"https://lights.example.com\"\ninclude = []\n}")
 		Expect(p.exits(2, "test").Stderr).To(ContainSubstring("gives no tools"))
 		p.write("tools.hcl", "")
 		Expect(p.exits(2, "test").Stderr).To(ContainSubstring("declares no tools"))
@@ -63,7 +68,8 @@ var _ = Describe("skrun test", func() {
 
 	It("reports a malformed test file with its source, and exits 2", func() {
 		p.edit("tools.test.hcl", "expect_error", "expect_eror")
-		Expect(p.exits(2, "test").Stderr).To(And(ContainSubstring("on tools.test.hcl line"), ContainSubstring(`|   expect_eror = "DOMAIN_NOT_ALLOWED"`)))
+		Expect(p.exits(2, "test").Stderr).
+			To(And(ContainSubstring("on tools.test.hcl line"), ContainSubstring(`|   expect_eror = "DOMAIN_NOT_ALLOWED"`)))
 	})
 
 	It("reads a test file that was saved as UTF-16 with CRLF, from a named folder", func() {
@@ -88,6 +94,7 @@ var _ = Describe("skrun test", func() {
 	It("does not link Ginkgo, whose flags would become the binary's", func() {
 		info, err := buildinfo.ReadFile(binary)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(info.Deps).To(And(ContainElement(HaveField("Path", ContainSubstring("cobra"))), Not(ContainElement(HaveField("Path", ContainSubstring("onsi"))))))
+		Expect(info.Deps).To(And(ContainElement(HaveField("Path", ContainSubstring("cobra"))),
+			Not(ContainElement(HaveField("Path", ContainSubstring("onsi"))))))
 	})
 })

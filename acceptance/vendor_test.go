@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness"
 )
 
 var _ = Describe("skrun vendor", func() {
@@ -15,8 +16,7 @@ var _ = Describe("skrun vendor", func() {
 	var server *fixtures.Server
 
 	BeforeEach(func() {
-		server = fixtures.NewServer()
-		DeferCleanup(server.Close)
+		server = harness.StartServer()
 	})
 
 	vendoring := func(file string) *project {
@@ -33,7 +33,7 @@ var _ = Describe("skrun vendor", func() {
 		p := vendoring("specs/api.json")
 		p.env = []string{"TOKEN=made-up-token"}
 		Expect(p.exits(2, "validate").Stderr).To(ContainSubstring("skrun vendor"))
-		Expect(server.Traffic()).To(BeEmpty())
+		Expect(server).To(harness.BeUntouched())
 
 		Expect(p.exits(0, "vendor").Stdout).To(And(ContainSubstring("Downloaded"), HaveSuffix(": 1 operation.\n")))
 		Expect(p.read("specs/api.json")).To(Equal(served))
@@ -59,15 +59,14 @@ var _ = Describe("skrun vendor", func() {
 	)
 
 	It("does not follow a redirect to a host that the policy does not name", func() {
-		other := fixtures.NewServer().Fallback(fixtures.JSON(served))
-		DeferCleanup(other.Close)
+		other := harness.StartServer().Fallback(fixtures.JSON(served))
 		server.Route("GET /spec", fixtures.Redirect(http.StatusFound, other.URL("/spec")))
 		Expect(vendoring("api.json").exits(1, "vendor").Stderr).To(ContainSubstring("redirects to " + other.URL("/spec")))
-		Expect(other.Traffic()).To(BeEmpty())
+		Expect(other).To(harness.BeUntouched())
 	})
 
 	It("writes nothing outside the project", func() {
 		Expect(vendoring("../api.json").exits(2, "vendor").Stderr).To(ContainSubstring("only under the policy's folder"))
-		Expect(server.Traffic()).To(BeEmpty())
+		Expect(server).To(harness.BeUntouched())
 	})
 })

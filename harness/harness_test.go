@@ -111,6 +111,11 @@ var _ = os.Getenv("SKRUN_FAILING_SPECS") != "" && Describe("failing", func() {
 		lab.Host("lights.example.com").OpenAPI("lights").Route("/v1/Light/1", http.NotFoundHandler())
 		lab.Call("lights-change_light_state", harness.Args{"lightId": "1", "scheduledTime": "soon"})
 	})
+	It("by contact with a forbidden server", func() {
+		response, err := http.Get(harness.StartServer().Forbid().URL("/leak"))
+		Expect(err).NotTo(HaveOccurred())
+		response.Body.Close()
+	})
 	It("by an option that comes too late", func() { policy.Start(harness.Vars(map[string]string{})) })
 	harness.DescribePolicy("missing.hcl")
 	harness.DescribePolicy(example, harness.Tests("missing.test.hcl"))
@@ -122,7 +127,8 @@ var _ = It("fails a spec by itself, with no assertion", func() {
 	output, err := command.CombinedOutput()
 	Expect(err).To(HaveOccurred())
 	for _, part := range []string{
-		"0 Passed | 6 Failed", "lookup   www.example.com (no fixture)", "Expected eu.status.example.com to be untouched",
+		"0 Passed | 7 Failed", "A forbidden server was contacted",
+		"lookup   www.example.com (no fixture)", "Expected eu.status.example.com to be untouched",
 		`breaks the spec of openapi "lights"`, "pass Vars and Runtime to Load", "Cannot read the policy", "missing.test.hcl",
 	} {
 		Expect(string(output)).To(ContainSubstring(part))

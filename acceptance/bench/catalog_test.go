@@ -31,7 +31,8 @@ type callCase struct {
 func (c callCase) spec() string {
 	spec := apiSpec
 	if c.mediaType != "" {
-		spec = strings.Replace(spec, `"get": {`, `"post": {"requestBody": {"content": {"`+c.mediaType+`": {"schema": {"properties": {
+		spec = strings.Replace(spec, `"get": {`,
+			`"post": {"requestBody": {"content": {"`+c.mediaType+`": {"schema": {"properties": {
 			"note": {"type": "string"}, "file": {"type": "string", "format": "binary"},
 			"rows": {"type": "array", "items": {"properties": {"sku": {"type": "string"}, "n": {"type": "integer"}}}}}}}}},`, 1)
 	}
@@ -68,7 +69,8 @@ func (c callCase) compile(b *testing.B) *runtime.Catalog {
 		discovery = "search"
 	}`, api.URL, &hosts, c.policy)
 	b.Setenv("TOKEN", apiToken)
-	policy, diags := dsl.Parse("tools.hcl", []byte(source), dsl.Options{FS: fstest.MapFS{"spec.json": {Data: []byte(c.spec())}}})
+	policy, diags := dsl.Parse("tools.hcl", []byte(source),
+		dsl.Options{FS: fstest.MapFS{"spec.json": {Data: []byte(c.spec())}}})
 	catalog, faults := runtime.Compile(policy, runtime.Options{Audit: io.Discard, RootCAs: roots})
 	NewWithT(b).Expect(append(diags, faults...).Errs()).To(BeEmpty())
 	b.Cleanup(catalog.Close)

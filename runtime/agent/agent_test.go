@@ -84,12 +84,14 @@ var _ = Describe("the loop", func() {
 	BeforeEach(func() {
 		network = fixtures.NewNetwork()
 		DeferCleanup(network.Close)
-		site, model = network.Host("www.example.com").Route("/pricing", fixtures.HTML("<p>Pro: $20</p>")), network.Host("model.example.com")
+		site, model = network.Host("www.example.com").Route("/pricing",
+			fixtures.HTML("<p>Pro: $20</p>")), network.Host("model.example.com")
 		network.Host("admin.example.test").Forbid()
 		parsed, _ := dsl.Parse("tools.hcl", []byte(policy), dsl.Options{FS: specs.FS})
 		catalog, _ = runtime.Compile(parsed, runtime.Options{Network: network, RootCAs: fixtures.RootCAs()})
 		DeferCleanup(catalog.Close)
-		options = agent.Options{BaseURL: "https://model.example.com/v1", Model: "m", Network: network, RootCAs: fixtures.RootCAs()}
+		options = agent.Options{BaseURL: "https://model.example.com/v1", Model: "m", Network: network,
+			RootCAs: fixtures.RootCAs()}
 	})
 	AfterEach(func() { Expect(network.Traffic().Leaks()).To(BeEmpty()) })
 
@@ -97,13 +99,15 @@ var _ = Describe("the loop", func() {
 		catalog, _ = catalog.Only("web-*")
 		site.Route("/old", fixtures.Redirect(301, "/pricing"))
 		chat := script(
-			fixtures.CallTool(read, page("/old")).AndCall(read, page("/gone")).AndCall(read, `{"url": "https://admin.example.test/"}`),
+			fixtures.CallTool(read, page("/old")).AndCall(read, page("/gone")).AndCall(read,
+				`{"url": "https://admin.example.test/"}`),
 			fixtures.CallTool(read, page("/pricing")).AndCall("lights-get_all_lights", "{}"),
 			fixtures.Say("$20, says https://www.example.com/made-up"))
 		answer, err := ask()
 		Expect(err).NotTo(HaveOccurred())
 		Expect(answer).To(And(HaveField("Text", HavePrefix("$20")), HaveField("Steps", 3)))
-		Expect(answer.Sources).To(HaveExactElements(agent.Source{URL: "https://www.example.com/pricing", FetchedAt: results(chat)[0].FetchedAt}))
+		Expect(answer.Sources).
+			To(HaveExactElements(agent.Source{URL: "https://www.example.com/pricing", FetchedAt: results(chat)[0].FetchedAt}))
 		first := chat.Requests()[0]
 		Expect(first.ToolNames()).To(Equal([]string{read}))
 		Expect(first.Messages[0].Content).To(And(ContainSubstring("final_url"), ContainSubstring("fetched_at")))
@@ -150,7 +154,8 @@ var _ = Describe("the loop", func() {
 	It("makes writes one by one, in the model's order", func() {
 		reply, want := fixtures.Say(""), []any{}
 		for id := range strings.SplitSeq("abcdefghijkl", "") {
-			reply, want = reply.AndCall("lights-change_light_state", `{"id": "`+id+`"}`), append(want, HaveField("Path", "/Light/"+id))
+			reply, want = reply.AndCall("lights-change_light_state", `{"id": "`+id+`"}`), append(want,
+				HaveField("Path", "/Light/"+id))
 		}
 		script(reply, fixtures.Say("Done."))
 		Expect(ask()).Error().NotTo(HaveOccurred())
@@ -169,14 +174,17 @@ var _ = Describe("the loop", func() {
 	})
 
 	It("sends back a provider's own fields, and mends a local server's call", func() {
-		model.Route(route, fixtures.JSON(`{"choices": [{"message": {"content": null, "reasoning_content": "hm", "tool_calls": [
-			{"extra_content": {"signature": "s"}, "function": {"name": "web-read_page", "arguments": `+page("/pricing")+`}}]}}]}`))
+		model.Route(route, fixtures.JSON(
+			`{"choices": [{"message": {"content": null, "reasoning_content": "hm", "tool_calls": [
+			{"extra_content": {"signature": "s"}, "function": {"name": "web-read_page", "arguments": `+page("/pricing")+
+				`}}]}}]}`))
 		options.MaxSteps = 2
 		answer, _ := ask()
 		Expect(answer.Sources).To(HaveLen(1))
 		var second struct{ Messages []json.RawMessage }
 		Expect(json.Unmarshal(model.Requests()[1].Body, &second)).To(Succeed())
-		Expect(second.Messages[2]).To(MatchJSON(`{"role": "assistant", "content": null, "reasoning_content": "hm", "tool_calls": [
+		Expect(second.Messages[2]).
+			To(MatchJSON(`{"role": "assistant", "content": null, "reasoning_content": "hm", "tool_calls": [
 			{"id": "call_1_0", "type": "function", "extra_content": {"signature": "s"},
 			 "function": {"name": "web-read_page", "arguments": "{\"url\": \"https://www.example.com/pricing\"}"}}]}`))
 	})
@@ -195,7 +203,8 @@ var _ = Describe("the loop", func() {
 		options.BaseURL, options.Proxy, options.APIKey = base, proxy, key
 		Expect(ask()).Error().To(MatchError(ContainSubstring("use https")))
 		Expect(network.Traffic()).To(BeEmpty())
-	}, Entry("to a name", "http://model.example.com/v1", ""), Entry("to loopback by way of a proxy", "http://127.0.0.1:8000/v1", "http://model.example.com"))
+	}, Entry("to a name", "http://model.example.com/v1", ""), Entry(
+		"to loopback by way of a proxy", "http://127.0.0.1:8000/v1", "http://model.example.com"))
 
 	DescribeTable("finds the endpoint", func(base, target string) {
 		script(fixtures.Say("Hello."))
@@ -207,16 +216,18 @@ var _ = Describe("the loop", func() {
 		Entry("given whole, with a query", "/v1/chat/completions?api-version=1", "/v1/chat/completions?api-version=1"),
 	)
 
-	DescribeTable("fails clearly, after one request and without showing the key", func(reply fixtures.Response, want string) {
-		model.Route(route, reply)
-		options.APIKey = key
-		_, err := ask()
-		Expect(err).To(MatchError(And(ContainSubstring(want), Not(ContainSubstring(key)))))
-		Expect(model.Requests()).To(HaveLen(1))
-	},
+	DescribeTable("fails clearly, after one request and without showing the key",
+		func(reply fixtures.Response, want string) {
+			model.Route(route, reply)
+			options.APIKey = key
+			_, err := ask()
+			Expect(err).To(MatchError(And(ContainSubstring(want), Not(ContainSubstring(key)))))
+			Expect(model.Requests()).To(HaveLen(1))
+		},
 		Entry("at a redirect out", fixtures.Redirect(307, "https://admin.example.test/?k="+key), "never followed"),
 		Entry("at a redirect within", fixtures.Redirect(302, "/v2/chat/completions"), "never followed"),
-		Entry("at an error", fixtures.Response{Status: 401, Body: `{"error": {"message": "Wrong key ` + key + `"}}`}, "status 401: Wrong key [redacted]"),
+		Entry("at an error", fixtures.Response{Status: 401, Body: `{"error": {"message": "Wrong key ` + key + `"}}`},
+			"status 401: Wrong key [redacted]"),
 		Entry("at a web page", fixtures.HTML("<h1>Sign in</h1>"), "not a chat completion: <h1>Sign in"),
 		Entry("at no choices", fixtures.JSON(`{"choices": []}`), "not a chat completion"),
 		Entry("at an empty answer", fixtures.JSON(`{"choices": [{"message": {"content": null}}]}`), "it is empty"),
@@ -230,7 +241,8 @@ var _ = Describe("the loop", func() {
 	})
 
 	It("does not pass off a cut answer as whole", func() {
-		model.Route(route, fixtures.JSON(`{"choices": [{"finish_reason": "length", "message": {"content": [{"type": "text", "text": "It is $2"}]}}]}`))
+		model.Route(route, fixtures.JSON(
+			`{"choices": [{"finish_reason": "length", "message": {"content": [{"type": "text", "text": "It is $2"}]}}]}`))
 		answer, err := ask()
 		Expect(answer.Text).To(Equal("It is $2"))
 		Expect(err).To(MatchError(agent.ErrIncomplete))

@@ -19,12 +19,14 @@ func Example() {
 		fixtures.CallTool("web-read_page", `{"url": "https://www.example.com/pricing"}`),
 		fixtures.Say("Pro costs $20."),
 	))
-	catalog, policy, diags := runtime.Load("../../tools.hcl", dsl.Options{}, runtime.Options{Network: network, RootCAs: fixtures.RootCAs()})
+	catalog, policy, diags := runtime.Load("../../tools.hcl", dsl.Options{},
+		runtime.Options{Network: network, RootCAs: fixtures.RootCAs()})
 	if err := policy.Err(diags); err != nil {
 		log.Panic(err)
 	}
 
-	model, err := agent.New(catalog, agent.Options{BaseURL: "https://model.example.com/v1", Model: "small", Network: network, RootCAs: fixtures.RootCAs()})
+	model, err := agent.New(catalog, agent.Options{BaseURL: "https://model.example.com/v1", Model: "small",
+		Network: network, RootCAs: fixtures.RootCAs()})
 	if err != nil {
 		log.Panic(err)
 	}

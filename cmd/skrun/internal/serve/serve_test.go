@@ -35,8 +35,10 @@ var testFiles = fstest.MapFS{
   spec       = "spec.json"
   server_url = "https://api.example.com"
 }`)},
-	"spec.json": {Data: []byte(`{"openapi": "3.1.0", "info": {"title": "T", "version": "1"}, "paths": {"/{id}": {"get": {"operationId": "get",
-  "summary": "Say \"<é>\"", "parameters": [{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]}}}}`)},
+	"spec.json": {Data: []byte(
+		`{"openapi": "3.1.0", "info": {"title": "T", "version": "1"}, "paths": {"/{id}": {"get": {"operationId": "get",
+  "summary": "Say \"<é>\"",
+  "parameters": [{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}]}}}}`)},
 }
 
 func loadFrom(files fstest.MapFS) Loader {
@@ -60,11 +62,15 @@ func newDesk(cleanUp func(func())) desk {
 	cleanUp(network.Close)
 	network.Host("api.example.com").
 		Route("GET /small", fixtures.JSON(`{"n": 12345678901234567890, "text": "a \"b\" \\ \n <é> \u2028 😀"}`)).
-		Route("GET /large", fixtures.JSON("[\n"+strings.Repeat(`{"a": "\"\\", "long": "some text without any escape in it"},`, 500)+"0]")).
-		RouteFunc("GET /image", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "\x89PNG\r\n\x1a\n\x00\xff") })
+		Route("GET /large", fixtures.JSON("[\n"+
+			strings.Repeat(`{"a": "\"\\", "long": "some text without any escape in it"},`, 500)+"0]")).
+		RouteFunc("GET /image", func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "\x89PNG\r\n\x1a\n\x00\xff")
+		})
 	d, err := Stdio(Options{
-		Version: "1", Log: slog.New(slog.DiscardHandler), Runtime: runtime.Options{Network: network, RootCAs: fixtures.RootCAs()},
-		Load: loadFrom(testFiles),
+		Version: "1", Log: slog.New(slog.DiscardHandler),
+		Runtime: runtime.Options{Network: network, RootCAs: fixtures.RootCAs()},
+		Load:    loadFrom(testFiles),
 	}, nil, nil)
 	if err != nil {
 		panic(err)
@@ -76,7 +82,8 @@ func newDesk(cleanUp func(func())) desk {
 }
 
 func (d desk) initialize() string {
-	const body = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
+	const body = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",` +
+		`"capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 	return exchange(d.serveMCP, plainHeader(), body).Header.Get(sessionHeader)
 }
 
@@ -130,7 +137,8 @@ func (d desk) compare(g Gomega, header http.Header, body string) (taken bool) {
 	return taken
 }
 
-const statelessMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"roots":{"listChanged":true}},` +
+const statelessMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+	`"io.modelcontextprotocol/clientCapabilities":{"roots":{"listChanged":true}},` +
 	`"io.modelcontextprotocol/clientInfo":{"name":"t","version":"1"}}`
 
 func callOf(stateless bool, name, arguments string) string {
@@ -138,21 +146,28 @@ func callOf(stateless bool, name, arguments string) string {
 	if stateless {
 		meta = statelessMeta
 	}
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s,%s}}`, name, arguments, meta)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s,%s}}`, name,
+		arguments, meta)
 }
 
 // plainEdits leave a call plain, and oddEdits leave it to the SDK.
 var (
 	plainEdits = [][2]string{
-		{"small", "small"}, {"small", "large"}, {"small", "image"}, {"small", "missing"}, {`"id":"small"`, `"link":5`}, {`{"id":"small"}`, "null"},
-		{`{"id":"small"}`, "[1]"}, {`"arguments":{"id":"small"},`, ""}, {`"id":1`, `"id":"<é>"`}, {`"id":1`, `"id":""`}, {`"id":1`, `"id":-0`},
+		{"small", "small"}, {"small", "large"}, {"small", "image"}, {"small", "missing"}, {`"id":"small"`, `"link":5`},
+		{`{"id":"small"}`, "null"},
+		{`{"id":"small"}`, "[1]"}, {`"arguments":{"id":"small"},`, ""}, {`"id":1`, `"id":"<é>"`}, {`"id":1`, `"id":""`},
+		{`"id":1`, `"id":-0`},
 		{`:{"id":"small"},`, "\r\n: {\t\"id\" : \"small\" } ,"},
 	}
 	oddEdits = [][2]string{
-		{`"id":1`, `"id":1.5`}, {`"id":1`, `"id":9007199254740993`}, {`"id":1`, `"id":null`}, {`"id":1,`, ""}, {`"id":1`, `"id":"\n"`}, {`"id":1`, `"id":1,"id":2`},
-		{`"2.0"`, `"1.0"`}, {`"method"`, `"Method"`}, {`"name":"api-get"`, `"name":5`}, {`"name":"api-get"`, `"name":"api\u002dget"`}, {`"name":"api-get",`, ""},
-		{`"small"`, "1e999"}, {`"small"`, "\"\xff\""}, {`"small"`, strings.Repeat("[", 1001) + strings.Repeat("]", 1001)}, {`"small"}`, `"small"`},
-		{`"arguments"`, `"requestState":"x","arguments"`}, {`"_meta":{`, `"_meta":{"io.modelcontextprotocol/protocolVersion":"2099-01-01",`},
+		{`"id":1`, `"id":1.5`}, {`"id":1`, `"id":9007199254740993`}, {`"id":1`, `"id":null`}, {`"id":1,`, ""},
+		{`"id":1`, `"id":"\n"`}, {`"id":1`, `"id":1,"id":2`},
+		{`"2.0"`, `"1.0"`}, {`"method"`, `"Method"`}, {`"name":"api-get"`, `"name":5`},
+		{`"name":"api-get"`, `"name":"api\u002dget"`}, {`"name":"api-get",`, ""},
+		{`"small"`, "1e999"}, {`"small"`, "\"\xff\""}, {`"small"`, strings.Repeat("[", 1001) + strings.Repeat("]", 1001)},
+		{`"small"}`, `"small"`},
+		{`"arguments"`, `"requestState":"x","arguments"`},
+		{`"_meta":{`, `"_meta":{"io.modelcontextprotocol/protocolVersion":"2099-01-01",`},
 		{`"params"`, `"result":1,"params"`}, {`{"jsonrpc"`, `[{"jsonrpc"`},
 	}
 )
@@ -171,17 +186,20 @@ var _ = Describe("the direct route", func() {
 					Expect(d.compare(Default, header, strings.Replace(call, edit[0], edit[1], 1))).To(Equal(taken), edit[1])
 				}
 			}
-			Expect(d.compare(Default, d.header(stateless, direct.CallTool, "other"), callOf(stateless, "other", "{}"))).To(BeTrue())
+			Expect(d.compare(Default, d.header(stateless, direct.CallTool, "other"), callOf(stateless, "other", "{}"))).
+				To(BeTrue())
 			Expect(d.compare(Default, header, callOf(!stateless, "api-get", "{}"))).To(BeFalse())
 
-			list := strings.NewReplacer("tools/call", "tools/list", `"name":"api-get","arguments":{"id":"small"},`, "").Replace(call)
+			list := strings.NewReplacer("tools/call", "tools/list", `"name":"api-get","arguments":{"id":"small"},`,
+				"").Replace(call)
 			header = d.header(stateless, direct.ListTools, "")
 			Expect(d.compare(Default, header, list)).To(BeTrue())
 			Expect(d.compare(Default, header, strings.Replace(list, `"_meta"`, `"cursor":"2","_meta"`, 1))).To(BeFalse())
 		})
 
 		It(fmt.Sprint("leaves odd headers to the SDK, stateless: ", stateless), func() {
-			odd := [][2]string{{"Accept", "application/json"}, {"Content-Type", "text/plain"}, {"Last-Event-ID", "1"}, {revisionHeader, "2020-01-01"}, {revisionHeader, "2099-01-01"}}
+			odd := [][2]string{{"Accept", "application/json"}, {"Content-Type", "text/plain"}, {"Last-Event-ID", "1"},
+				{revisionHeader, "2020-01-01"}, {revisionHeader, "2099-01-01"}}
 			if odd = append(odd, [2]string{sessionHeader, "unknown"}); stateless {
 				odd = append(odd[:len(odd)-1], [2]string{"Mcp-Name", "other"}, [2]string{"Mcp-Method", ""})
 			}
@@ -195,7 +213,8 @@ var _ = Describe("the direct route", func() {
 	}
 
 	It("leaves a client that describes itself wrongly to the SDK", func() {
-		for _, edit := range [][2]string{{`"listChanged":true`, `"listChanged":1`}, {`"name":"t"`, `"name":[]`}, {"clientCapabilities", "other"}, {`{"name":"t","version":"1"}`, "null"}} {
+		for _, edit := range [][2]string{{`"listChanged":true`, `"listChanged":1`}, {`"name":"t"`, `"name":[]`},
+			{"clientCapabilities", "other"}, {`{"name":"t","version":"1"}`, "null"}} {
 			call := strings.Replace(callOf(true, "api-get", "{}"), edit[0], edit[1], 1)
 			Expect(d.compare(Default, d.header(true, direct.CallTool, "api-get"), call)).To(BeFalse(), edit[1])
 		}
@@ -216,7 +235,8 @@ var _ = Describe("a session", func() {
 
 	It("serves a client that sends neither Accept nor the revision", func() {
 		header := http.Header{"Content-Type": {"application/json"}, sessionHeader: {d.session}}
-		Expect(exchange(d.serveMCP, header.Clone(), callOf(false, "api-get", `{"id":"small"}`)).Body).To(ContainSubstring("12345678901234567890"))
+		Expect(exchange(d.serveMCP, header.Clone(), callOf(false, "api-get", `{"id":"small"}`)).Body).
+			To(ContainSubstring("12345678901234567890"))
 		Expect(exchange(d.serveMCP, header, `{"jsonrpc":"2.0","id":1,"method":"ping"}`).Status).To(Equal(http.StatusOK))
 	})
 
@@ -227,7 +247,8 @@ var _ = Describe("a session", func() {
 		Expect(w.Code).To(Equal(deleted))
 		Expect(d.sessions.count()).To(Equal(left))
 		Eventually(status).Should(Equal(after))
-	}, Entry(nil, "2025-11-25", http.StatusNoContent, 0, http.StatusNotFound), Entry(nil, "2020-01-01", http.StatusBadRequest, 1, http.StatusOK))
+	}, Entry(nil, "2025-11-25", http.StatusNoContent, 0, http.StatusNotFound), Entry(
+		nil, "2020-01-01", http.StatusBadRequest, 1, http.StatusOK))
 
 	DescribeTable("is not opened by a call, which is told what header it lacks", func(stateless bool, header string) {
 		reply := exchange(d.serveMCP, plainHeader(), callOf(stateless, "api-get", `{"id":"small"}`))
@@ -277,7 +298,9 @@ var _ = DescribeTable("a daemon's names", func(address, host string, known bool)
 	Expect(err).NotTo(HaveOccurred())
 	Expect(t.knowsHost(new(generation), host)).To(Equal(known))
 },
-	Entry(nil, ":8750", "192.0.2.1:8750", true), Entry(nil, ":8750", "[2001:db8::1]", true), Entry(nil, ":8750", "tools.example.test.", true),
+	Entry(nil, ":8750", "192.0.2.1:8750", true), Entry(nil, ":8750", "[2001:db8::1]", true),
+	Entry(nil, ":8750", "tools.example.test.", true),
 	Entry(nil, ":8750", "other.example.test", false), Entry(nil, ":8750", "", false),
-	Entry(nil, "[::1]:8750", "192.0.2.1:8750", false), Entry(nil, "localhost:8750", "192.0.2.1", false), Entry(nil, "", "127.0.0.1", true),
+	Entry(nil, "[::1]:8750", "192.0.2.1:8750", false), Entry(nil, "localhost:8750", "192.0.2.1", false),
+	Entry(nil, "", "127.0.0.1", true),
 )

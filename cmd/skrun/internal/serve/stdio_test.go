@@ -17,9 +17,12 @@ import (
 var _ = It("cancels its calls when it is told to stop after its input has ended", func() {
 	network := fixtures.NewNetwork()
 	DeferCleanup(network.Close)
-	network.Host("api.example.com").RouteFunc("GET /held", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	network.Host("api.example.com").RouteFunc("GET /held", func(_ http.ResponseWriter, r *http.Request) {
+		<-r.Context().Done()
+	})
 	out := gbytes.NewBuffer()
-	d, err := Stdio(Options{Load: loadFrom(testFiles), DrainTimeout: time.Hour, Runtime: runtime.Options{Network: network, RootCAs: fixtures.RootCAs()}},
+	d, err := Stdio(Options{Load: loadFrom(testFiles), DrainTimeout: time.Hour,
+		Runtime: runtime.Options{Network: network, RootCAs: fixtures.RootCAs()}},
 		strings.NewReader(callOf(true, "api-get", `{"id":"held"}`)), out)
 	Expect(err).NotTo(HaveOccurred())
 	ctx, stop := context.WithCancel(context.Background())

@@ -25,7 +25,8 @@ func (meanwhile lateBody) Read([]byte) (int, error) {
 
 var _ = DescribeTable("a request whose body arrives after a reload", func(next string, status int) {
 	files, token := maps.Clone(testFiles), "old"
-	files["tools.hcl"] = &fstest.MapFile{Data: []byte(string(files["tools.hcl"].Data) + "\nprofile \"a\" {\ntools = [\"*\"]\ntoken = secret_env(\"A\")\n}\n")}
+	files["tools.hcl"] = &fstest.MapFile{Data: []byte(string(files["tools.hcl"].Data) +
+		"\nprofile \"a\" {\ntools = [\"*\"]\ntoken = secret_env(\"A\")\n}\n")}
 	d, err := Listen(Options{
 		Load: loadFrom(files), Log: slog.New(slog.DiscardHandler),
 		Runtime: runtime.Options{Secrets: func(dsl.Secret) (string, error) { return token, nil }},
@@ -35,10 +36,11 @@ var _ = DescribeTable("a request whose body arrives after a reload", func(next s
 	DeferCleanup(t.listener.Close)
 	DeferCleanup(d.close)
 
-	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(GinkgoT().Context(), http.MethodPost, "http://localhost/v1/tools/api-get", lateBody(func() {
-		token = next
-		Expect(d.Reload()).To(Succeed())
-	}))
+	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(GinkgoT().Context(), http.MethodPost,
+		"http://localhost/v1/tools/api-get", lateBody(func() {
+			token = next
+			Expect(d.Reload()).To(Succeed())
+		}))
 	r.Header.Set("Authorization", "Bearer old")
 	t.ServeHTTP(w, r)
 	Expect(w.Code).To(Equal(status))

@@ -17,8 +17,10 @@ func TestDirect(t *testing.T) {
 	RunSpecs(t, "Direct")
 }
 
-const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"api-get","arguments":{"id":"1"},"_meta":{` +
-	`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"roots":{"listChanged":true}},` +
+const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"api-get","arguments":{"id":"1"},` +
+	`"_meta":{` +
+	`"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+	`"io.modelcontextprotocol/clientCapabilities":{"roots":{"listChanged":true}},` +
 	`"io.modelcontextprotocol/clientInfo":{"name":"t","version":"1"}}}}`
 
 var _ = It("escapes any mix of quotes, backslashes and text as a plain replacement does", func() {
@@ -39,7 +41,8 @@ var _ = It("reads a request that outlives its buffer", func() {
 	request, ok := Parse(message)
 	clear(message)
 	Expect(ok).To(BeTrue())
-	Expect(request).To(And(HaveField("Name", "api-get"), HaveField("Arguments", json.RawMessage(`{"id":"1"}`)), HaveField("Stateless", true)))
+	Expect(request).To(And(HaveField("Name", "api-get"), HaveField("Arguments", json.RawMessage(`{"id":"1"}`)),
+		HaveField("Stateless", true)))
 })
 
 func BenchmarkParse(b *testing.B) {

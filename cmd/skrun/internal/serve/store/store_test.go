@@ -56,10 +56,10 @@ var _ = DescribeTableSubtree("a store", func(open func() store.Store) {
 	})
 
 	It("has room again after the period", func() {
-		s, brief := open(), []runtime.Quota{quota("brief", 1, 20*time.Millisecond)}
-		Expect(s.Take(ctx, brief)).To(BeZero())
-		time.Sleep(30 * time.Millisecond)
-		Expect(s.Take(ctx, brief)).To(BeZero())
+		s, brief := open(), []runtime.Quota{quota("brief", 1, 50*time.Millisecond)}
+		take := func() (time.Duration, error) { return s.Take(ctx, brief) }
+		Eventually(take, time.Minute, time.Millisecond).Should(BeNumerically(">", 0))
+		Eventually(take, time.Minute).Should(BeZero())
 	})
 
 	It("redeems a ticket once, for its own profile, in time", func() {
