@@ -98,7 +98,7 @@ var _ = Describe("who skrun serve lets in", func() {
 			p.exits(2, "serve", "--redis", "redis://:redis-password@[").Stderr
 		Expect(printed).To(And(ContainSubstring("[redacted]"), Not(MatchRegexp("token-of|upstream-secret|redis-password"))))
 		Expect(fmt.Sprint(api.Requests())).
-			To(And(ContainSubstring("upstream-secret"), Not(MatchRegexp("token-of|Skrun-Post|Mcp-"))))
+			To(And(ContainSubstring("upstream-secret"), Not(MatchRegexp("token-of|Skrun-Request|Mcp-"))))
 	})
 
 	DescribeTable("refuses to start", func(env, message string, args ...string) {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"strconv"
@@ -27,14 +26,16 @@ const apiSpec = `{"openapi": "3.0.4", "info": {"title": "Items", "version": "1"}
 // records is about size bytes of the JSON that APIs send: short keys, URLs, prose, and the odd escape and accent.
 func records(size int) string {
 	random := rand.New(rand.NewPCG(1, 1))
-	words := strings.Fields(`the build fails when a cache entry is missing on café résumé \"main\" after\n upgrade to version`)
+	words := strings.Fields(
+		`the build fails when a cache entry is missing on café résumé \"main\" after\n upgrade to version`)
 	var items []string
 	for length := 0; length < size-200; length += len(items[len(items)-1]) + 1 {
 		title := make([]string, 6+random.IntN(8))
 		for i := range title {
 			title[i] = words[random.IntN(len(words))]
 		}
-		items = append(items, fmt.Sprintf(`{"id":%d,"url":"https://api.example.com/issues/%[1]d","title":"%s","open":true,"score":%.2f,"owner":null}`,
+		items = append(items, fmt.Sprintf(
+			`{"id":%d,"url":"https://api.example.com/issues/%[1]d","title":"%s","open":true,"score":%.2f,"owner":null}`,
 			random.IntN(1e9), strings.Join(title, " "), random.Float64()))
 	}
 	return strings.Join(items, ",")
@@ -50,7 +51,8 @@ func apiHandler() http.Handler {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		parts := []string{`{"first":"` + r.PathValue("id") + `","items":[`, bodies[r.URL.Query().Get("size")], `],"last":"` + r.PathValue("id") + `"}`}
+		parts := []string{`{"first":"` + r.PathValue("id") + `","items":[`, bodies[r.URL.Query().Get("size")],
+			`],"last":"` + r.PathValue("id") + `"}`}
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", strconv.Itoa(len(parts[0])+len(parts[1])+len(parts[2])))
 		for _, part := range parts {
@@ -59,8 +61,6 @@ func apiHandler() http.Handler {
 	})
 	return mux
 }
-
-func startAPI() *httptest.Server { return httptest.NewServer(apiHandler()) }
 
 type bufferPool struct{ sync.Pool }
 
@@ -77,10 +77,7 @@ func (p *bufferPool) Put(buffer []byte) { p.Pool.Put((*[bufferSize]byte)(buffer)
 
 // serveFloor does the least that anything between a client and an API can.
 func serveFloor(upstream, address string) error {
-	target, err := url.Parse(upstream)
-	if err != nil {
-		return err
-	}
+	target := must(url.Parse(upstream))
 	return http.ListenAndServe(address, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,7 +34,8 @@ func (b *bench) ivotoby(args ...string) []string {
 
 func (b *bench) contenders(api string) []*contender {
 	spec := b.write("items.json", "%s", apiSpec)
-	policy := b.write("items.hcl", "openapi \"api\" {\nspec = %q\nserver_url = %q\nauth \"bearer\" { token = secret_env(\"TOKEN\") }\n}\n", spec, api)
+	policy := b.write("items.hcl",
+		"openapi \"api\" {\nspec = %q\nserver_url = %q\nauth \"bearer\" { token = secret_env(\"TOKEN\") }\n}\n", spec, api)
 	self, _ := os.Executable()
 	floor := func(address, _ string) []string { return []string{self, "-floor", api, address} }
 	skrun := func(address, _ string) []string { return []string{b.skrun, "serve", "-c", policy, "--listen", address} }
@@ -42,16 +44,19 @@ func (b *bench) contenders(api string) []*contender {
 		{name: "skrun, MCP 2025", tool: "api-item", connect: mcp2025Client, args: skrun},
 		{name: "skrun, MCP 2026", tool: "api-item", connect: mcp2026Client, args: skrun},
 		{name: "skrun, `POST /v1/tools/{name}`", tool: "api-item", connect: v1Client, args: skrun},
-		{name: "skrun, MCP on stdio", tool: "api-item", args: func(_, _ string) []string { return []string{b.skrun, "serve", "-c", policy, "--stdio"} }},
+		{name: "skrun, MCP on stdio", tool: "api-item",
+			args: func(_, _ string) []string { return []string{b.skrun, "serve", "-c", policy, "--stdio"} }},
 	}
 	if b.peers == "" {
 		return all
 	}
 	toolbox := b.write("toolbox.yaml", toolboxConfig, api, apiToken)
 	return append(all,
-		&contender{name: "ivotoby/openapi-mcp-server", tool: "item", connect: streamClient, args: func(_, port string) []string {
-			return b.ivotoby("-t", "http", "--host", "127.0.0.1", "-p", port, "-u", api, "-s", spec, "-H", "Authorization:Bearer "+apiToken)
-		}},
+		&contender{name: "ivotoby/openapi-mcp-server", tool: "item", connect: streamClient,
+			args: func(_, port string) []string {
+				return b.ivotoby("-t", "http", "--host", "127.0.0.1", "-p", port, "-u", api, "-s", spec, "-H",
+					"Authorization:Bearer "+apiToken)
+			}},
 		&contender{name: "Google's MCP Toolbox", tool: "item", connect: mcp2025Client, args: func(_, port string) []string {
 			return []string{
 				filepath.Join(b.peers, "node_modules/@toolbox-sdk/server-linux-x64/bin/toolbox"),
@@ -80,28 +85,19 @@ queryParams: [{name: size, type: integer, description: The size.}]
 
 // calls measures each server's CPU per call. The servers take turns within each round, so that a
 // change in the machine's speed touches all alike.
-func (b *bench) calls() error {
-	api := startAPI()
+func (b *bench) calls() {
+	api := httptest.NewServer(apiHandler())
 	defer api.Close()
 	contenders := b.contenders(api.URL)
 	for _, c := range contenders {
-		address, err := b.launch(c)
-		if err != nil {
-			return err
-		}
+		address := b.launch(c)
 		defer stop(c.process)
-		if err := c.warm("http://"+address, b.duration); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
+		c.warm("http://"+address, b.duration)
 	}
 	for range b.rounds {
 		for _, size := range []int{small, large} {
 			for _, c := range contenders {
-				cost, err := c.load(size, b.duration)
-				if err != nil {
-					return fmt.Errorf("%s: %w", c.name, err)
-				}
-				c.costs[size] = append(c.costs[size], cost)
+				c.costs[size] = append(c.costs[size], c.load(size, b.duration))
 			}
 		}
 	}
@@ -118,38 +114,31 @@ func (b *bench) calls() error {
 		}
 		fmt.Printf(" %.0f |\n", peakMegabytes(c.process))
 	}
-	return nil
 }
 
-func (b *bench) launch(c *contender) (address string, err error) {
+func (b *bench) launch(c *contender) (address string) {
 	if c.connect == nil {
 		var session *pipeline
-		c.process, session, err = b.pipe(c.args("", "")...)
+		c.process, session = b.pipe(c.args("", "")...)
 		c.connect = session.connector()
-		return "", err
+		return ""
 	}
-	if address, err = freeAddress(); err == nil {
-		_, port, _ := net.SplitHostPort(address)
-		c.process, err = b.listen(address, c.args(address, port)...)
-	}
-	return address, err
+	address = freeAddress()
+	_, port, _ := net.SplitHostPort(address)
+	c.process = must(b.listen(address, c.args(address, port)...))
+	return address
 }
 
-func (c *contender) warm(base string, duration time.Duration) error {
+func (c *contender) warm(base string, duration time.Duration) {
 	c.costs = map[int][]float64{}
 	for range connections {
-		call, err := c.connect(base, c.tool)
-		if err != nil {
-			return err
-		}
-		c.callers = append(c.callers, call)
+		c.callers = append(c.callers, must(c.connect(base, c.tool)))
 	}
-	_, err := c.load(small, duration)
-	return err
+	c.load(small, duration)
 }
 
 // load keeps every connection busy for a time, checks each answer, and returns the microseconds of CPU a call.
-func (c *contender) load(size int, duration time.Duration) (float64, error) {
+func (c *contender) load(size int, duration time.Duration) float64 {
 	var calls atomic.Int64
 	var clients errgroup.Group
 	before, end := cpuTime(c.process), time.Now().Add(duration)
@@ -168,6 +157,8 @@ func (c *contender) load(size int, duration time.Duration) (float64, error) {
 			return nil
 		})
 	}
-	err := clients.Wait()
-	return float64((cpuTime(c.process) - before).Microseconds()) / float64(calls.Load()), err
+	if err := clients.Wait(); err != nil {
+		check(fmt.Errorf("%s: %w", c.name, err))
+	}
+	return float64((cpuTime(c.process) - before).Microseconds()) / float64(calls.Load())
 }

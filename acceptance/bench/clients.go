@@ -30,10 +30,7 @@ func newConnection() *connection {
 }
 
 func (c *connection) open(method, url, body string) (*http.Response, error) {
-	request, err := http.NewRequest(method, url, strings.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
+	request := must(http.NewRequest(method, url, strings.NewReader(body)))
 	request.Header = c.header
 	return c.client.Do(request)
 }
@@ -54,16 +51,19 @@ func (c *connection) send(method, url, body string) ([]byte, error) {
 }
 
 const (
-	initialize  = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
+	initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18",` +
+		`"capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
 	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
-	meta2026    = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},` +
+	meta2026    = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+		`"io.modelcontextprotocol/clientCapabilities":{},` +
 		`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"}}`
 )
 
 func arguments(id string, size int) string { return fmt.Sprintf(`{"id":%q,"size":%d}`, id, size) }
 
 func toolCall(id int64, name, arguments, meta string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s%s}}`, id, name, arguments, meta)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s%s}}`, id, name,
+		arguments, meta)
 }
 
 // requestIDs are unique across sessions, since one peer mixes up the answers to equal ids.
@@ -105,7 +105,8 @@ func mcp2025Client(base, name string) (caller, error) {
 
 func mcp2026Client(base, name string) (caller, error) {
 	c := newConnection()
-	maps.Copy(c.header, http.Header{"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {name}})
+	maps.Copy(c.header, http.Header{"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"},
+		"Mcp-Name": {name}})
 	return c.toolCalls(base+"/mcp", name, meta2026), nil
 }
 

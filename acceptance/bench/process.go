@@ -11,34 +11,33 @@ import (
 )
 
 // freeAddress returns a loopback address that nothing listens on.
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
+func freeAddress() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	return listener.Addr().String(), nil
+	return listener.Addr().String()
 }
 
 // command prepares a process that runs in the scratch folder, with the API's token and no telemetry.
 func (b *bench) command(args ...string) *exec.Cmd {
 	command := exec.Command(args[0], args[1:]...)
-	command.Dir, command.Env = b.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dir, "TOKEN=" + apiToken, "DO_NOT_TRACK=1"}
+	command.Dir, command.Env = b.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.dir, "TOKEN=" + apiToken,
+		"DO_NOT_TRACK=1"}
 	return command
 }
 
-// listen starts a server, with its log going to a file, and waits until it accepts connections.
+// server prepares a process whose standard error goes to a file, which stays open until the bench ends.
+func (b *bench) server(args ...string) (command *exec.Cmd, logPath string) {
+	logFile := must(os.CreateTemp(b.dir, "log"))
+	command = b.command(args...)
+	command.Stderr = logFile
+	return command, logFile.Name()
+}
+
+// listen starts a server, and waits until it accepts connections.
 func (b *bench) listen(address string, args ...string) (*exec.Cmd, error) {
-	logFile, err := os.CreateTemp(b.dir, "log")
-	if err != nil {
-		return nil, err
-	}
-	defer logFile.Close()
-	command := b.command(args...)
-	command.Stdout, command.Stderr = logFile, logFile
-	if err := command.Start(); err != nil {
-		return nil, err
-	}
+	command, logPath := b.server(args...)
+	command.Stdout = command.Stderr
+	check(command.Start())
 	for range 400 {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			return command, conn.Close()
@@ -46,7 +45,7 @@ func (b *bench) listen(address string, args ...string) (*exec.Cmd, error) {
 		time.Sleep(50 * time.Millisecond)
 	}
 	stop(command)
-	output, _ := os.ReadFile(logFile.Name())
+	output, _ := os.ReadFile(logPath)
 	return nil, fmt.Errorf("%s did not start:\n%s", args[0], output)
 }
 

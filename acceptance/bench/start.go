@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -27,20 +26,14 @@ func (b *bench) importing(name, spec, more string) string {
 }
 
 // start measures the time from starting a stdio server to having its whole tool list.
-func (b *bench) start() error {
+func (b *bench) start() {
 	if b.specs == "" {
-		return nil
+		return
 	}
 	github, _ := filepath.Abs(filepath.Join(b.specs, "github.json"))
 	stripe := filepath.Join(b.specs, "stripe.yaml")
-	text, err := os.ReadFile(github)
-	if err != nil {
-		return err
-	}
-	tenfold, err := timesTen(text)
-	if err != nil {
-		return err
-	}
+	text := must(os.ReadFile(github))
+	tenfold := timesTen(text)
 	var twenty []string
 	for _, match := range operationID.FindAllSubmatch(text, -1) {
 		if id := string(match[1]); strings.HasPrefix(id, "issues/") && len(twenty) < 20 {
@@ -60,54 +53,33 @@ func (b *bench) start() error {
 	heading("Start to a full `tools/list`", "Tools", "ms", "Peak MB")
 	for _, name := range slices.Sorted(maps.Keys(rows)) {
 		var last listing
-		took, err := b.time(func() (took time.Duration, err error) {
-			last, err = b.list(rows[name])
-			return last.took, err
+		took := b.time(func() time.Duration {
+			last = b.list(rows[name])
+			return last.took
 		})
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
 		fmt.Printf("| %s | %d | %.0f | %.0f |\n", name, last.tools, took, last.megabytes)
 	}
-	return b.bareYAML(stripe)
+	// The parse alone is timed in a new process like the servers', leaving out its start and exit.
+	took := b.time(func() time.Duration {
+		printed := must(b.command(must(os.Executable()), "-yaml", must(filepath.Abs(stripe))).Output())
+		return must(time.ParseDuration(string(printed)))
+	})
+	fmt.Printf("| Stripe: the bare YAML parse | | %.0f | |\n", took)
 }
 
 // time returns the median of a measure, in milliseconds.
-func (b *bench) time(measure func() (time.Duration, error)) (float64, error) {
+func (b *bench) time(measure func() time.Duration) float64 {
 	var times []float64
 	for range b.rounds {
-		took, err := measure()
-		if err != nil {
-			return 0, err
-		}
-		times = append(times, took.Seconds()*1000)
+		times = append(times, measure().Seconds()*1000)
 	}
-	return median(times), nil
+	return median(times)
 }
 
-// bareYAML times the parse alone, in a new process like the servers', leaving out its start and exit.
-func (b *bench) bareYAML(path string) error {
-	self, _ := os.Executable()
-	path, _ = filepath.Abs(path)
-	took, err := b.time(func() (time.Duration, error) {
-		out, err := b.command(self, "-yaml", path).Output()
-		if err != nil {
-			return 0, err
-		}
-		return time.ParseDuration(string(out))
-	})
-	fmt.Printf("| Stripe: the bare YAML parse | | %.0f | |\n", took)
-	return err
-}
-
-func parseYAML(path string) error {
+func parseYAML(path string) {
 	start := time.Now()
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = yaml.Unmarshal(text, new(yaml.Node))
-	}
+	check(yaml.Unmarshal(must(os.ReadFile(path)), new(yaml.Node)))
 	fmt.Print(time.Since(start))
-	return err
 }
 
 type listing struct {
@@ -116,25 +88,18 @@ type listing struct {
 	megabytes float64
 }
 
-func (b *bench) list(args []string) (listing, error) {
+func (b *bench) list(args []string) listing {
 	command := b.command(args...)
 	in, _ := command.StdinPipe()
 	out, _ := command.StdoutPipe()
 	start := time.Now()
-	if err := command.Start(); err != nil {
-		return listing{}, err
-	}
+	check(command.Start())
 	defer stop(command)
 	answers := bufio.NewReaderSize(out, 1<<20)
 	var answer []byte
 	for _, request := range []string{initialize, initialized + "\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`} {
-		_, err := io.WriteString(in, request+"\n")
-		if err == nil {
-			answer, err = answers.ReadBytes('\n')
-		}
-		if err != nil {
-			return listing{}, err
-		}
+		must(io.WriteString(in, request+"\n"))
+		answer = must(answers.ReadBytes('\n'))
 	}
 	took := time.Since(start)
 	var listed struct {
@@ -143,16 +108,17 @@ func (b *bench) list(args []string) (listing, error) {
 			NextCursor string
 		}
 	}
-	if err := json.Unmarshal(answer, &listed); err != nil || len(listed.Result.Tools) == 0 || listed.Result.NextCursor != "" {
-		return listing{}, fmt.Errorf("not a whole list: %.300s", answer)
+	check(json.Unmarshal(answer, &listed))
+	if len(listed.Result.Tools) == 0 || listed.Result.NextCursor != "" {
+		check(fmt.Errorf("%s gave no whole list: %.300s", args[0], answer))
 	}
-	return listing{tools: len(listed.Result.Tools), took: took, megabytes: peakMegabytes(command)}, nil
+	return listing{tools: len(listed.Result.Tools), took: took, megabytes: peakMegabytes(command)}
 }
 
 var operationID = regexp.MustCompile(`"operationId": *"([^"]+)"`)
 
 // timesTen joins ten copies of a description, each with paths, ids and components of its own.
-func timesTen(text []byte) ([]byte, error) {
+func timesTen(text []byte) []byte {
 	type members = map[string]json.RawMessage
 	type document struct {
 		OpenAPI    string             `json:"openapi"`
@@ -163,11 +129,10 @@ func timesTen(text []byte) ([]byte, error) {
 	reference := regexp.MustCompile(`"#/components/\w+/`)
 	for i := range 10 {
 		prefix := fmt.Sprintf("c%d", i)
-		renamed := operationID.ReplaceAll(reference.ReplaceAll(text, []byte("${0}"+prefix)), []byte(`"operationId": "`+prefix+`$1"`))
+		renamed := operationID.ReplaceAll(reference.ReplaceAll(text, []byte("${0}"+prefix)),
+			[]byte(`"operationId": "`+prefix+`$1"`))
 		var one document
-		if err := json.Unmarshal(renamed, &one); err != nil {
-			return nil, err
-		}
+		check(json.Unmarshal(renamed, &one))
 		joined.OpenAPI = one.OpenAPI
 		for path, item := range one.Paths {
 			joined.Paths["/"+prefix+path] = item
@@ -181,9 +146,5 @@ func timesTen(text []byte) ([]byte, error) {
 			}
 		}
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(joined)
-	return out.Bytes(), err
+	return must(json.MarshalIndent(joined, "", "  "))
 }

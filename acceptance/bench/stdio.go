@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strconv"
 	"sync"
@@ -19,20 +18,12 @@ type pipeline struct {
 }
 
 // pipe starts a stdio server, with its log going to a file.
-func (b *bench) pipe(args ...string) (*exec.Cmd, *pipeline, error) {
-	logFile, err := os.CreateTemp(b.dir, "log")
-	if err != nil {
-		return nil, nil, err
-	}
-	defer logFile.Close()
-	command := b.command(args...)
-	command.Stderr = logFile
+func (b *bench) pipe(args ...string) (*exec.Cmd, *pipeline) {
+	command, _ := b.server(args...)
 	p := new(pipeline)
 	p.in, _ = command.StdinPipe()
 	out, _ := command.StdoutPipe()
-	if err := command.Start(); err != nil {
-		return nil, nil, err
-	}
+	check(command.Start())
 	answers := bufio.NewScanner(out)
 	answers.Buffer(make([]byte, 1<<20), 1<<20)
 	fmt.Fprintln(p.in, initialize)
@@ -42,7 +33,7 @@ func (b *bench) pipe(args ...string) (*exec.Cmd, *pipeline, error) {
 		p.waiting = append(p.waiting, make(chan []byte, 1))
 	}
 	go p.deliver(answers)
-	return command, p, nil
+	return command, p
 }
 
 func (p *pipeline) deliver(answers *bufio.Scanner) {

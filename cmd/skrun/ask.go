@@ -42,7 +42,8 @@ is read from standard input. Audit lines go to standard error.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.model.Model, "model", "", "the model's `name` at the endpoint")
 	flags.StringVar(&f.model.BaseURL, "base-url", "", "the `URL` that /chat/completions is under")
-	flags.StringVar(&f.keyEnv, "api-key-env", "", "the `variable` that holds the endpoint's key; without this, no key is read")
+	flags.StringVar(&f.keyEnv, "api-key-env", "",
+		"the `variable` that holds the endpoint's key; without this, no key is read")
 	flags.IntVar(&f.model.MaxSteps, "max-steps", agent.DefaultMaxSteps, "the most requests to make to the model")
 	flags.DurationVar(&f.model.Timeout, "timeout", agent.DefaultTimeout, "how long the model may take over each request")
 	flags.StringVar(&f.model.Proxy, "proxy", "", "reach the model through this `URL`, or \"env\" for the proxy variables")
@@ -56,9 +57,10 @@ func (f *askFlags) ask(cmd *cobra.Command, argument string) error {
 		return errors.New("--max-steps and --timeout must be more than zero")
 	}
 	if cmd.Flags().Changed("api-key-env") {
-		if f.model.APIKey = strings.TrimSpace(os.Getenv(f.keyEnv)); f.model.APIKey == "" {
+		f.model.APIKey = strings.TrimSpace(os.Getenv(f.keyEnv))
+		if f.model.APIKey == "" {
 			// The flag's value is not repeated: it may be the key itself, given by mistake.
-			return errors.New("--api-key-env takes the name of a variable that holds the key, and the one that it names is empty or not set")
+			return errors.New("--api-key-env takes the name of the key's variable, and that one is empty or not set")
 		}
 	}
 	prompt, err := readPrompt(argument)

@@ -51,16 +51,21 @@ loopback only. SIGHUP reloads the policy; SIGTERM lets calls finish, then exits.
 	flags.StringVar(&f.http.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.http.KeyFile, "tls-key", "", "the certificate's key, in a PEM `file`")
 	flags.StringSliceVar(&f.http.Hosts, "allow-host", nil, "also answer to this `name` in the Host header")
-	flags.DurationVar(&f.http.HeaderTimeout, "header-timeout", serve.DefaultHeaderTimeout, "the time a client has to send its headers")
-	flags.DurationVar(&f.http.BodyTimeout, "body-timeout", serve.DefaultBodyTimeout, "the time a client has to send a request, or to take a reply")
+	flags.DurationVar(&f.http.HeaderTimeout, "header-timeout", serve.DefaultHeaderTimeout,
+		"the time a client has to send its headers")
+	flags.DurationVar(&f.http.BodyTimeout, "body-timeout", serve.DefaultBodyTimeout,
+		"the time a client has to send a request, or to take a reply")
 	flags.BoolVar(&f.options.Watch, "watch", false, "reload when the policy or a file that it names changes")
 	flags.BoolVar(&f.locked, "locked", false, "refuse to start or reload unless tools.lock matches the policy")
 	flags.StringVar(&f.lockFile, "lock-file", "", "like --locked, with the lock at this `path`")
 	flags.StringVar(&f.options.AuditLog, "audit-log", "", "append audit lines to this `file`, not to standard error")
-	flags.StringVar(&f.options.Redis, "redis", "", "share rate limits and approvals through the Redis or Valkey at this `URL`;\nits password may be in SKRUN_REDIS_PASSWORD")
-	flags.IntVar(&f.options.MaxCalls, "max-calls", serve.DefaultMaxCalls, "the most calls that a profile may have in flight")
+	flags.StringVar(&f.options.Redis, "redis", "", "share rate limits and approvals through the Redis or Valkey at "+
+		"this `URL`;\nits password may be in SKRUN_REDIS_PASSWORD")
+	flags.IntVar(&f.options.MaxCalls, "max-calls", serve.DefaultMaxCalls,
+		"the most calls that a profile may have in flight")
 	flags.IntVar(&f.options.MaxRequestBytes, "max-request-bytes", serve.DefaultMaxRequestBytes, "the largest request")
-	flags.DurationVar(&f.options.DrainTimeout, "drain-timeout", serve.DefaultDrainTimeout, "the time that calls have to finish after SIGTERM, or when standard input ends")
+	flags.DurationVar(&f.options.DrainTimeout, "drain-timeout", serve.DefaultDrainTimeout,
+		"the time that calls have to finish after SIGTERM, or when standard input ends")
 	for _, httpOnly := range []string{"listen", "tls-cert", "tls-key", "allow-host", "header-timeout", "body-timeout"} {
 		cmd.MarkFlagsMutuallyExclusive("stdio", httpOnly)
 	}

@@ -47,7 +47,8 @@ func newEndpoint(options Options) (*endpoint, error) {
 			return nil, fmt.Errorf("the key would cross the network to %s unencrypted; use https", u.Origin())
 		}
 		key := egress.Text{Secret: func() (string, error) { return options.APIKey, nil }}
-		config.Credentials = []egress.Credential{{Origins: []allow.URL{u}, In: "header", Name: "Authorization", Prefix: "Bearer ", Value: key}}
+		config.Credentials = []egress.Credential{{Origins: []allow.URL{u}, In: "header", Name: "Authorization",
+			Prefix: "Bearer ", Value: key}}
 		e.auth = []int{0}
 	}
 	e.gate = egress.New(config)
@@ -74,7 +75,8 @@ func (e *endpoint) exchange(ctx context.Context, request completionRequest) (cho
 	ctx, cancel := context.WithTimeout(ctx, e.limits.Timeout)
 	defer cancel()
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
-	response, refusal := e.gate.Do(ctx, egress.Request{Method: http.MethodPost, URL: e.url, Header: header, Body: body, Limits: e.limits, Auth: e.auth})
+	response, refusal := e.gate.Do(ctx,
+		egress.Request{Method: http.MethodPost, URL: e.url, Header: header, Body: body, Limits: e.limits, Auth: e.auth})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && refusal != nil {
 		return choice{}, tool.Errorf(tool.Timeout, "no answer came in time; timeout is %s", e.limits.Timeout)
 	} else if refusal != nil {
@@ -87,7 +89,8 @@ func (e *endpoint) exchange(ctx context.Context, request completionRequest) (cho
 	case more:
 		return choice{}, fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 	case response.Status/100 == 3:
-		return choice{}, fmt.Errorf("it redirects to %q, which is never followed; correct the base URL", response.Redact(response.Header.Get("Location")))
+		return choice{}, fmt.Errorf("it redirects to %q, which is never followed; correct the base URL",
+			response.Redact(response.Header.Get("Location")))
 	}
 	return readCompletion(response.Status, text)
 }

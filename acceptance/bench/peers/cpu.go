@@ -33,7 +33,8 @@ func compareCPU(folder string, pages []corpus.Page, rounds int) error {
 		return err
 	}
 	defer stop()
-	policy := fstest.MapFS{"tools.hcl": {Data: fmt.Appendf(nil, "web_reader \"web\" {\n  allowed_hosts = [%q]\n}\n", host)}}
+	policy := fstest.MapFS{
+		"tools.hcl": {Data: fmt.Appendf(nil, "web_reader \"web\" {\n  allowed_hosts = [%q]\n}\n", host)}}
 	catalog, _, diags := runtime.Load("tools.hcl", dsl.Options{FS: policy}, runtime.Options{Audit: io.Discard})
 	if diags.HasErrors() {
 		return diags
@@ -41,7 +42,8 @@ func compareCPU(folder string, pages []corpus.Page, rounds int) error {
 	var failure error
 	call := func(path string) {
 		result := catalog.Call(context.Background(), "web-read_page", fmt.Appendf(nil, `{"url":"http://%s/%s"}`, host, path))
-		if result.AppendJSON(nil); result.Error != nil && result.Code() != tool.NeedsJavaScript {
+		result.AppendJSON(nil)
+		if result.Error != nil && result.Code() != tool.NeedsJavaScript {
 			failure = fmt.Errorf("read %s: %w", path, result.Error)
 		}
 	}
@@ -51,7 +53,8 @@ func compareCPU(folder string, pages []corpus.Page, rounds int) error {
 		least time.Duration
 	}{
 		{name: "go-readability, HTML to text", read: func(page corpus.Page) { withReadability(page) }},
-		{name: "skrun, HTML to Markdown", read: func(page corpus.Page) { extract.Page(page.HTML, extract.Options{URL: address(page)}) }},
+		{name: "skrun, HTML to Markdown",
+			read: func(page corpus.Page) { extract.Page(page.HTML, extract.Options{URL: address(page)}) }},
 		{name: "skrun, a whole read on loopback", read: func(page corpus.Page) { call(page.ID + ".html") }},
 		{name: "skrun, a whole read of a tiny page", read: func(corpus.Page) { call("tiny") }},
 	}
@@ -117,7 +120,8 @@ func serveSite(folder string) error {
 	files := http.FileServer(http.Dir(filepath.Join(folder, "html")))
 	go func() {
 		exitOn(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if w.Header().Set("Content-Type", "text/html; charset=utf-8"); r.URL.Path == "/tiny" {
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			if r.URL.Path == "/tiny" {
 				fmt.Fprint(w, "<p>Tiny</p>")
 				return
 			}

@@ -22,7 +22,8 @@ const (
 )
 
 // approvalForm has a required field, so that a client that accepts empty forms by itself approves nothing.
-var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + approvalKey + `":{"type":"boolean","title":"Send this request"}},"required":["` + approvalKey + `"]}`)
+var approvalForm = json.RawMessage(`{"type":"object","required":["` + approvalKey + `"],` +
+	`"properties":{"` + approvalKey + `":{"type":"boolean","title":"Send this request"}}}`)
 
 var (
 	errCannotAsk     = errors.New("this MCP client does not offer form elicitation, so nobody can be asked")
@@ -30,22 +31,21 @@ var (
 	errNoAnswer      = errors.New("no answer came")
 	errPolicyChanged = errors.New("the policy changed before the answer came; call again to ask again")
 	errNoStore       = errors.New("approvals cannot be recorded just now; try again later")
-	errBadState      = errors.New("the answer is for another request, has been used or has expired; call again to ask again")
+	errBadState      = errors.New("the answer is for another request, used or expired; call again to ask again")
 )
 
 // asker gets a person's approval for one tools/call, through the client that made it.
 type asker struct {
-	office  *office
-	view    *view
+	*caller
 	request *mcp.CallToolRequest
 	// question is set if the call's reply must be a question, which the client answers by calling again.
 	question *callResult
 }
 
 func (a *asker) approve(ctx context.Context, approval runtime.Approval) (bool, error) {
-	offered := a.request.ClientCapabilities()
-	switch params := a.request.Params; {
-	case offered == nil || offered.Elicitation == nil || offered.Elicitation.Form == nil && offered.Elicitation.URL != nil:
+	params := a.request.Params
+	switch {
+	case !offersForms(a.request.ClientCapabilities()):
 		return false, errCannotAsk
 	case !isStateless(params.Meta):
 		return a.askInSession(ctx, approval)
@@ -55,8 +55,14 @@ func (a *asker) approve(ctx context.Context, approval runtime.Approval) (bool, e
 	return a.readAnswer(ctx, approval)
 }
 
+// offersForms reports whether a client can show a form. One that names no mode of elicitation can.
+func offersForms(client *mcp.ClientCapabilities) bool {
+	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
+}
+
 func questionAbout(approval runtime.Approval) *mcp.ElicitParams {
-	return &mcp.ElicitParams{Message: fmt.Sprintf("%s wants to send:\n\n%s", approval.Tool, approval), RequestedSchema: approvalForm}
+	message := fmt.Sprintf("%s wants to send:\n\n%s", approval.Tool, approval)
+	return &mcp.ElicitParams{Message: message, RequestedSchema: approvalForm}
 }
 
 func isYes(answer *mcp.ElicitResult) bool {
@@ -65,7 +71,7 @@ func isYes(answer *mcp.ElicitResult) bool {
 
 // askInSession holds the call while the client asks, as the revisions with sessions do.
 func (a *asker) askInSession(ctx context.Context, approval runtime.Approval) (bool, error) {
-	ctx, forget := alsoUntil(ctx, a.office.daemon.stopping) // no answer could come in
+	ctx, forget := alsoUntil(ctx, a.server.daemon.stopping) // No answer could come in after that.
 	defer forget()
 	ctx, cancel := context.WithTimeout(ctx, approvalLife)
 	defer cancel()
@@ -73,7 +79,7 @@ func (a *asker) askInSession(ctx context.Context, approval runtime.Approval) (bo
 	switch {
 	case err != nil:
 		return false, fmt.Errorf("%w: %w", errNoAnswer, err)
-	case a.office.retired.Err() != nil || a.office.view.Load().catalog.Digest() != a.view.catalog.Digest():
+	case a.server.retired.Err() != nil || a.server.daemon.current.Load().catalog.Digest() != a.catalog.Digest():
 		return false, errPolicyChanged
 	}
 	return isYes(answer), nil
@@ -88,17 +94,19 @@ func ticketFor(state string, approval runtime.Approval) string {
 
 func (a *asker) askInReply(ctx context.Context, approval runtime.Approval) error {
 	state := rand.Text()
-	if a.office.daemon.store.Issue(ctx, a.office.profile, ticketFor(state, approval), approvalLife) != nil {
+	if a.server.daemon.store.Issue(ctx, a.key, ticketFor(state, approval), approvalLife) != nil {
 		return errNoStore
 	}
-	a.question = &callResult{ResultType: "input_required", RequestState: state, InputRequests: mcp.InputRequestMap{approvalKey: questionAbout(approval)}}
+	questions := mcp.InputRequestMap{approvalKey: questionAbout(approval)}
+	a.question = &callResult{ResultType: "input_required", RequestState: state, InputRequests: questions}
 	return errAsked
 }
 
 // readAnswer uses the ticket up whatever the answer, so that a refusal cannot be turned round later.
 func (a *asker) readAnswer(ctx context.Context, approval runtime.Approval) (bool, error) {
 	params := a.request.Params
-	switch open, err := a.office.daemon.store.Redeem(ctx, a.office.profile, ticketFor(params.RequestState, approval)); {
+	open, err := a.server.daemon.store.Redeem(ctx, a.key, ticketFor(params.RequestState, approval))
+	switch {
 	case err != nil:
 		return false, errNoStore
 	case !open:

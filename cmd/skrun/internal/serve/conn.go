@@ -27,7 +27,7 @@ func (l clientListener) Accept() (net.Conn, error) {
 type clientConn struct {
 	*net.TCPConn
 	writeTimeout time.Duration
-	timedOut     atomic.Bool // the last read did
+	timedOut     atomic.Bool // whether the last read timed out
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
@@ -56,6 +56,7 @@ func (t *httpTransport) refuseSlowHeaders(conn net.Conn, state http.ConnState) {
 	}
 	t.metrics.refused(refusedSlow)
 	reply := "HTTP/1.1 408 Request Timeout\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n"
-	_, _ = conn.Write(refusedSlow.appendJSON([]byte(reply), "the request's headers did not arrive within "+t.HeaderTimeout.String()))
+	detail := "the request's headers did not arrive within " + t.HeaderTimeout.String()
+	_, _ = conn.Write(refusedSlow.appendJSON([]byte(reply), detail))
 	conn.Close()
 }

@@ -66,6 +66,8 @@ type Daemon struct {
 	auditLog  *runtime.AuditLog
 	metrics   *metrics
 	replier   direct.Replier
+	// sdkRequests holds an sdkRequest for each HTTP request that the SDK is serving, by its requestKeyHeader.
+	sdkRequests sync.Map
 
 	current      atomic.Pointer[generation]
 	reloadFailed atomic.Bool
@@ -79,7 +81,7 @@ type Daemon struct {
 
 	loading sync.Mutex // guards the rest
 	files   watch.Snapshot
-	offices map[string]*office
+	servers map[string]*profileServer
 }
 
 type transport interface {
@@ -90,21 +92,23 @@ type transport interface {
 	serve(context.Context) error
 }
 
-func newDaemon(options Options) (d *Daemon, err error) {
+// start loads the first generation for a transport, and releases the daemon if it cannot.
+func (d *Daemon) start(options Options, t transport) (err error) {
 	options.MaxCalls = cmp.Or(options.MaxCalls, DefaultMaxCalls)
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, DefaultMaxRequestBytes)
 	options.DrainTimeout = cmp.Or(options.DrainTimeout, DefaultDrainTimeout)
 	options.Log = cmp.Or(options.Log, slog.Default())
 	if options.MaxCalls < 0 || options.MaxRequestBytes < 0 || options.DrainTimeout < 0 {
-		return nil, errNegativeLimit
+		return errNegativeLimit
 	}
-	d = &Daemon{options: options, store: store.NewMemory(), offices: map[string]*office{}, replier: direct.NewReplier(serverName, options.Version)}
+	d.options, d.transport, d.store = options, t, store.NewMemory()
+	d.replier = direct.NewReplier(serverName, options.Version)
 	if d.audit, err = openAudit(options.AuditLog, options.Runtime.Audit); err != nil {
-		return nil, err
+		return err
 	}
 	if options.Redis != "" {
 		if d.store, err = store.NewRedis(options.Redis, options.RedisPassword, options.Log); err != nil {
-			return nil, errors.Join(err, d.audit.Close())
+			return errors.Join(err, d.audit.Close())
 		}
 	}
 	d.auditLog = runtime.NewAuditLog(d.audit)
@@ -112,20 +116,13 @@ func newDaemon(options Options) (d *Daemon, err error) {
 	d.stopping, d.stop = context.WithCancel(context.Background())
 	d.drained, d.endStreams = context.WithCancel(context.Background())
 	d.metrics = newMetrics(d)
-	return d, nil
-}
-
-var errNegativeLimit = errors.New("a limit or a timeout cannot be negative")
-
-// start loads the first generation, and releases the daemon if it cannot.
-func (d *Daemon) start(t transport) error {
-	d.transport = t
-	err := d.load()
-	if err != nil {
+	if err = d.load(); err != nil {
 		d.close()
 	}
 	return err
 }
+
+var errNegativeLimit = errors.New("a limit or a timeout cannot be negative")
 
 // Run serves until ctx is done or the client on stdio leaves. Then it lets the calls in flight finish,
 // and releases all that the daemon holds.
@@ -143,8 +140,8 @@ func (d *Daemon) close() {
 	d.endStreams()
 	d.loading.Lock()
 	defer d.loading.Unlock()
-	for _, o := range d.offices {
-		o.sessions.closeAll()
+	for _, server := range d.servers {
+		server.sessions.closeAll()
 	}
 	if current := d.current.Load(); current != nil {
 		current.catalog.Close()
@@ -158,5 +155,8 @@ func (d *Daemon) close() {
 func alsoUntil(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	forget := context.AfterFunc(other, cancel)
-	return ctx, func() { forget(); cancel() }
+	return ctx, func() {
+		forget()
+		cancel()
+	}
 }

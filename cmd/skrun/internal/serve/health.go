@@ -25,6 +25,5 @@ func (d *Daemon) serveHealth(w http.ResponseWriter) {
 			health.Status, health.Failing = "degraded", append(health.Failing, part.name)
 		}
 	}
-	text, _ := encodeJSON(health) // strings cannot fail
-	send(w, http.StatusOK, jsonType, text)
+	send(w, http.StatusOK, jsonType, encodeJSON(health))
 }

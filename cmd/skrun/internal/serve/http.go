@@ -23,8 +23,8 @@ const (
 	maxHeaderBytes = 64 << 10
 	idleTimeout    = 2 * time.Minute
 	drainInterval  = 20 * time.Millisecond
-	// lastWords is how long calls that were cut off have to write their replies and audit lines.
-	lastWords = 2 * time.Second
+	// cutOffGrace is how long calls that were cut off have to write their replies and audit lines.
+	cutOffGrace = 2 * time.Second
 )
 
 // HTTP configures the HTTP transport. The zero value listens on DefaultAddress.
@@ -54,10 +54,7 @@ func Listen(options Options, settings HTTP) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Daemon, err = newDaemon(options); err != nil {
-		return nil, err
-	}
-	if err := t.start(t); err != nil {
+	if err := t.start(options, t); err != nil {
 		return nil, err
 	}
 	if t.listener, err = net.Listen("tcp", t.Address); err != nil {
@@ -68,9 +65,10 @@ func Listen(options Options, settings HTTP) (*Daemon, error) {
 }
 
 func newHTTPTransport(settings HTTP) (*httpTransport, error) {
-	t := &httpTransport{HTTP: settings}
+	t := &httpTransport{Daemon: new(Daemon), HTTP: settings}
 	t.Address = cmp.Or(t.Address, DefaultAddress)
-	t.HeaderTimeout, t.BodyTimeout = cmp.Or(t.HeaderTimeout, DefaultHeaderTimeout), cmp.Or(t.BodyTimeout, DefaultBodyTimeout)
+	t.HeaderTimeout = cmp.Or(t.HeaderTimeout, DefaultHeaderTimeout)
+	t.BodyTimeout = cmp.Or(t.BodyTimeout, DefaultBodyTimeout)
 	_, port, err := net.SplitHostPort(t.Address)
 	switch {
 	case err != nil:
@@ -87,18 +85,6 @@ func newHTTPTransport(settings HTTP) (*httpTransport, error) {
 	return t, err
 }
 
-// URL is where the daemon listens, or empty on stdio.
-func (d *Daemon) URL() string {
-	t, ok := d.transport.(*httpTransport)
-	switch {
-	case !ok:
-		return ""
-	case t.CertFile != "":
-		return "https://" + t.listener.Addr().String()
-	}
-	return "http://" + t.listener.Addr().String()
-}
-
 func (t *httpTransport) admit(next *generation) error {
 	if t.CertFile != "" {
 		next.files = append(next.files, t.CertFile, t.KeyFile)
@@ -112,10 +98,12 @@ func (t *httpTransport) admit(next *generation) error {
 		return err
 	}
 	if old := t.current.Load(); old != nil && old.needsToken() {
-		return errors.New("the new policy has no token, which would open every tool to any caller; restart the daemon if that is meant")
+		return errors.New("the new policy has no token, which would open every tool to any caller; " +
+			"restart the daemon if that is meant")
 	}
 	if !t.loopback {
-		return fmt.Errorf("%s is not a loopback address, and no profile has a token; add token = secret_env(\"NAME\") to a profile, or listen on %s", t.Address, DefaultAddress)
+		return fmt.Errorf("%s is not a loopback address, and no profile has a token; "+
+			"add token = secret_env(\"NAME\") to a profile, or listen on %s", t.Address, DefaultAddress)
 	}
 	return nil
 }
@@ -132,9 +120,8 @@ func (t *httpTransport) serve(context.Context) error {
 	defer server.Close()
 	var listener net.Listener = clientListener{t.listener, t.BodyTimeout}
 	if t.CertFile != "" {
-		listener = tls.NewListener(listener, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return t.current.Load().certificate, nil
-		}})
+		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return t.current.Load().certificate, nil }
+		listener = tls.NewListener(listener, &tls.Config{GetCertificate: current})
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -144,8 +131,8 @@ func (t *httpTransport) serve(context.Context) error {
 		case err := <-failed:
 			return err
 		case now := <-expiry:
-			for _, door := range t.current.Load().doors {
-				door.office.sessions.expire(now)
+			for _, profile := range t.current.Load().profiles {
+				profile.server.sessions.expire(now)
 			}
 		case <-t.stopping.Done():
 			t.drain(server, cutOff)
@@ -155,17 +142,20 @@ func (t *httpTransport) serve(context.Context) error {
 }
 
 func (t *httpTransport) announce() {
-	current := t.current.Load()
-	t.options.Log.Info("serving", "url", t.URL(), "tools", len(current.catalog.Tools()), "tokens", current.needsToken())
+	current, url := t.current.Load(), "http://"+t.listener.Addr().String()
+	if t.CertFile != "" {
+		url = "https://" + t.listener.Addr().String()
+	}
+	t.options.Log.Info("serving", "url", url, "tools", len(current.catalog.Tools()), "tokens", current.needsToken())
 	if !t.loopback && t.CertFile == "" {
-		t.options.Log.Warn("tokens cross the network unencrypted; use --tls-cert and --tls-key, or end TLS at a proxy in front")
+		t.options.Log.Warn("tokens cross the network unencrypted; use --tls-cert and --tls-key, or end TLS at a proxy")
 	}
 }
 
 func (t *httpTransport) drain(server *http.Server, cutOff context.CancelFunc) {
 	t.options.Log.Info("draining", "calls", t.callsInFlight())
 	defer time.AfterFunc(t.options.DrainTimeout, cutOff).Stop()
-	ctx, cancel := context.WithTimeout(context.Background(), t.options.DrainTimeout+lastWords)
+	ctx, cancel := context.WithTimeout(context.Background(), t.options.DrainTimeout+cutOffGrace)
 	defer cancel()
 	go func() {
 		for t.callsInFlight() > 0 && ctx.Err() == nil {

@@ -32,7 +32,8 @@ func newMetrics(d *Daemon) *metrics {
 		refusals: counter("skrun_refusals_total", "Requests that the daemon itself turned away.", "code"),
 		reloads:  counter("skrun_reloads_total", "Reloads by result.", "result"),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "skrun_call_duration_seconds", Help: "How long calls took.", Buckets: []float64{.005, .025, .1, .25, 1, 2.5, 10, 30},
+			Name: "skrun_call_duration_seconds", Help: "How long calls took.",
+			Buckets: []float64{.005, .025, .1, .25, 1, 2.5, 10, 30},
 		}, []string{"tool"}),
 	}
 	m.handler = sync.OnceValue(func() http.Handler { return promhttp.HandlerFor(m.registry(d), promhttp.HandlerOpts{}) })
@@ -59,7 +60,7 @@ func (m *metrics) registry(d *Daemon) *prometheus.Registry {
 	}
 	gauge("skrun_calls_in_flight", "Calls that have not ended.", nil, d.callsInFlight)
 	gauge("skrun_sessions", "Open MCP sessions of the revisions before 2026-07-28.", nil, func() int {
-		return d.sum(func(o *office) int { return o.sessions.count() })
+		return d.sum(func(s *profileServer) int { return s.sessions.count() })
 	})
 	for _, part := range d.parts() {
 		gauge("skrun_failing", "1 while a part of the daemon is failing.", prometheus.Labels{"part": part.name}, func() int {
@@ -74,15 +75,15 @@ func (m *metrics) registry(d *Daemon) *prometheus.Registry {
 
 func (m *metrics) refused(why refusal) { m.refusals.WithLabelValues(why.code).Inc() }
 
-func (d *Daemon) sum(of func(*office) int) (total int) {
-	for _, door := range d.current.Load().doors {
-		total += of(door.office)
+func (d *Daemon) sum(of func(*profileServer) int) (total int) {
+	for _, profile := range d.current.Load().profiles {
+		total += of(profile.server)
 	}
 	return total
 }
 
 func (d *Daemon) callsInFlight() int {
-	return d.sum(func(o *office) int { return int(o.inFlight.Load()) })
+	return d.sum(func(s *profileServer) int { return int(s.inFlight.Load()) })
 }
 
 // toolCounters spares a successful call the hashing of its labels.
@@ -91,18 +92,19 @@ type toolCounters struct {
 	duration prometheus.Observer
 }
 
-func (o *office) count(name string, code tool.Code, took time.Duration) {
-	m := o.daemon.metrics
-	known, ok := o.counters.Load(name)
+func (s *profileServer) count(name string, code tool.Code, took time.Duration) {
+	m := s.daemon.metrics
+	known, ok := s.counters.Load(name)
 	if !ok {
-		known = &toolCounters{m.calls.WithLabelValues(o.profile, name, okCode), m.durations.WithLabelValues(name)}
-		o.counters.Store(name, known)
+		known = &toolCounters{m.calls.WithLabelValues(s.name, name, okCode), m.durations.WithLabelValues(name)}
+		s.counters.Store(name, known)
 	}
 	counters := known.(*toolCounters)
-	if counters.duration.Observe(took.Seconds()); code == "" {
+	counters.duration.Observe(took.Seconds())
+	if code == "" {
 		counters.ok.Inc()
 		return
 	}
-	m.calls.WithLabelValues(o.profile, name, string(code)).Inc()
+	m.calls.WithLabelValues(s.name, name, string(code)).Inc()
 	m.errors.WithLabelValues(string(code)).Inc()
 }

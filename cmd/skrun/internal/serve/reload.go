@@ -1,8 +1,10 @@
 package serve
 
 import (
+	"bytes"
 	"crypto/tls"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/watch"
@@ -16,8 +18,8 @@ const watchInterval = 250 * time.Millisecond
 type generation struct {
 	catalog *runtime.Catalog
 	files   []string
-	// doors holds a door for each profile that has a token, or else one door that needs none.
-	doors       []door
+	// profiles holds each profile that has a token, or else one view of the catalog that needs none.
+	profiles    []*servedProfile
 	certificate *tls.Certificate
 }
 
@@ -48,7 +50,8 @@ func (d *Daemon) Reload() error {
 func (d *Daemon) load() (err error) {
 	next := new(generation)
 	d.files = d.files.During(func() []string {
-		if next.catalog, next.files, err = d.options.Load(d.options.Runtime); err == nil {
+		next.catalog, next.files, err = d.options.Load(d.options.Runtime)
+		if err == nil {
 			err = d.transport.admit(next)
 		}
 		return next.files
@@ -59,39 +62,39 @@ func (d *Daemon) load() (err error) {
 	return err
 }
 
-// swap keeps the office of each profile that stays, and with it the profile's sessions.
+// swap keeps the server of each profile that stays, and with it the profile's sessions.
 func (d *Daemon) swap(next *generation) {
-	offices := map[string]*office{}
-	for i, door := range next.doors {
-		profile := door.catalog.ProfileName()
-		o := d.offices[profile]
-		if o == nil {
-			o = newOffice(d, profile)
+	servers := map[string]*profileServer{}
+	for _, profile := range next.profiles {
+		name := profile.catalog.ProfileName()
+		profile.server = d.servers[name]
+		if profile.server == nil {
+			profile.server = newProfileServer(d, name)
 		}
-		o.offer(door.catalog)
-		offices[profile], next.doors[i].office = o, o
+		servers[name] = profile.server
 	}
-	if old := d.current.Swap(next); old != nil {
-		old.catalog.Close()
+	d.servers = servers
+	old := d.current.Swap(next)
+	if old == nil {
+		return
 	}
-	for profile, o := range d.offices {
-		if offices[profile] == nil {
-			o.retire()
+	old.catalog.Close()
+	for _, before := range old.profiles {
+		i := slices.IndexFunc(next.profiles, func(p *servedProfile) bool { return p.server == before.server })
+		if i < 0 {
+			before.server.endStreams()
+			before.server.sessions.closeAll()
+		} else if !bytes.Equal(before.mcpList(), next.profiles[i].mcpList()) {
+			before.server.announceChange()
 		}
 	}
-	d.offices = offices
 }
 
 // watch reloads when the files differ from what was loaded and have stopped changing.
 func (d *Daemon) watch() {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for last := d.loadedFiles(); ; {
-		select {
-		case <-d.stopping.Done():
-			return
-		case <-ticker.C:
-		}
+	last := d.loadedFiles()
+	for d.stopping.Err() == nil {
+		time.Sleep(watchInterval)
 		loaded := d.loadedFiles()
 		now := loaded.Again()
 		if now.Equal(last) && !now.Equal(loaded) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -109,11 +110,12 @@ func (b *batch) add(reply []byte) []byte {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.waiting--; reply != nil {
+	b.waiting--
+	if reply != nil {
 		b.replies = append(b.replies, reply)
 	}
 	if b.waiting > 0 || b.replies == nil {
 		return nil
 	}
-	return append(append([]byte{'['}, bytes.Join(b.replies, []byte{','})...), ']')
+	return fmt.Appendf(nil, "[%s]", bytes.Join(b.replies, []byte(",")))
 }

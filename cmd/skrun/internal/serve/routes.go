@@ -36,7 +36,8 @@ var (
 	refusedLarge  = refusal{http.StatusRequestEntityTooLarge, "REQUEST_TOO_LARGE"}
 	refusedBusy   = refusal{http.StatusServiceUnavailable, "BUSY"}
 
-	refusals = []refusal{refusedBroken, refusedToken, refusedHost, refusedOrigin, refusedRoute, refusedMethod, refusedSlow, refusedLarge, refusedBusy}
+	refusals = []refusal{refusedBroken, refusedToken, refusedHost, refusedOrigin, refusedRoute, refusedMethod,
+		refusedSlow, refusedLarge, refusedBusy}
 )
 
 // appendJSON spells the refusal like a result's error.
@@ -56,15 +57,17 @@ func send(w http.ResponseWriter, status int, contentType []string, body []byte) 
 	_, _ = w.Write(body) // there is nobody to tell that the client has gone
 }
 
-func encodeJSON(value any) ([]byte, error) {
-	text, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	return append(text, '\n'), err
+// encodeJSON spells the daemon's own values, which hold nothing that could fail to encode.
+func encodeJSON(value any) []byte {
+	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return append(text, '\n')
 }
 
 func (t *httpTransport) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch current := t.current.Load(); {
 	case !t.knowsHost(current, r.Host):
-		t.refuse(w, refusedHost, "the daemon does not answer to the name %q; its operator can add it with --allow-host", hostName(r.Host))
+		t.refuse(w, refusedHost, "the daemon does not answer to the name %q; its operator can add it with --allow-host",
+			hostName(r.Host))
 	case isCrossOrigin(r):
 		t.refuse(w, refusedOrigin, "web pages of other origins cannot use the daemon")
 	case r.URL.Path == "/healthz":
@@ -72,23 +75,25 @@ func (t *httpTransport) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/metrics":
 		t.only(http.MethodGet, w, r, func() { t.metrics.handler().ServeHTTP(w, r) })
 	default:
-		t.serveProfile(w, r)
+		t.serveCaller(w, r)
 	}
 }
 
-// authorize returns the office that a request's token opens just now, or refuses the request.
-func (t *httpTransport) authorize(w http.ResponseWriter, r *http.Request) *office {
-	o := t.current.Load().officeFor(first(r.Header, "Authorization"))
-	if o == nil {
+// authorize returns the caller that a request's token stands for just now, or refuses the request.
+func (t *httpTransport) authorize(w http.ResponseWriter, r *http.Request) *caller {
+	c := t.current.Load().identify(first(r.Header, "Authorization"))
+	if c == nil {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="skrun"`)
 		t.refuse(w, refusedToken, "send a profile's token in the header Authorization: Bearer TOKEN")
 	}
-	return o
+	return c
 }
 
-func (t *httpTransport) serveProfile(w http.ResponseWriter, r *http.Request) {
-	admitted, o := t.current.Load(), t.authorize(w, r)
-	if o == nil {
+// serveCaller settles who sent a request, reads it, and hands it to its route.
+func (t *httpTransport) serveCaller(w http.ResponseWriter, r *http.Request) {
+	admitted := t.current.Load()
+	c := t.authorize(w, r)
+	if c == nil {
 		return
 	}
 	body := direct.NewBuffer()
@@ -96,18 +101,19 @@ func (t *httpTransport) serveProfile(w http.ResponseWriter, r *http.Request) {
 	if !t.readBody(w, r, body) {
 		return
 	}
-	if t.current.Load() != admitted { // the token may have been withdrawn while the body came in
-		if o = t.authorize(w, r); o == nil {
+	if t.current.Load() != admitted { // The token may have been withdrawn while the body came in.
+		if c = t.authorize(w, r); c == nil {
 			return
 		}
 	}
-	switch name, isCall := strings.CutPrefix(r.URL.Path, "/v1/tools/"); {
+	name, isCall := strings.CutPrefix(r.URL.Path, "/v1/tools/")
+	switch {
 	case r.URL.Path == "/mcp" || r.URL.Path == "/mcp/":
-		o.serveMCP(w, r, body.Bytes)
+		c.serveMCP(w, r, body.Bytes)
 	case r.URL.Path == "/v1/tools" || isCall && name == "":
-		t.only(http.MethodGet, w, r, func() { o.serveList(w) })
+		t.only(http.MethodGet, w, r, func() { c.serveList(w) })
 	case isCall:
-		t.only(http.MethodPost, w, r, func() { o.serveCall(w, r, name, body.Bytes) })
+		t.only(http.MethodPost, w, r, func() { c.serveCall(w, r, name, body.Bytes) })
 	default:
 		t.refuse(w, refusedRoute, "the routes are /mcp, /v1/tools, /v1/tools/{name}, /healthz and /metrics")
 	}
@@ -129,13 +135,14 @@ func (t *httpTransport) readBody(w http.ResponseWriter, r *http.Request, into *d
 	if r.ContentLength <= limit {
 		body := bytes.NewBuffer(into.Bytes)
 		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-		if into.Bytes = body.Bytes(); err == nil {
+		into.Bytes = body.Bytes()
+		if err == nil {
 			return true
 		}
 	}
 	w.Header().Set("Connection", "close")
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge || r.ContentLength > limit:
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)) || r.ContentLength > limit:
 		t.refuse(w, refusedLarge, "the request is larger than %d bytes", limit)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		t.refuse(w, refusedSlow, "the request did not arrive within %s", t.BodyTimeout)
@@ -145,24 +152,17 @@ func (t *httpTransport) readBody(w http.ResponseWriter, r *http.Request, into *d
 	return false
 }
 
-func (o *office) serveList(w http.ResponseWriter) {
-	list, err := o.view.Load().apiList()
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	send(w, http.StatusOK, jsonType, list)
-}
+func (c *caller) serveList(w http.ResponseWriter) { send(w, http.StatusOK, jsonType, c.apiList()) }
 
 // serveCall always sends a result. Its status is 200 unless the daemon itself kept the tool from running.
-func (o *office) serveCall(w http.ResponseWriter, r *http.Request, name string, body []byte) {
-	arguments := bytes.Clone(body) // an upstream request may outlive the pooled body
-	if len(body) > 0 && body[0] != '{' {
-		if text, err := dsl.ReadText(bytes.NewReader(body), tool.MaxArgumentBytes); err == nil { // it may start with a byte order mark
+func (c *caller) serveCall(w http.ResponseWriter, r *http.Request, name string, body []byte) {
+	arguments := bytes.Clone(body)       // an upstream request may outlive the pooled body
+	if len(body) > 0 && body[0] != '{' { // It may start with a byte order mark.
+		if text, err := dsl.ReadText(bytes.NewReader(body), tool.MaxArgumentBytes); err == nil {
 			arguments = text
 		}
 	}
-	result, room := o.call(r.Context(), o.view.Load().catalog, name, arguments)
+	result, room := c.call(r.Context(), name, arguments)
 	status := http.StatusOK
 	switch code := result.Code(); {
 	case !room:

@@ -51,13 +51,13 @@ func loadFrom(files fstest.MapFS) Loader {
 	}
 }
 
-// desk is an office whose tools reach a sealed network, with one session open.
-type desk struct {
-	*office
+// testClient is a caller whose tools reach a sealed network, with one session open.
+type testClient struct {
+	*caller
 	session string
 }
 
-func newDesk(cleanUp func(func())) desk {
+func newTestClient(cleanUp func(func())) testClient {
 	network := fixtures.NewNetwork()
 	cleanUp(network.Close)
 	network.Host("api.example.com").
@@ -76,12 +76,12 @@ func newDesk(cleanUp func(func())) desk {
 		panic(err)
 	}
 	cleanUp(d.close)
-	opened := desk{office: d.offices[""]}
+	opened := testClient{caller: d.current.Load().identify("")}
 	opened.session = opened.initialize()
 	return opened
 }
 
-func (d desk) initialize() string {
+func (d testClient) initialize() string {
 	const body = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",` +
 		`"capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 	return exchange(d.serveMCP, plainHeader(), body).Header.Get(sessionHeader)
@@ -95,7 +95,7 @@ func plainHeader(more ...string) http.Header {
 	return header
 }
 
-func (d desk) header(stateless bool, method, name string) http.Header {
+func (d testClient) header(stateless bool, method, name string) http.Header {
 	if stateless {
 		return plainHeader(revisionHeader, direct.StatelessRevision, "Mcp-Method", method, "Mcp-Name", name)
 	}
@@ -129,7 +129,7 @@ func exchange(route func(http.ResponseWriter, *http.Request, []byte), header htt
 }
 
 // compare requires the same answer from both routes, and reports whether the direct one was taken.
-func (d desk) compare(g Gomega, header http.Header, body string) (taken bool) {
+func (d testClient) compare(g Gomega, header http.Header, body string) (taken bool) {
 	got, want := exchange(d.serveMCP, header, body), exchange(d.serveBySDK, header, body)
 	taken = got.Header["Content-Length"] != nil // the SDK leaves that to net/http
 	got.Header.Del("Content-Length")
@@ -173,8 +173,8 @@ var (
 )
 
 var _ = Describe("the direct route", func() {
-	var d desk
-	BeforeEach(func() { d = newDesk(func(f func()) { DeferCleanup(f) }) })
+	var d testClient
+	BeforeEach(func() { d = newTestClient(func(f func()) { DeferCleanup(f) }) })
 
 	for _, stateless := range []bool{true, false} {
 		call := callOf(stateless, "api-get", `{"id":"small"}`)
@@ -227,8 +227,8 @@ var _ = Describe("the direct route", func() {
 })
 
 var _ = Describe("a session", func() {
-	var d desk
-	BeforeEach(func() { d = newDesk(func(f func()) { DeferCleanup(f) }) })
+	var d testClient
+	BeforeEach(func() { d = newTestClient(func(f func()) { DeferCleanup(f) }) })
 	status := func() int {
 		return exchange(d.serveMCP, d.header(false, "", ""), callOf(false, "api-get", `{"id":"small"}`)).Status
 	}
@@ -245,7 +245,7 @@ var _ = Describe("a session", func() {
 		r.Header = plainHeader(revisionHeader, revision, sessionHeader, d.session)
 		d.serveMCP(w, r, nil)
 		Expect(w.Code).To(Equal(deleted))
-		Expect(d.sessions.count()).To(Equal(left))
+		Expect(d.server.sessions.count()).To(Equal(left))
 		Eventually(status).Should(Equal(after))
 	}, Entry(nil, "2025-11-25", http.StatusNoContent, 0, http.StatusNotFound), Entry(
 		nil, "2020-01-01", http.StatusBadRequest, 1, http.StatusOK))
@@ -256,23 +256,32 @@ var _ = Describe("a session", func() {
 		Expect(reply.Body).To(ContainSubstring(header))
 	}, Entry(nil, false, sessionHeader), Entry(nil, true, revisionHeader))
 
+	It("belongs to the caller who opened it, on both routes", func() {
+		other, err := d.as(runtime.Caller{Issuer: "https://login.example.com", Subject: "other"})
+		Expect(err).NotTo(HaveOccurred())
+		for _, body := range []string{callOf(false, "api-get", "{}"), `{"jsonrpc":"2.0","id":1,"method":"ping"}`} {
+			Expect(exchange(other.serveMCP, d.header(false, "", ""), body).Status).To(Equal(http.StatusNotFound))
+			Expect(exchange(d.serveMCP, d.header(false, "", ""), body).Status).To(Equal(http.StatusOK))
+		}
+	})
+
 	It("lasts while direct calls use it, and then expires", func() {
 		opened := time.Now()
 		time.Sleep(time.Millisecond)
 		Expect(status()).To(Equal(http.StatusOK))
-		d.sessions.expire(opened.Add(sessionLife))
-		Expect(d.sessions.count()).To(Equal(1))
-		d.sessions.expire(time.Now().Add(sessionLife + time.Second))
+		d.server.sessions.expire(opened.Add(sessionLife))
+		Expect(d.server.sessions.count()).To(Equal(1))
+		d.server.sessions.expire(time.Now().Add(sessionLife + time.Second))
 		Eventually(status).Should(Equal(http.StatusNotFound))
 	})
 
 	It("makes room when it is the longest idle, but not while it is in use", func() {
 		idle, newest := d.initialize(), d.initialize()
-		d.sessions.enter(d.session)
-		d.sessions.mu.Lock()
-		defer d.sessions.mu.Unlock()
-		d.sessions.endIdle(time.Time{}, 2)
-		Expect(d.sessions.byID).To(And(HaveKey(d.session), HaveKey(newest), Not(HaveKey(idle))))
+		d.server.sessions.enter(d.session, d.key)
+		d.server.sessions.mu.Lock()
+		defer d.server.sessions.mu.Unlock()
+		d.server.sessions.endIdle(time.Time{}, 2)
+		Expect(d.server.sessions.byID).To(And(HaveKey(d.session), HaveKey(newest), Not(HaveKey(idle))))
 	})
 })
 
@@ -284,7 +293,7 @@ func FuzzDirect(f *testing.F) {
 		}
 	}
 	f.Add(`{"jsonrpc":"2.0","id":"a","method":"tools/list"}`)
-	d := newDesk(f.Cleanup)
+	d := newTestClient(f.Cleanup)
 	f.Fuzz(func(t *testing.T, body string) {
 		if request, ok := direct.Parse([]byte(body)); ok {
 			g := NewWithT(t)

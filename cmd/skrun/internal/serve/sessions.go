@@ -17,7 +17,7 @@ const (
 	maxSessions = 10_000
 )
 
-// sessions tracks an office's HTTP sessions. It expires them in the SDK's place, which does not see
+// sessions tracks a profile's HTTP sessions. It expires them in the SDK's place, which does not see
 // the requests that take the direct route.
 type sessions struct {
 	mu     sync.Mutex
@@ -27,6 +27,7 @@ type sessions struct {
 
 type session struct {
 	sdk      *mcp.ServerSession
+	owner    string // the key of the caller who opened it
 	place    *list.Element
 	requests int // open just now
 	used     time.Time
@@ -35,7 +36,7 @@ type session struct {
 }
 
 // add tracks a session that has been initialized, until it is closed.
-func (s *sessions) add(sdk *mcp.ServerSession) {
+func (s *sessions) add(sdk *mcp.ServerSession, owner string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if sdk.ID() == "" || s.byID[sdk.ID()] != nil {
@@ -44,14 +45,12 @@ func (s *sessions) add(sdk *mcp.ServerSession) {
 	if s.byID == nil {
 		s.byID = map[string]*session{}
 	}
-	added := &session{sdk: sdk, used: time.Now(), calls: map[jsonrpc.ID]context.CancelFunc{}}
+	added := &session{sdk: sdk, owner: owner, used: time.Now(), calls: map[jsonrpc.ID]context.CancelFunc{}}
 	s.byID[sdk.ID()], added.place = added, s.recent.PushFront(added)
 	s.endIdle(added.used.Add(-sessionLife), maxSessions)
 	go func() {
 		_ = sdk.Wait() // however it ended
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.end(added)
+		s.forget(added)
 	}()
 }
 
@@ -70,7 +69,8 @@ func (s *sessions) endIdle(before time.Time, keep int) {
 		if len(s.byID) <= keep && !oldest.used.Before(before) {
 			return
 		}
-		if place = place.Prev(); oldest.requests == 0 {
+		place = place.Prev()
+		if oldest.requests == 0 {
 			s.end(oldest)
 		}
 	}
@@ -96,14 +96,15 @@ func (s *sessions) count() int {
 	return len(s.byID)
 }
 
-// enter keeps a session alive until leave. It returns nil if there is none of that id.
-func (s *sessions) enter(id string) *session {
+// enter keeps a session alive until leave. It returns nil if the caller has none of that id.
+func (s *sessions) enter(id, owner string) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := s.byID[id]
-	if found != nil {
-		found.requests++
+	if found == nil || found.owner != owner {
+		return nil
 	}
+	found.requests++
 	return found
 }
 
@@ -119,7 +120,8 @@ func (s *sessions) leave(left *session) {
 func (s *sessions) track(in *session, id jsonrpc.ID, cancel context.CancelFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if in.calls[id] = cancel; cancel == nil {
+	in.calls[id] = cancel
+	if cancel == nil {
 		delete(in.calls, id)
 	}
 }
@@ -135,7 +137,7 @@ func (s *sessions) cancel(sessionID string, params *mcp.CancelledParams) {
 	}
 }
 
-// forget ends a session at its client's wish, so that no later request can take the direct route.
+// forget ends a session, so that no later request can take the direct route.
 func (s *sessions) forget(ended *session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -18,12 +18,15 @@ import (
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
 )
 
+var errNotJSON = &jsonrpc.Error{
+	Code: jsonrpc.CodeParseError, Message: "the line is not valid JSON; send one message a line, in UTF-8",
+}
+
 // stdioTransport reads lines, answers the plain ones and hands the rest to the SDK, whose connection
 // it is. Unlike the SDK's own, it survives a line that is broken or too long.
 type stdioTransport struct {
 	*Daemon
 	in      *bufio.Reader
-	office  *office
 	session *mcp.ServerSession
 	open    openRequests
 
@@ -31,10 +34,10 @@ type stdioTransport struct {
 	calls  context.Context
 	cutOff context.CancelFunc
 
-	toSDK     chan jsonrpc.Message
-	connected atomic.Bool
-	closed    chan struct{}
-	closeOnce sync.Once
+	toSDK      chan jsonrpc.Message
+	connected  atomic.Bool
+	closed     context.Context
+	disconnect context.CancelFunc
 
 	writing sync.Mutex
 	out     io.Writer
@@ -43,27 +46,21 @@ type stdioTransport struct {
 // Stdio loads the policy for one MCP client, which sends a message a line on in. It reads no tokens:
 // whoever starts the process chooses its profile.
 func Stdio(options Options, in io.Reader, out io.Writer) (*Daemon, error) {
-	d, err := newDaemon(options)
-	if err != nil {
-		return nil, err
-	}
-	t := &stdioTransport{Daemon: d, in: bufio.NewReaderSize(in, 64<<10), out: out, toSDK: make(chan jsonrpc.Message), closed: make(chan struct{})}
-	if err := d.start(t); err != nil {
-		return nil, err
-	}
-	return d, nil
+	t := &stdioTransport{Daemon: new(Daemon), in: bufio.NewReaderSize(in, 64<<10), out: out}
+	t.toSDK = make(chan jsonrpc.Message)
+	t.closed, t.disconnect = context.WithCancel(context.Background())
+	return t.Daemon, t.start(options, t)
 }
 
-func (t *stdioTransport) admit(next *generation) error {
-	next.openToAll()
-	return nil
-}
+func (t *stdioTransport) admit(next *generation) error { return next.addProfile(next.catalog, nil) }
+
+// caller is the client, under the policy as it is now.
+func (t *stdioTransport) caller() *caller { return t.current.Load().identify("") }
 
 func (t *stdioTransport) serve(ctx context.Context) (err error) {
 	t.calls, t.cutOff = context.WithCancel(context.Background())
 	defer t.cutOff()
-	t.office = t.current.Load().doors[0].office
-	if t.session, err = t.office.server.Connect(t.calls, t, nil); err != nil {
+	if t.session, err = t.caller().server.sdk.Connect(t.calls, t, nil); err != nil {
 		return err
 	}
 	t.connected.Store(true)
@@ -83,7 +80,7 @@ func (t *stdioTransport) serve(ctx context.Context) (err error) {
 	defer time.AfterFunc(t.options.DrainTimeout, t.cutOff).Stop()
 	if !t.open.wait(t.calls) {
 		t.Close()
-		last, cancel := context.WithTimeout(context.Background(), lastWords)
+		last, cancel := context.WithTimeout(context.Background(), cutOffGrace)
 		defer cancel()
 		t.open.wait(last)
 	}
@@ -94,13 +91,15 @@ func (t *stdioTransport) readLines() error {
 	for {
 		line := direct.NewBuffer()
 		tooLong, err := t.readLine(line)
-		switch message := bytes.TrimSpace(bytes.TrimPrefix(line.Bytes, []byte("\uFEFF"))); {
+		message := bytes.TrimSpace(bytes.TrimPrefix(line.Bytes, []byte("\uFEFF")))
+		switch {
 		case tooLong:
-			t.send(rpcError(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is larger than %d bytes", t.options.MaxRequestBytes)))
+			t.send(invalidRequest(jsonrpc.ID{}, "the message is larger than %d bytes", t.options.MaxRequestBytes))
 		case len(message) > 0:
 			t.receive(message)
 		}
-		if line.Release(); errors.Is(err, io.EOF) {
+		line.Release()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("reading from the client: %w", err)
@@ -112,7 +111,8 @@ func (t *stdioTransport) readLines() error {
 func (t *stdioTransport) readLine(line *direct.Buffer) (tooLong bool, _ error) {
 	for {
 		part, err := t.in.ReadSlice('\n')
-		if tooLong = tooLong || len(line.Bytes)+len(part) > t.options.MaxRequestBytes; !tooLong {
+		tooLong = tooLong || len(line.Bytes)+len(part) > t.options.MaxRequestBytes
+		if !tooLong {
 			line.Bytes = append(line.Bytes, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -122,24 +122,25 @@ func (t *stdioTransport) readLine(line *direct.Buffer) (tooLong bool, _ error) {
 }
 
 func (t *stdioTransport) receive(line []byte) {
-	v := t.office.view.Load()
-	if request, ok := direct.Parse(line); ok && v.takesDirectly(&request) && (request.Stateless || t.session.InitializeParams() != nil) {
+	c := t.caller()
+	request, plain := direct.Parse(line)
+	if plain && c.takesDirectly(&request) && (request.Stateless || t.session.InitializeParams() != nil) {
 		ctx, cancel := context.WithCancel(t.calls)
 		if t.accept(request.ID, &openRequest{cancel: cancel}) {
-			go t.answer(ctx, v, &request)
+			go t.answer(ctx, c, &request)
 		}
 		return
 	}
 	if !json.Valid(line) {
-		t.send(rpcError(jsonrpc.ID{}, jsonrpc.CodeParseError, "the line is not valid JSON; send one message a line, in UTF-8"))
+		t.send(rpcError(jsonrpc.ID{}, errNotJSON))
 		return
 	}
-	if refusal := tooMuchForSDK(line); refusal != nil {
+	messages, refusal := splitBatch(line)
+	if refusal != nil {
 		t.send(refusal)
 		return
 	}
-	var messages []json.RawMessage
-	if line[0] != '[' || json.Unmarshal(line, &messages) != nil || len(messages) == 0 {
+	if len(messages) == 0 {
 		t.forward(line, nil)
 		return
 	}
@@ -150,10 +151,10 @@ func (t *stdioTransport) receive(line []byte) {
 	t.send(replies.add(nil))
 }
 
-func (t *stdioTransport) answer(ctx context.Context, v *view, request *direct.Request) {
+func (t *stdioTransport) answer(ctx context.Context, c *caller, request *direct.Request) {
 	reply := direct.NewBuffer()
 	defer reply.Release()
-	reply.Bytes = t.office.answer(ctx, reply.Bytes, v, request)
+	reply.Bytes = c.answer(ctx, reply.Bytes, request)
 	t.open.finish(request.ID, reply.Bytes, t.send)
 }
 
@@ -161,7 +162,7 @@ func (t *stdioTransport) answer(ctx context.Context, v *view, request *direct.Re
 func (t *stdioTransport) accept(id jsonrpc.ID, request *openRequest) bool {
 	err := t.open.add(id, request)
 	if err != nil {
-		request.end(rpcError(id, jsonrpc.CodeInvalidRequest, err.Error()), t.send)
+		request.end(invalidRequest(id, "%v", err), t.send)
 	}
 	return err == nil
 }
@@ -170,14 +171,15 @@ func (t *stdioTransport) forward(text []byte, replies *batch) {
 	message, err := jsonrpc.DecodeMessage(bytes.Clone(text))
 	if err != nil {
 		replies.expect()
-		t.send(replies.add(rpcError(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "not a JSON-RPC message: "+err.Error())))
+		t.send(replies.add(invalidRequest(jsonrpc.ID{}, "not a JSON-RPC message: %v", err)))
 		return
 	}
 	switch request, _ := message.(*jsonrpc.Request); {
 	case request == nil:
 	case request.IsCall():
 		ctx, cancel := context.WithCancel(t.calls)
-		if replies.expect(); !t.accept(request.ID, &openRequest{cancel: cancel, batch: replies}) {
+		replies.expect()
+		if !t.accept(request.ID, &openRequest{cancel: cancel, batch: replies}) {
 			return
 		}
 		if request.Method == "initialize" { // wait for it, so that the requests that follow can take the direct route
@@ -191,13 +193,8 @@ func (t *stdioTransport) forward(text []byte, replies *batch) {
 	}
 	select {
 	case t.toSDK <- message:
-	case <-t.closed:
+	case <-t.closed.Done():
 	}
-}
-
-func rpcError(id jsonrpc.ID, code int64, message string) []byte {
-	text, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id.Raw(), "error": jsonrpc.Error{Code: code, Message: message}}) // plain values cannot fail
-	return text
 }
 
 // send writes a message, if there is one, as a line. A client that cannot be written to has gone.
@@ -221,7 +218,7 @@ func (t *stdioTransport) Read(context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-t.toSDK:
 		return message, nil
-	case <-t.closed:
+	case <-t.closed.Done():
 		return nil, io.EOF
 	}
 }
@@ -233,14 +230,14 @@ func (t *stdioTransport) Write(_ context.Context, message jsonrpc.Message) error
 	}
 	if response, ok := message.(*jsonrpc.Response); ok {
 		t.open.finish(response.ID, text, t.send)
-	} else if t.connected.Load() && t.session.InitializeParams() != nil { // before that, the client has asked to hear nothing
-		t.send(text)
+	} else if t.connected.Load() && t.session.InitializeParams() != nil {
+		t.send(text) // Before initialize, the client has asked to hear nothing.
 	}
 	return nil
 }
 
 func (t *stdioTransport) Close() error {
-	t.closeOnce.Do(func() { close(t.closed) })
+	t.disconnect()
 	return nil
 }
 

@@ -11,30 +11,17 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/skrun/skrun/dsl"
-	"github.com/skrun/skrun/runtime"
 )
-
-// door leads the holders of one token to their profile's office.
-type door struct {
-	// token is a hash, so that comparing takes the same time for any length. It is nil if none is needed.
-	token   []byte
-	catalog *runtime.Catalog
-	office  *office
-}
 
 func hasToken(profile *dsl.Profile) bool { return !profile.Token.IsZero() }
 
-func (g *generation) needsToken() bool { return g.doors[0].token != nil }
+func (g *generation) needsToken() bool { return g.profiles[0].tokenHash != nil }
 
-// openToAll gives the generation one door, to its whole catalog.
-func (g *generation) openToAll() { g.doors = []door{{catalog: g.catalog}} }
-
-// readTokens gives the generation a door for each profile that has a token. If no profile has one, it is open to all.
+// readTokens offers each profile that has a token. If none has one, the whole catalog is open to all.
 func (g *generation) readTokens(read func(dsl.Secret) (string, error)) error {
 	profiles, only := g.catalog.Policy().Profiles, g.catalog.ProfileName()
 	if !slices.ContainsFunc(profiles, hasToken) {
-		g.openToAll()
-		return nil
+		return g.addProfile(g.catalog, nil)
 	}
 	if read == nil {
 		read = dsl.Secret.Read
@@ -42,16 +29,17 @@ func (g *generation) readTokens(read func(dsl.Secret) (string, error)) error {
 	var faults []error
 	for _, profile := range profiles {
 		if hasToken(profile) && (only == "" || only == profile.Name) {
-			faults = append(faults, g.addDoor(profile, read))
+			faults = append(faults, g.readToken(profile, read))
 		}
 	}
 	if faults == nil {
-		return fmt.Errorf("the profile %q has no token while another has, so nobody could use it over HTTP; give it a token, or use --stdio", only)
+		return fmt.Errorf("the profile %q has no token while another has, so nobody could use it over HTTP; "+
+			"give it a token, or use --stdio", only)
 	}
 	return errors.Join(faults...)
 }
 
-func (g *generation) addDoor(profile *dsl.Profile, read func(dsl.Secret) (string, error)) error {
+func (g *generation) readToken(profile *dsl.Profile, read func(dsl.Secret) (string, error)) error {
 	if profile.Token.File != "" {
 		g.files = append(g.files, string(profile.Token.File))
 	}
@@ -59,41 +47,43 @@ func (g *generation) addDoor(profile *dsl.Profile, read func(dsl.Secret) (string
 	if err != nil {
 		return fmt.Errorf("the token of the profile %q: %w", profile.Name, err)
 	}
-	if token = strings.TrimSpace(token); token == "" || !httpguts.ValidHeaderFieldValue(token) {
+	token = strings.TrimSpace(token)
+	if token == "" || !httpguts.ValidHeaderFieldValue(token) {
 		return fmt.Errorf("the token of the profile %q: %s must hold one line of text", profile.Name, profile.Token)
 	}
 	hash := sha256.Sum256([]byte(token))
-	if other := g.doorOf(hash[:]); other != nil {
-		return fmt.Errorf("the profiles %q and %q have the same token; give each its own", other.catalog.ProfileName(), profile.Name)
+	if other := g.profileWithToken(hash[:]); other != nil {
+		return fmt.Errorf("the profiles %q and %q have the same token; give each its own",
+			other.catalog.ProfileName(), profile.Name)
 	}
 	catalog, err := g.catalog.Profile(profile.Name)
-	if err == nil {
-		g.doors = append(g.doors, door{token: hash[:], catalog: catalog})
+	if err != nil {
+		return err
 	}
-	return err
+	return g.addProfile(catalog, hash[:])
 }
 
-// doorOf compares a hash with every door's, wherever it matches.
-func (g *generation) doorOf(hash []byte) *door {
+// profileWithToken compares a hash with every profile's, so that its time does not tell which matched.
+func (g *generation) profileWithToken(hash []byte) *servedProfile {
 	found := -1
-	for i := range g.doors {
-		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash, g.doors[i].token), i, found)
+	for i, profile := range g.profiles {
+		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(hash, profile.tokenHash), i, found)
 	}
 	if found < 0 {
 		return nil
 	}
-	return &g.doors[found]
+	return g.profiles[found]
 }
 
-// officeFor returns the office that an Authorization header opens, or nil.
-func (g *generation) officeFor(authorization string) *office {
+// identify returns the caller that an Authorization header stands for, or nil.
+func (g *generation) identify(authorization string) *caller {
 	if !g.needsToken() {
-		return g.doors[0].office
+		return g.profiles[0].tokenHolder
 	}
 	scheme, token, _ := strings.Cut(authorization, " ")
 	hash := sha256.Sum256([]byte(strings.TrimSpace(token)))
-	if door := g.doorOf(hash[:]); door != nil && strings.EqualFold(scheme, "Bearer") {
-		return door.office
+	if profile := g.profileWithToken(hash[:]); profile != nil && strings.EqualFold(scheme, "Bearer") {
+		return profile.tokenHolder
 	}
 	return nil
 }

@@ -23,7 +23,8 @@ func NewBuffer() *Buffer { return buffers.Get().(*Buffer) }
 
 // Release gives the buffer back. Nothing may refer to its bytes afterwards.
 func (b *Buffer) Release() {
-	if b.Bytes = b.Bytes[:0]; cap(b.Bytes) <= maxPooledBytes {
+	b.Bytes = b.Bytes[:0]
+	if cap(b.Bytes) <= maxPooledBytes {
 		buffers.Put(b)
 	}
 }
@@ -47,7 +48,8 @@ func (r Replier) open(out []byte, request *Request) []byte {
 	case string:
 		out = tool.AppendString(out, id)
 	}
-	if out = append(out, `,"result":{`...); request.Stateless {
+	out = append(out, `,"result":{`...)
+	if request.Stateless {
 		out = append(out, r.stateless...)
 	}
 	return out

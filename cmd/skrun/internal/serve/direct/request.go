@@ -106,21 +106,15 @@ func (p *parser) envelope(name []byte) bool {
 }
 
 func (p *parser) id() bool {
-	var id any
 	if p.decoder.PeekKind() == '"' {
 		text, ok := p.text()
-		if id = string(text); !ok {
-			return false
-		}
-	} else {
-		digits, _ := p.value()
-		number, err := strconv.ParseInt(string(digits), 10, 64)
-		if id = float64(number); err != nil || len(digits) > maxIDDigits {
-			return false
-		}
+		p.request.ID, _ = jsonrpc.MakeID(string(text)) // Any string or float64 is valid.
+		return ok
 	}
-	p.request.ID, _ = jsonrpc.MakeID(id) // both types are valid
-	return true
+	digits, _ := p.value()
+	number, err := strconv.ParseInt(string(digits), 10, 64)
+	p.request.ID, _ = jsonrpc.MakeID(float64(number))
+	return err == nil && len(digits) <= maxIDDigits
 }
 
 func (p *parser) params(name []byte) bool {

@@ -52,7 +52,7 @@ return redis.call("PEXPIRE", KEYS[1], math.ceil(ARGV[2] / 1000))`)
 var redeem = redis.NewScript(clock + `redis.call("ZREMRANGEBYSCORE", KEYS[1], "-inf", now)
 return redis.call("ZREM", KEYS[1], ARGV[1])`)
 
-type shared struct {
+type redisStore struct {
 	client  *redis.Client
 	log     *slog.Logger
 	failing atomic.Bool
@@ -63,7 +63,7 @@ type shared struct {
 func NewRedis(url, password string, log *slog.Logger) (Store, error) {
 	options, err := redis.ParseURL(url)
 	if err != nil { // err would repeat the URL's password
-		return nil, errors.New("the Redis URL is not valid; write redis://HOST:PORT/DB, rediss://HOST:PORT/DB or unix:///PATH")
+		return nil, errors.New("the Redis URL is not valid; write redis[s]://HOST:PORT/DB or unix:///PATH")
 	}
 	options.Password = cmp.Or(options.Password, password)
 	options.ContextTimeoutEnabled, options.DisableIdentity = true, true
@@ -73,7 +73,7 @@ func NewRedis(url, password string, log *slog.Logger) (Store, error) {
 		options.Dialer = dialer(options.TLSConfig)
 	}
 	logging.Disable() // it would log each failed call; observe logs each outage
-	s := &shared{client: redis.NewClient(options), log: log}
+	s := &redisStore{client: redis.NewClient(options), log: log}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	s.observe(s.client.Ping(ctx).Err())
@@ -90,7 +90,7 @@ func dialer(config *tls.Config) func(context.Context, string, string) (net.Conn,
 	}
 }
 
-func (s *shared) run(ctx context.Context, script *redis.Script, keys []string, args ...any) (int64, error) {
+func (s *redisStore) run(ctx context.Context, script *redis.Script, keys []string, args ...any) (int64, error) {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	n, err := script.Run(bounded, s.client, keys, args...).Int64()
@@ -100,8 +100,9 @@ func (s *shared) run(ctx context.Context, script *redis.Script, keys []string, a
 	return n, err
 }
 
-func (s *shared) observe(err error) {
-	switch was := s.failing.Swap(err != nil); {
+func (s *redisStore) observe(err error) {
+	was := s.failing.Swap(err != nil)
+	switch {
 	case err != nil && !was:
 		s.log.Error("Redis cannot be used; calls with a rate limit or an approval are refused until it can", "cause", err)
 	case err == nil && was:
@@ -109,28 +110,29 @@ func (s *shared) observe(err error) {
 	}
 }
 
-func (s *shared) Take(ctx context.Context, quotas []runtime.Quota) (time.Duration, error) {
+func (s *redisStore) Take(ctx context.Context, quotas []runtime.Quota) (time.Duration, error) {
 	var keys []string
 	args := []any{rand.Text()}
 	for _, quota := range quotas {
-		keys, args = append(keys, "skrun:rate:"+quota.Key), append(args, quota.Calls, quota.Per.Microseconds())
+		keys = append(keys, "skrun:rate:"+quota.Key)
+		args = append(args, quota.Calls, quota.Per.Microseconds())
 	}
 	wait, err := s.run(ctx, take, keys, args...)
 	return time.Duration(wait) * time.Microsecond, err
 }
 
-func ticketsOf(profile string) []string { return []string{"skrun:approvals:" + profile} }
+func ticketsOf(owner string) []string { return []string{"skrun:approvals:" + owner} }
 
-func (s *shared) Issue(ctx context.Context, profile, ticket string, life time.Duration) error {
-	_, err := s.run(ctx, issue, ticketsOf(profile), ticket, life.Microseconds(), MaxTickets)
+func (s *redisStore) Issue(ctx context.Context, owner, ticket string, life time.Duration) error {
+	_, err := s.run(ctx, issue, ticketsOf(owner), ticket, life.Microseconds(), MaxTickets)
 	return err
 }
 
-func (s *shared) Redeem(ctx context.Context, profile, ticket string) (bool, error) {
-	removed, err := s.run(ctx, redeem, ticketsOf(profile), ticket)
+func (s *redisStore) Redeem(ctx context.Context, owner, ticket string) (bool, error) {
+	removed, err := s.run(ctx, redeem, ticketsOf(owner), ticket)
 	return removed == 1, err
 }
 
-func (s *shared) Failing() bool { return s.failing.Load() }
+func (s *redisStore) Failing() bool { return s.failing.Load() }
 
-func (s *shared) Close() error { return s.client.Close() }
+func (s *redisStore) Close() error { return s.client.Close() }

@@ -11,15 +11,16 @@ import (
 	"github.com/skrun/skrun/runtime"
 )
 
-// MaxTickets bounds a profile's open tickets. One more drops the oldest.
+// MaxTickets bounds one caller's open tickets. One more drops the oldest.
 const MaxTickets = 1000
 
-// Store counts calls and holds tickets, each of which can be redeemed once.
+// Store counts calls and holds tickets, each of which can be redeemed once. A ticket's owner is the
+// key of the caller who was asked.
 type Store interface {
 	runtime.Limiter
-	Issue(ctx context.Context, profile, ticket string, life time.Duration) error
+	Issue(ctx context.Context, owner, ticket string, life time.Duration) error
 	// Redeem uses a ticket up, and reports whether it was open.
-	Redeem(ctx context.Context, profile, ticket string) (bool, error)
+	Redeem(ctx context.Context, owner, ticket string) (bool, error)
 	// Failing reports whether the last use of the store failed.
 	Failing() bool
 	Close() error
@@ -41,24 +42,24 @@ func NewMemory() Store {
 	return &memory{Limiter: runtime.NewMemoryLimiter(), tickets: map[string][]openTicket{}}
 }
 
-func (m *memory) Issue(_ context.Context, profile, ticket string, life time.Duration) error {
+func (m *memory) Issue(_ context.Context, owner, ticket string, life time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	open := m.tickets[profile]
-	m.tickets[profile] = append(open[max(0, len(open)+1-MaxTickets):], openTicket{ticket, time.Now().Add(life)})
+	open := m.tickets[owner]
+	m.tickets[owner] = append(open[max(0, len(open)+1-MaxTickets):], openTicket{ticket, time.Now().Add(life)})
 	return nil
 }
 
-func (m *memory) Redeem(_ context.Context, profile, ticket string) (bool, error) {
+func (m *memory) Redeem(_ context.Context, owner, ticket string) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	open := m.tickets[profile]
+	open := m.tickets[owner]
 	i := slices.IndexFunc(open, func(t openTicket) bool { return t.ticket == ticket })
 	if i < 0 {
 		return false, nil
 	}
 	fresh := time.Now().Before(open[i].expires)
-	m.tickets[profile] = slices.Delete(open, i, i+1)
+	m.tickets[owner] = slices.Delete(open, i, i+1)
 	return fresh, nil
 }
 
