@@ -101,8 +101,8 @@ func (b *builder) start(e *element, node Node, selfClosing bool) {
 
 // adopt gives the implied html or body element the attributes of its tag.
 func (b *builder) adopt(index int32, from Node) {
-	if n := &b.doc.Nodes[index]; n.Class == 0 && n.firstAttr == n.endAttr {
-		n.Class, n.firstAttr, n.endAttr = from.Class, from.firstAttr, from.endAttr
+	if n := &b.doc.Nodes[index]; n.attrCount == 0 {
+		n.Class, n.firstAttr, n.attrCount = from.Class, from.firstAttr, from.attrCount
 	}
 }
 
@@ -118,7 +118,8 @@ func (b *builder) closeBefore(e *element) {
 	switch e.tag {
 	case atom.Li, atom.Dd, atom.Dt:
 		stop := b.current().itemStop
-		if open := b.stack[stop].tag; open == e.tag || e.tag != atom.Li && (open == atom.Dd || open == atom.Dt) {
+		open := b.stack[stop].tag
+		if open == e.tag || e.tag != atom.Li && (open == atom.Dd || open == atom.Dt) {
 			b.closeFrom(stop)
 		}
 	case atom.A, atom.Button, atom.Select:
@@ -139,7 +140,8 @@ func (b *builder) closeBefore(e *element) {
 // enterTable closes and opens what it takes for a part of the innermost table to start.
 func (b *builder) enterTable(e *element) {
 	section := b.table.top + 1
-	inSection := int(section) < len(b.stack) && b.stack[section].tag != atom.Caption && b.stack[section].tag != atom.Colgroup
+	inSection := int(section) < len(b.stack) &&
+		b.stack[section].tag != atom.Caption && b.stack[section].tag != atom.Colgroup
 	isCell := e.tag == atom.Td || e.tag == atom.Th
 	switch {
 	case isCell && b.tr.top > b.table.top:
@@ -184,7 +186,8 @@ func (b *builder) push(e *element, node Node) {
 	if e.tag == atom.Ul || e.tag == atom.Ol {
 		open.list = position
 	}
-	if b.atBreak = e.traits&block != 0; b.atBreak {
+	b.atBreak = e.traits&block != 0
+	if b.atBreak {
 		node.Flags |= Block
 	}
 	if e.traits&unseen != 0 {

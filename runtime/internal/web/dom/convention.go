@@ -17,16 +17,18 @@ func conventionOf(classes []string) convention {
 	var c convention
 	for _, class := range classes {
 		switch class {
-		case "hidden", "d-none", "is-hidden", "u-hidden", "hide", "display-none", "w-condition-invisible", "w-hidden":
+		case "hidden", "d-none", "is-hidden", "u-hidden", "hide", "display-none", "w-condition-invisible",
+			"w-hidden":
 			c.style.put(noDisplay, true, false)
 		case "invisible", "is-invisible":
 			c.style.put(invisible, true, false)
 		case "opacity-0":
 			c.style.put(transparent, true, false)
-		case "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "screen-reader-only", "is-sr-only",
-			"show-for-sr", "govuk-visually-hidden", "usa-sr-only", "element-invisible", "a-offscreen":
+		case "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "screen-reader-only",
+			"is-sr-only", "show-for-sr", "govuk-visually-hidden", "usa-sr-only", "element-invisible", "a-offscreen":
 			c.style.put(clipped, true, false)
-		case "line-through", "text-decoration-line-through", "strikethrough", "strike", "old-price", "price-old", "was-price":
+		case "line-through", "text-decoration-line-through", "strikethrough", "strike", "old-price", "price-old",
+			"was-price":
 			c.style.put(lineThrough, true, false)
 		case "bg-clip-text":
 			c.style.put(painted, true, false)
@@ -54,12 +56,14 @@ func (c *convention) read(class string) {
 		c.style.put(clipped, !wide, wide)
 	case "visible", "opacity-100":
 		c.style.put(invisible|transparent, false, true)
-	case "block", "flex", "grid", "inline", "inline-block", "inline-flex", "table", "table-cell", "table-row", "contents":
+	case "block", "flex", "grid", "inline", "inline-block", "inline-flex", "table", "table-cell",
+		"table-row", "contents":
 		c.shownAtTimes = true
 	}
 	c.entrance = c.entrance || strings.Contains(class, "animate") || strings.HasPrefix(class, "fade-")
 	if strings.Contains(class, "tab") {
-		c.panel = c.panel || containsAny(class, "tab-pane", "tab-content", "tabpanel", "tabcontent", "tabs-panel", "tabs__panel", "tabbed-block", "tabItem")
+		c.panel = c.panel || containsAny(class, "tab-pane", "tab-content", "tabpanel", "tabcontent",
+			"tabs-panel", "tabs__panel", "tabbed-block", "tabItem")
 	}
 	if containsAny(class, "accordion", "faq", "expander") {
 		c.panel = c.panel || containsAny(class, "answer", "content", "body", "panel", "text")

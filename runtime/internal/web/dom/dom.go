@@ -1,13 +1,14 @@
 // Package dom reads HTML into a flat tree and works out what a visitor can see of it.
 //
-// It builds on x/net/html's tokenizer, not its parser, which costs far more and refuses
-// deep documents. Time and memory are linear in the input, and nothing here recurses.
+// It does not use x/net/html's parser, which costs far more and refuses deep documents.
+// Time and memory are linear in the input, and the depth of the stack does not depend on it.
 package dom
 
 import (
 	"iter"
 	"strings"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -29,7 +30,7 @@ type Document struct {
 	Cut      bool              // whether the page had too many nodes, and its end was left out
 	Scripted bool              // whether the page has a script to run
 
-	attrs      []attribute
+	attrs      []html.Attribute
 	sheets     []string
 	linksSheet bool
 }
@@ -43,7 +44,8 @@ type Node struct {
 	Class  int32 // an index into Document.Classes
 	Flags  Flag
 
-	firstAttr, endAttr int32
+	attrCount uint16
+	firstAttr int32
 }
 
 // A Flag says how a node is shown.
@@ -61,46 +63,41 @@ const (
 	Streamed                  // sent after the rest of the page, and put in its place
 )
 
-type attribute struct{ key, value string }
-
 // Is reports whether the node has any of the flags.
 func (n *Node) Is(flags Flag) bool { return n.Flags&flags != 0 }
 
 // Attr returns the value of an element's attribute, or "".
-func (d *Document) Attr(node int32, key string) string {
-	value, _ := d.lookup(node, key)
-	return value
-}
+func (d *Document) Attr(node int32, key string) string { return attrValue(d.attrsOf(node), key) }
 
 // Has reports whether an element has the attribute.
-func (d *Document) Has(node int32, key string) bool {
-	_, ok := d.lookup(node, key)
-	return ok
-}
+func (d *Document) Has(node int32, key string) bool { return findAttr(d.attrsOf(node), key) != nil }
 
-func (d *Document) lookup(node int32, key string) (string, bool) {
-	return find(d.attrsOf(node), key)
-}
-
-func find(attrs []attribute, key string) (string, bool) {
-	for _, a := range attrs {
-		if a.key == key {
-			return a.value, true
+func findAttr(attrs []html.Attribute, key string) *html.Attribute {
+	for i := range attrs {
+		if attrs[i].Key == key {
+			return &attrs[i]
 		}
 	}
-	return "", false
+	return nil
 }
 
-func (d *Document) attrsOf(node int32) []attribute {
+func attrValue(attrs []html.Attribute, key string) string {
+	if a := findAttr(attrs, key); a != nil {
+		return a.Val
+	}
+	return ""
+}
+
+func (d *Document) attrsOf(node int32) []html.Attribute {
 	n := &d.Nodes[node]
-	return d.attrs[n.firstAttr:n.endAttr]
+	return d.attrs[n.firstAttr:][:n.attrCount]
 }
 
-// Attrs yields an element's attributes.
+// Attrs yields an element's attributes, other than its class.
 func (d *Document) Attrs(node int32) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for _, a := range d.attrsOf(node) {
-			if !yield(a.key, a.value) {
+			if a.Key != "class" && !yield(a.Key, a.Val) {
 				return
 			}
 		}
@@ -113,8 +110,10 @@ func (d *Document) ClassesOf(node int32) []string { return d.Classes[d.Nodes[nod
 // Children yields the indexes of a node's children.
 func (d *Document) Children(node int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
-		for i := node + 1; i < d.Nodes[node].End && yield(i); {
-			i = d.Nodes[i].End
+		for i := node + 1; i < d.Nodes[node].End; i = d.Nodes[i].End {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 }

@@ -29,10 +29,11 @@ var traits = func() map[string]trait {
 			plaintext pre search section summary table ul xmp`},
 		{block | special | tablePart, "caption colgroup tbody td tfoot th thead tr"},
 		{block, "html body legend"},
-		{special, "button select"},
+		{special, "button noembed noframes select"},
 		{special | scope, "html body applet caption marquee noscript object table td template th foreignobject"},
 		{formatting, "a b big code em font i nobr s small strike strong tt u"},
-		{unseen, "applet audio canvas datalist defs desc metadata object rp symbol template video annotation annotation-xml title"},
+		{unseen, `annotation annotation-xml applet audio canvas datalist defs desc metadata noembed noframes object rp
+			symbol template title video`},
 		{leavesSVG, "b br code em i img small span strong"},
 	} {
 		for name := range strings.FieldsSeq(group.names) {
@@ -45,7 +46,7 @@ var traits = func() map[string]trait {
 // isRaw reports whether an element's content is not markup.
 func isRaw(name string) bool {
 	switch name {
-	case "iframe", "noembed", "noframes", "script", "style", "textarea", "title":
+	case "iframe", "script", "style", "textarea", "title":
 		return true
 	}
 	return false

@@ -21,12 +21,13 @@ func (d *Document) markHidden() {
 		c.conventions[i] = conventionOf(classes)
 	}
 	passed := make([]property, len(d.Nodes))
-	passed[Body] = c.paper()
+	passed[Body] = c.pageBackground()
 	for i := int32(Body + 1); int(i) < len(d.Nodes); i++ {
 		n := &d.Nodes[i]
 		from := passed[n.Parent]
 		if n.Is(Text) {
-			if from&(invisible|tinyFont) != 0 || from&(clearInk|painted) == clearInk || from&(whiteInk|backed) == whiteInk {
+			blendsIn := from&(clearInk|painted) == clearInk || from&(whiteInk|backed) == whiteInk
+			if blendsIn || from&(invisible|tinyFont) != 0 {
 				n.Flags |= Hidden
 			}
 			continue
@@ -38,18 +39,19 @@ func (d *Document) markHidden() {
 	}
 }
 
-// paper says whether white text might show against the page. It can be ruled out only on a page
+// pageBackground says whether white text might show against the page. It can be ruled out only on a page
 // with few styles, all of them in sight.
-func (c *cascade) paper() property {
+func (c *cascade) pageBackground() property {
 	const fewBytes = 4 << 10
 	size := 0
 	for _, css := range c.doc.sheets {
 		size += len(css)
 	}
 	if c.doc.linksSheet || size > fewBytes {
-		c.unknownPaper = backed
+		c.unknownBackground = backed
 	}
-	return c.unknownPaper | (c.styleOf(0, c.markupOf(0), 0).on|c.styleOf(Body, c.markupOf(Body), 0).on)&backed
+	root, body := c.styleOf(0, c.markupOf(0), 0), c.styleOf(Body, c.markupOf(Body), 0)
+	return (root.on | body.on) & backed
 }
 
 // wrapper returns the innermost element that is the page as a whole: it has every top heading,
@@ -73,7 +75,8 @@ func (d *Document) wrapper() int32 {
 	for i := cmp.Or(first, main); i > Body; i = d.Nodes[i].Parent {
 		end := d.Nodes[i].End
 		size := before[end] - before[i]
-		if last < end && size >= minBytes && size > before[len(d.Nodes)]/3 && (main == 0 || main < end && i < d.Nodes[main].End) {
+		meetsMain := main == 0 || main < end && i < d.Nodes[main].End
+		if last < end && size >= minBytes && size > before[len(d.Nodes)]/3 && meetsMain {
 			return i
 		}
 	}
@@ -81,22 +84,22 @@ func (d *Document) wrapper() int32 {
 }
 
 type cascade struct {
-	doc          *Document
-	sheet        *sheet
-	conventions  []convention // by class attribute
-	controlled   map[string]bool
-	wrapper      int32
-	opened       int32    // what the last closed toggle opens, if it does not name it
-	unknownPaper property // backed, where styles out of sight may give any element a background
+	doc               *Document
+	sheet             *sheet
+	conventions       []convention // by class attribute
+	controlled        map[string]bool
+	wrapper           int32
+	opened            int32    // what the last closed toggle opens, if it does not name it
+	unknownBackground property // backed, where styles out of sight may give any element a background
 }
 
 // controlled returns the ids of the elements that a tab or a button opens.
 func (d *Document) controlled() map[string]bool {
 	ids := map[string]bool{}
 	for _, a := range d.attrs {
-		switch a.key {
+		switch a.Key {
 		case "aria-controls", "data-bs-target", "data-target", "data-tab", "data-tab-target":
-			for id := range strings.FieldsSeq(a.value) {
+			for id := range strings.FieldsSeq(a.Val) {
 				ids[strings.TrimPrefix(id, "#")] = true
 			}
 		}
@@ -121,36 +124,36 @@ func (d *Document) following(toggle int32) int32 {
 
 // markup is what an element's attributes say of how it is shown.
 type markup struct {
-	id, style, ink                  string
+	id, style, fontColour           string
 	hidden, panel, animated, backed bool
 }
 
 func (c *cascade) markupOf(node int32) markup {
 	m := markup{panel: node == c.opened && node > Body}
 	for _, a := range c.doc.attrsOf(node) {
-		switch a.key {
+		switch a.Key {
 		case "id":
-			m.id = a.value
-			m.panel = m.panel || c.controlled[a.value]
+			m.id = a.Val
+			m.panel = m.panel || c.controlled[a.Val]
 		case "style":
-			m.style = a.value
+			m.style = a.Val
 		case "hidden":
 			m.hidden = true
-			m.panel = m.panel || a.value == "until-found"
+			m.panel = m.panel || a.Val == "until-found"
 		case "color":
 			if c.doc.Nodes[node].Tag == atom.Font {
-				m.ink = a.value
+				m.fontColour = a.Val
 			}
 		case "bgcolor", "background":
-			m.backed = colour(strings.ToLower(a.value)) != "white"
+			m.backed = colour(strings.ToLower(a.Val)) != "white"
 		case "aria-expanded":
-			if a.value == "false" && !c.doc.Has(node, "aria-controls") {
+			if a.Val == "false" && !c.doc.Has(node, "aria-controls") {
 				c.opened = c.doc.following(node)
 			}
 		case "popover":
 			m.hidden = true
 		case "role":
-			m.panel = m.panel || a.value == "tabpanel"
+			m.panel = m.panel || a.Val == "tabpanel"
 		case "data-w-id", "data-aos", "data-framer-appear-id", "data-animate", "data-sal":
 			m.animated = true
 		}
@@ -162,8 +165,8 @@ func (c *cascade) markupOf(node int32) markup {
 func (c *cascade) styleOf(node int32, m markup, from property) style {
 	usual := &c.conventions[c.doc.Nodes[node].Class]
 	s := style{on: from}
-	if m.ink != "" {
-		s.apply(parseStyle("color:" + m.ink))
+	if m.fontColour != "" {
+		s.apply(parseStyle("color:" + m.fontColour))
 	}
 	s.apply(usual.style)
 	s.apply(c.sheet.styleOf(node, m.id))
@@ -173,7 +176,8 @@ func (c *cascade) styleOf(node int32, m markup, from property) style {
 	if m.style != "" {
 		s.apply(parseStyle(m.style))
 	}
-	if s.on |= c.unknownPaper; m.backed {
+	s.on |= c.unknownBackground
+	if m.backed {
 		s.on |= backed
 	}
 	return s
@@ -185,7 +189,8 @@ func (c *cascade) mark(node int32, from property) property {
 	m, usual := c.markupOf(node), c.conventions[n.Class]
 	s := c.styleOf(node, m, from)
 	if node <= c.wrapper && c.wrapper < n.End {
-		if s.on &^= transparent | invisible; d.Scripted {
+		s.on &^= transparent | invisible
+		if d.Scripted {
 			s.on = 0
 		}
 	}

@@ -3,6 +3,7 @@ package dom
 import (
 	"strings"
 
+	lex "github.com/tdewolff/parse/v2/html"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -12,26 +13,31 @@ import (
 const minNodeLimit = 1_000_000
 
 // Parse reads a page that is in UTF-8. Any input gives a document.
-func Parse(source string) *Document { return parse(source, false) }
+func Parse(source string) *Document { return parseDocument(source, false) }
 
 // ParseXHTML is Parse for a page in which any element can close itself, as in <script/>.
-func ParseXHTML(source string) *Document { return parse(source, true) }
+func ParseXHTML(source string) *Document { return parseDocument(source, true) }
 
-func parse(source string, xhtml bool) *Document {
-	tags := min(strings.Count(source, "<"), 1<<16)
+func parseDocument(source string, xhtml bool) *Document {
+	maxNodes := max(minNodeLimit, len(source)/8)
+	// Most pages have a node for each start tag and for each run of text. Room for them all is made at once,
+	// because a growing slice would take several times the memory.
+	tags := strings.Count(source, "<")
+	expectedNodes := 2*tags - strings.Count(source, "</") - strings.Count(source, "><")
 	d := &Document{
-		Nodes:   make([]Node, 0, tags+2),
-		attrs:   make([]attribute, 0, tags),
+		Nodes:   make([]Node, 0, min(expectedNodes, maxNodes)+64),
+		attrs:   make([]html.Attribute, 0, min(strings.Count(source, `="`), 2*tags, maxNodes)),
 		Classes: [][]string{nil},
 		Meta:    map[string]string{},
 	}
-	p := parser{builder: newBuilder(d), lexer: lexer{source: source}, classes: map[string]int32{"": 0}}
+	p := parser{builder: newBuilder(d), tokenizer: newTokenizer(source), classes: map[string]int32{"": 0}}
 	p.xhtml = xhtml
-	maxNodes := max(minNodeLimit, len(source)/8)
-	for !d.Cut && p.next(xhtml || p.inSVG()) {
-		if d.Cut = len(d.Nodes) >= maxNodes; !d.Cut {
-			p.take()
+	for p.next(xhtml || p.inSVG()) {
+		if len(d.Nodes) >= maxNodes {
+			d.Cut = true
+			break
 		}
+		p.addToken()
 	}
 	p.closeFrom(0)
 	p.stream.splice(d)
@@ -42,20 +48,20 @@ func parse(source string, xhtml bool) *Document {
 // A parser turns tokens into calls on the builder, and keeps what the head declares.
 type parser struct {
 	*builder
-	lexer
+	*tokenizer
 	classes map[string]int32
 	stream  stream
 }
 
-func (p *parser) take() {
+func (p *parser) addToken() {
 	switch p.kind {
-	case html.TextToken:
+	case lex.TextToken:
 		p.addText(p.text)
-	case html.StartTagToken, html.SelfClosingTagToken:
+	case lex.StartTagToken:
 		p.startTag(p.element(p.name))
-	case html.EndTagToken:
+	case lex.EndTagToken:
 		p.end(p.element(p.name))
-	case html.CommentToken:
+	case lex.CommentToken:
 		p.stream.comment(p.text, int32(len(p.doc.Nodes)))
 	}
 }
@@ -72,7 +78,7 @@ func (p *parser) startTag(e *element) {
 	case e.tag == atom.Link:
 		p.doc.linksSheet = p.doc.linksSheet || strings.Contains(p.attr("rel"), "stylesheet")
 	case e.tag != atom.Head:
-		p.start(e, p.node(e), p.kind == html.SelfClosingTagToken)
+		p.start(e, p.node(e), p.selfClosing)
 	}
 }
 
@@ -81,15 +87,10 @@ func (p *parser) node(e *element) Node {
 	d := p.doc
 	node := Node{Data: e.name, Tag: e.tag, firstAttr: int32(len(d.attrs))}
 	if !p.inSVG() || e.tag == atom.Svg || e.name == "use" || e.name == "text" || e.name == "g" {
-		for _, a := range p.attrs {
-			if a.key == "class" {
-				node.Class = p.class(a.value)
-			} else {
-				d.attrs = append(d.attrs, a)
-			}
-		}
+		d.attrs = append(d.attrs, p.attrs...)
+		node.attrCount = uint16(len(p.attrs))
+		node.Class = p.class(p.attr("class"))
 	}
-	node.endAttr = int32(len(d.attrs))
 	return node
 }
 
@@ -106,10 +107,7 @@ func (p *parser) class(value string) int32 {
 }
 
 // attr returns an attribute of the current tag.
-func (p *parser) attr(key string) string {
-	value, _ := find(p.attrs, key)
-	return value
-}
+func (p *parser) attr(key string) string { return attrValue(p.attrs, key) }
 
 // rawElement takes in an element whose content is not markup.
 func (p *parser) rawElement(e *element) {
@@ -120,7 +118,7 @@ func (p *parser) rawElement(e *element) {
 		p.addText(decodeText(p.text))
 		p.end(e)
 	case e.tag == atom.Textarea:
-		if _, readOnly := find(p.attrs, "readonly"); readOnly { // a snippet to copy, not a field to fill in
+		if findAttr(p.attrs, "readonly") != nil { // It is a snippet to copy, not a field to fill in.
 			p.push(p.pre, p.node(p.pre))
 			p.addText(decodeText(p.text))
 			p.end(p.pre)

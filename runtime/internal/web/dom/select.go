@@ -1,8 +1,6 @@
 package dom
 
 import (
-	"strings"
-
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 )
@@ -30,24 +28,24 @@ func (d *Document) linked() []html.Node {
 	nodes := make([]html.Node, len(d.Nodes))
 	depths := make([]int32, len(d.Nodes))
 	for i, n := range d.Nodes {
-		node := &nodes[i]
-		*node = html.Node{Type: html.ElementNode, Data: n.Data, DataAtom: n.Tag}
-		if n.Is(Text) {
-			node.Type = html.TextNode
-		}
-		if n.Class != 0 {
-			node.Attr = append(node.Attr, html.Attribute{Key: "class", Val: strings.Join(d.Classes[n.Class], " ")})
-		}
-		for key, value := range d.Attrs(int32(i)) {
-			node.Attr = append(node.Attr, html.Attribute{Key: key, Val: value})
-		}
+		nodes[i] = d.htmlNode(int32(i))
+		depths[i] = depths[n.Parent] + 1
 		parent := &nodes[n.Parent]
-		if depths[i] = depths[n.Parent] + 1; i == 0 {
+		if i == 0 {
 			parent = &html.Node{Type: html.DocumentNode}
 		} else if depths[i] > maxSelectorDepth {
 			parent = parent.Parent
 		}
-		parent.AppendChild(node)
+		parent.AppendChild(&nodes[i])
 	}
 	return nodes
+}
+
+// htmlNode returns a node in the form that cascadia reads, with no links to others.
+func (d *Document) htmlNode(node int32) html.Node {
+	n := &d.Nodes[node]
+	if n.Is(Text) {
+		return html.Node{Type: html.TextNode, Data: n.Data}
+	}
+	return html.Node{Type: html.ElementNode, Data: n.Data, DataAtom: n.Tag, Attr: d.attrsOf(node)}
 }

@@ -4,174 +4,164 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/css"
 )
 
 // These limits keep the cost of a page's style sheets linear in its size.
 const (
-	maxRulesPerName  = 256 // rules filed under one class, id or tag
-	maxCompounds     = 8   // parts of one selector
-	maxSelectorBytes = 512
-	stepsPerNode     = 200 // comparisons with an element, on average over the document
+	maxRulesPerKey    = 256
+	maxSelectorTokens = 256
+	stepsPerNode      = 50 // This many compounds may be tried on an element, on average over the document.
 )
 
-// A sheet is the rules of a page's style elements that bear on what is seen. Each is filed
-// under a name that its subject must have.
+// A sheet holds the rules of a page's style elements that bear on what is seen.
 type sheet struct {
-	doc     *Document
-	byName  map[name]*[]rule // has an entry for every name in the document
-	byClass [][]*[]rule      // the entries for each of Document.Classes that hold rules
-	count   int
-	steps   int
-	matched []*rule
-	earlier []int32 // by node, the element before it in its parent; made on first use
+	matcher
+	// rules files each rule under a key that its subject must have. Every class and id of the page has an entry.
+	rules map[ruleKey][]rule
+	count int
+	// openUntil has, for each key, the furthest end of an element with it that the cascade has come to.
+	openUntil map[ruleKey]int32
+	matched   []*rule
 }
 
-// A name is a class ('.'), an id ('#'), an attribute ('['), a pseudo-class (':') or a tag (0).
-type name struct {
+// A ruleKey is a class ('.'), an id ('#') or a tag (0). Rules that name none of these have the zero key.
+type ruleKey struct {
 	kind byte
-	text string
+	name string
 }
 
 type rule struct {
-	selector []compound // the subject comes last
+	selector []compound
 	style    style
-	rank     int // specificity, then order
-}
-
-// A compound is what one element must have.
-type compound struct {
-	names []name
-	joint byte // how it stands to the compound before it: '>', '+', '~', or 0 for a descendant
+	ancestor ruleKey // An ancestor of the subject must have this key, unless it is the zero key.
+	rank     int     // It orders rules by specificity, and then by position.
 }
 
 func newSheet(d *Document) *sheet {
-	s := &sheet{doc: d, byClass: make([][]*[]rule, len(d.Classes)), steps: stepsPerNode*len(d.Nodes) + 1e6}
+	s := &sheet{matcher: matcher{doc: d, steps: stepsPerNode*len(d.Nodes) + 1e6}}
 	if len(d.sheets) == 0 {
 		return s
 	}
-	s.byName = make(map[name]*[]rule, 2*len(d.Classes))
+	s.openUntil = map[ruleKey]int32{}
+	s.rules = make(map[ruleKey][]rule, 2*len(d.Classes))
 	for _, classes := range d.Classes {
 		for _, class := range classes {
-			s.byName[name{'.', class}] = nil
+			s.rules[ruleKey{'.', class}] = nil
 		}
 	}
 	for _, a := range d.attrs {
-		if a.key == "id" {
-			s.byName[name{'#', a.value}] = nil
+		if a.Key == "id" {
+			s.rules[ruleKey{'#', a.Val}] = nil
 		}
 	}
-	for _, css := range d.sheets {
-		s.read(withoutComments(css))
-	}
-	for i, classes := range d.Classes {
-		for _, class := range classes {
-			if rules := s.byName[name{'.', class}]; rules != nil {
-				s.byClass[i] = append(s.byClass[i], rules)
-			}
+	for _, class := range slices.Concat(d.ClassesOf(0), d.ClassesOf(Body)) {
+		if strings.HasSuffix(class, "no-js") { // Scripts take such a class off as soon as they run.
+			delete(s.rules, ruleKey{'.', class})
 		}
+	}
+	for _, source := range d.sheets {
+		s.read(source)
 	}
 	return s
 }
 
-func (s *sheet) read(css string) {
-	for {
-		prelude, rest, ok := strings.Cut(css, "{")
-		if !ok {
-			return
+// read files the rules of one style element.
+func (s *sheet) read(source string) {
+	var selectors []cssTokens // These are of the open rule.
+	var declarations []declaration
+	skipped := 0 // This many open blocks are being passed over.
+	for tokens, end := range statements(source) {
+		switch {
+		case skipped > 0 && end == css.RightBraceToken:
+			skipped--
+		case end == css.LeftBraceToken:
+			if skipped > 0 || selectors != nil {
+				skipped++
+			} else if !groupApplies(tokens) {
+				selectors = s.possibleSelectors(tokens)
+				if selectors == nil {
+					skipped++
+				}
+			}
+		case skipped == 0 && selectors != nil:
+			declarations = append(declarations, parseDeclaration(tokens))
+			if end != css.SemicolonToken {
+				s.add(selectors, styleOf(declarations))
+				selectors, declarations = nil, declarations[:0]
+			}
 		}
-		prelude = strings.TrimSpace(prelude[max(strings.LastIndexByte(prelude, '}'), strings.LastIndexByte(prelude, ';'))+1:])
-		queries, isMedia := strings.CutPrefix(prelude, "@media")
-		if isMedia && onDesktop(queries) || strings.HasPrefix(prelude, "@layer") || strings.HasPrefix(prelude, "@supports") {
-			css = rest
+	}
+}
+
+// groupApplies reports whether the tokens open an at-rule whose rules apply on a desktop.
+func groupApplies(tokens cssTokens) bool {
+	if len(tokens) == 0 {
+		return false
+	}
+	name := tokens[0].text
+	return name == "@layer" || name == "@supports" || name == "@media" && onDesktop(tokens[1:].String())
+}
+
+// possibleSelectors returns the selectors of a list whose classes and ids are all in the page.
+func (s *sheet) possibleSelectors(list cssTokens) (selectors []cssTokens) {
+	for len(list) > 0 && list[0].kind != css.AtKeywordToken {
+		var selector cssTokens
+		selector, list = list.cut(css.CommaToken)
+		if _, possible := s.keyOf(selector); possible && len(selector) <= maxSelectorTokens {
+			selectors = append(selectors, slices.Clone(selector))
+		}
+	}
+	return selectors
+}
+
+// keyOf returns the key to file a selector under, and whether the page has all of its classes and ids.
+func (s *sheet) keyOf(selector cssTokens) (key ruleKey, possible bool) {
+	for i, t := range selector {
+		switch {
+		case t.depth > 0:
+			continue
+		case isCombinator(t):
+			key = ruleKey{}
+		case t.kind == css.HashToken:
+			key = ruleKey{'#', t.text[1:]}
+		case t.kind != css.IdentToken:
+			continue
+		case i == 0 || isCombinator(selector[i-1]):
+			key = ruleKey{0, strings.ToLower(t.text)}
+		case selector[i-1].text == ".":
+			key = ruleKey{'.', t.text}
+		}
+		if _, inPage := s.rules[key]; key.kind != 0 && !inPage {
+			return key, false
+		}
+	}
+	return key, true
+}
+
+func (s *sheet) add(selectors []cssTokens, declared style) {
+	if declared.set == 0 {
+		return
+	}
+	for _, tokens := range selectors {
+		key, _ := s.keyOf(tokens)
+		selector, specificity := parseSelector(tokens)
+		if selector == nil || len(s.rules[key]) == maxRulesPerKey {
 			continue
 		}
-		var body string
-		if body, css = cutBlock(rest); !strings.HasPrefix(prelude, "@") {
-			s.add(prelude, body)
+		applied := declared
+		if containsAny(tokens.String(), ":checked", ":target") {
+			applied.set &^= applied.on // A visitor can flip a toggle, so only what it shows counts.
 		}
-	}
-}
-
-// cutBlock splits CSS at the brace that closes the current block. The body ends where a nested block starts.
-func cutBlock(css string) (body, rest string) {
-	rest = css
-	for depth := 1; depth > 0 && rest != ""; {
-		var part string
-		part, rest, _ = strings.Cut(rest, "}")
-		depth += strings.Count(part, "{") - 1
-	}
-	body, _, _ = strings.Cut(strings.TrimSuffix(css[:len(css)-len(rest)], "}"), "{")
-	return body, rest
-}
-
-func (s *sheet) add(selectors, declarations string) {
-	var declared style
-	depth := 0
-	for text := range strings.SplitSeq(selectors, ",") {
-		nested := depth > 0
-		depth += strings.Count(text, "(") - strings.Count(text, ")")
-		text = strings.TrimSpace(text)
-		key, ok := s.subject(text)
-		if nested || !ok {
-			continue
+		var ancestor ruleKey
+		if len(selector) > 1 && selector[1].combinator != "+" && selector[1].combinator != "~" {
+			ancestor, _ = s.keyOf(tokens[:slices.IndexFunc(tokens, isCombinator)])
+			s.openUntil[ancestor] = 0
 		}
-		if declared.set == 0 {
-			if declared = parseStyle(declarations); declared.set == 0 {
-				return
-			}
-		}
-		if selector, specificity := parseSelector(text); selector != nil && s.inDocument(selector) {
-			applied := declared
-			if strings.Contains(text, ":checked") || strings.Contains(text, ":target") {
-				applied.set &^= applied.on // a visitor can flip the toggle: what it shows counts, and what it hides does not
-			}
-			s.count++
-			s.file(key, rule{selector, applied, specificity<<24 | s.count})
-		}
-	}
-}
-
-// subject returns the name to file a selector under, unless no element can match it.
-func (s *sheet) subject(selector string) (name, bool) {
-	if selector == "" || len(selector) > maxSelectorBytes {
-		return name{}, false
-	}
-	last := selector[strings.LastIndexAny(selector, " >+~\n\t")+1:]
-	if before, pseudo, ok := strings.Cut(last, ":"); ok && isKnownPseudo(pseudo) {
-		last = before
-	}
-	plain, _, _ := strings.Cut(last, "[")
-	if start := strings.LastIndexAny(plain, ".#"); start >= 0 {
-		key := name{plain[start], plain[start+1:]}
-		_, inDocument := s.byName[key]
-		return key, inDocument
-	}
-	if plain == "" || plain == "*" {
-		return name{kind: '['}, plain != last
-	}
-	return name{0, strings.ToLower(plain)}, !strings.Contains(plain, ":")
-}
-
-// inDocument reports whether the document has every class and id of a selector.
-func (s *sheet) inDocument(selector []compound) bool {
-	for _, c := range selector {
-		for _, n := range c.names {
-			if _, ok := s.byName[n]; !ok && (n.kind == '.' || n.kind == '#') {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func (s *sheet) file(key name, r rule) {
-	rules := s.byName[key]
-	if rules == nil {
-		rules = new([]rule)
-		s.byName[key] = rules
-	}
-	if len(*rules) < maxRulesPerName {
-		*rules = append(*rules, r)
+		s.count++
+		rank := specificity[0]<<48 | specificity[1]<<40 | specificity[2]<<32 | s.count
+		s.rules[key] = append(s.rules[key], rule{selector, applied, ancestor, rank})
 	}
 }
 
@@ -180,18 +170,15 @@ func (s *sheet) styleOf(node int32, id string) style {
 	if s.count == 0 {
 		return style{}
 	}
-	n := &s.doc.Nodes[node]
 	s.matched = s.matched[:0]
-	for _, rules := range s.byClass[n.Class] {
-		s.collect(rules, node)
+	for _, class := range s.doc.ClassesOf(node) {
+		s.collect(ruleKey{'.', class}, node)
 	}
 	if id != "" {
-		s.collect(s.byName[name{'#', id}], node)
+		s.collect(ruleKey{'#', id}, node)
 	}
-	s.collect(s.byName[name{0, n.Data}], node)
-	if n.firstAttr < n.endAttr {
-		s.collect(s.byName[name{kind: '['}], node)
-	}
+	s.collect(ruleKey{0, s.doc.Nodes[node].Data}, node)
+	s.collect(ruleKey{}, node)
 	slices.SortFunc(s.matched, func(a, b *rule) int { return cmp.Compare(a.rank, b.rank) })
 	var result style
 	for _, r := range s.matched {
@@ -200,10 +187,17 @@ func (s *sheet) styleOf(node int32, id string) style {
 	return result
 }
 
-func (s *sheet) collect(rules *[]rule, node int32) {
-	for i := 0; rules != nil && i < len(*rules) && s.steps > 0; i++ {
-		if r := &(*rules)[i]; s.matches(r.selector, node) {
-			s.matched = append(s.matched, r)
+// collect adds the rules under a key that match an element to s.matched.
+func (s *sheet) collect(key ruleKey, node int32) {
+	if end, watched := s.openUntil[key]; watched {
+		s.openUntil[key] = max(end, s.doc.Nodes[node].End)
+	}
+	rules := s.rules[key]
+	for i := 0; i < len(rules) && s.steps > 0; i++ {
+		s.steps--
+		inAncestor := rules[i].ancestor == ruleKey{} || s.openUntil[rules[i].ancestor] > node
+		if inAncestor && s.matches(rules[i].selector, node) {
+			s.matched = append(s.matched, &rules[i])
 		}
 	}
 }

@@ -38,7 +38,8 @@ func (s *style) put(p property, on, important bool) {
 		return
 	}
 	s.set |= p
-	if s.on &^= p; on {
+	s.on &^= p
+	if on {
 		s.on |= p
 	}
 	if important {
@@ -54,30 +55,35 @@ func (s *style) apply(over style) {
 	s.important |= over.important
 }
 
-func parseStyle(declarations string) style {
+// parseStyle reads the declarations of a style attribute.
+func parseStyle(source string) style {
+	var declarations []declaration
+	for tokens := range statements(source) {
+		declarations = append(declarations, parseDeclaration(tokens))
+	}
+	return styleOf(declarations)
+}
+
+func styleOf(declarations []declaration) style {
 	var s style
-	var ink, paper string
-	for declaration := range strings.SplitSeq(withoutComments(declarations), ";") {
-		name, value, _ := strings.Cut(declaration, ":")
-		if name = strings.TrimSpace(name); strings.HasPrefix(name, "--") {
-			continue
-		}
-		value, _, important := strings.Cut(value, "!")
-		name, value = strings.ToLower(name), strings.ToLower(strings.TrimSpace(value))
+	var text, background string
+	for _, d := range declarations {
+		name, value, important := d.name, d.value, d.important
 		switch name {
 		case "color":
-			ink = value
-			s.put(whiteInk, colour(ink) == "white", important)
+			text = value
+			s.put(whiteInk, colour(text) == "white", important)
 		case "background", "background-color", "background-image":
-			if paper = value; value != "none" && !isClear(value) {
-				s.put(backed, colour(paper) != "white", important)
+			background = value
+			if value != "none" && !isClear(value) {
+				s.put(backed, colour(background) != "white", important)
 			}
 		}
 		if p, on := meaning(name, value); p != 0 {
 			s.put(p, on, important)
 		}
 	}
-	if ink != "" && !strings.Contains(ink, "inherit") && colour(ink) == colour(paper) {
+	if text != "" && !strings.Contains(text, "inherit") && colour(text) == colour(background) {
 		s.put(clearInk, true, false)
 	}
 	return s
@@ -93,7 +99,8 @@ func meaning(name, value string) (property, bool) {
 	case "opacity":
 		return transparent, atMost(value, 0.05)
 	case "filter":
-		if amount, ok := strings.CutPrefix(value, "opacity("); ok && atMost(strings.TrimSuffix(amount, ")"), 0.05) {
+		amount, ok := strings.CutPrefix(value, "opacity(")
+		if ok && atMost(strings.TrimSuffix(amount, ")"), 0.05) {
 			return transparent, true
 		}
 	case "scale", "translate":
@@ -108,7 +115,8 @@ func meaning(name, value string) (property, bool) {
 			return offScreen, true
 		}
 	case "clip":
-		return clipped, strings.HasPrefix(value, "rect(") && strings.Trim(value[4:], "(01px, )") == "" && !strings.Contains(value, "10")
+		edges, isRectangle := strings.CutPrefix(value, "rect(")
+		return clipped, isRectangle && strings.Trim(edges, "01px, )") == "" && !strings.Contains(edges, "10")
 	case "clip-path":
 		return clipped, value == "inset(50%)" || value == "inset(100%)" || value == "circle(0)"
 	case "transform":
@@ -143,7 +151,8 @@ func fontSize(name, value string) (property, bool) {
 	if atMost(value, 2) {
 		return tinyFont, true
 	}
-	if value == "inherit" || strings.HasSuffix(value, "%") || strings.HasSuffix(value, "em") && !strings.HasSuffix(value, "rem") {
+	inEms := strings.HasSuffix(value, "em") && !strings.HasSuffix(value, "rem")
+	if value == "inherit" || strings.HasSuffix(value, "%") || inEms {
 		return 0, false // a multiple of nothing is still nothing
 	}
 	return tinyFont, false
@@ -208,20 +217,6 @@ func colour(value string) string {
 		return "black"
 	}
 	return value
-}
-
-func withoutComments(css string) string {
-	if !strings.Contains(css, "/*") {
-		return css
-	}
-	var kept strings.Builder
-	kept.Grow(len(css))
-	for css != "" {
-		before, comment, _ := strings.Cut(css, "/*")
-		kept.WriteString(before)
-		_, css, _ = strings.Cut(comment, "*/")
-	}
-	return kept.String()
 }
 
 // desktopWidth is the window, in pixels, for which media queries are settled.

@@ -58,7 +58,8 @@ func (l *line) isRow() bool {
 }
 
 func (l *line) isLabel() bool {
-	return l.first < 0 && len(l.text) <= labelBytes && !strings.HasSuffix(l.text, ".") && !strings.HasSuffix(l.text, "。")
+	return l.first < 0 && len(l.text) <= labelBytes &&
+		!strings.HasSuffix(l.text, ".") && !strings.HasSuffix(l.text, "。")
 }
 
 func outline(text string) []line {
@@ -69,7 +70,8 @@ func outline(text string) []line {
 		ticks := bare[:len(bare)-len(strings.TrimLeft(bare, "`"))]
 		switch {
 		case fence != "":
-			if lines[first].last = i; len(ticks) >= len(fence) {
+			lines[first].last = i
+			if len(ticks) >= len(fence) {
 				fence = ""
 			}
 		case len(ticks) >= 3:
@@ -79,7 +81,8 @@ func outline(text string) []line {
 				first = i
 			}
 		default:
-			if first = -1; strings.HasPrefix(text, "#") && strings.HasPrefix(strings.TrimLeft(text, "#"), " ") {
+			first = -1
+			if strings.HasPrefix(text, "#") && strings.HasPrefix(strings.TrimLeft(text, "#"), " ") {
 				heading = i
 			}
 		}
@@ -91,7 +94,8 @@ func outline(text string) []line {
 
 func pick(lines []line, i int) {
 	l := &lines[i]
-	if l.picked = true; l.heading >= 0 {
+	l.picked = true
+	if l.heading >= 0 {
 		lines[l.heading].picked = true
 	}
 	switch {
@@ -102,14 +106,17 @@ func pick(lines []line, i int) {
 			lines[j].picked = true
 		}
 		for j, room := i+1, windowBytes; j < len(lines) && room > 0 && lines[j].heading != j; j++ {
-			if lines[j].picked, room = true, room-len(lines[j].text)-1; lines[j].first >= 0 {
+			lines[j].picked = true
+			room -= len(lines[j].text) + 1
+			if lines[j].first >= 0 {
 				pickFrame(lines, j)
 			}
 		}
 	}
 }
 
-// pickFrame picks the header of the table, or the fences and if it is short the whole of the listing, that a line is in.
+// pickFrame picks what frames a line: the header of its table, or the fences of its listing.
+// A short listing is picked whole.
 func pickFrame(lines []line, i int) {
 	first := lines[i].first
 	last := lines[first].last
@@ -164,7 +171,8 @@ func excerpt(text string, words []string) string {
 	done := 0
 	for i := range len(edges) - 1 {
 		pair, next := fold(text[edge(i):edge(i+2)]), fold(text[edge(i+1):edge(i+2)])
-		if !slices.ContainsFunc(words, func(word string) bool { return strings.Count(pair, word) > strings.Count(next, word) }) {
+		startsHere := func(word string) bool { return strings.Count(pair, word) > strings.Count(next, word) }
+		if !slices.ContainsFunc(words, startsHere) {
 			continue
 		}
 		if edge(i-1) > done {

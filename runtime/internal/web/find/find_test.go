@@ -16,7 +16,8 @@ func TestFind(t *testing.T) {
 	RunSpecs(t, "Find")
 }
 
-const page = "# Terms\n\nOrders ship in a day.\n\nRefunds take **14** days.\n\nSee the [guide](https://example.com/refunds).\n\n" +
+const page = "# Terms\n\nOrders ship in a day.\n\nRefunds take **14** days.\n\n" +
+	"See the [guide](https://example.com/refunds).\n\n" +
 	"## Plans\n\nGrowth\n\n$49\n\n## Limits\n\n| Plan | Seats |\n| --- | --- |\n| Solo | 1 |\n| Team | 9 |\n\n" +
 	"## Setup\n\n```sh\n# comment\n\nmake install\n```\n\nBảng giá đã đổi."
 
@@ -26,7 +27,8 @@ var _ = DescribeTable("passages",
 		Expect(got).To(Equal(want))
 		Expect(complete).To(Equal(wantComplete))
 	},
-	Entry("come with their heading, and addresses do not count", "REFUNDS", "# Terms\n\n…\n\nRefunds take **14** days.", true),
+	Entry("come with their heading, and addresses do not count", "REFUNDS",
+		"# Terms\n\n…\n\nRefunds take **14** days.", true),
 	Entry("have all the words, across markup", `"take 14 days"`, "# Terms\n\n…\n\nRefunds take **14** days.", true),
 	Entry("have the most words if none has all", "orders ship abroad", "# Terms\n\nOrders ship in a day.", false),
 	Entry("give a label what follows it", "growth", "## Plans\n\nGrowth\n\n$49", true),

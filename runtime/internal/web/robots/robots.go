@@ -36,7 +36,8 @@ func Parse(file, userAgent string) Rules {
 			forAll = forAll || value == "*" || strings.HasPrefix(value, "* ")
 			named = named || forOwn
 		case key == "allow" || key == "disallow":
-			switch inRules = true; {
+			inRules = true
+			switch {
 			case value == "":
 			case forOwn:
 				own = append(own, parseRule(value, key == "allow"))
@@ -60,7 +61,8 @@ const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234
 
 func parseRule(pattern string, allow bool) rule {
 	r := rule{allow: allow}
-	if pattern, r.anchored = strings.CutSuffix(pattern, "$"); r.anchored {
+	pattern, r.anchored = strings.CutSuffix(pattern, "$")
+	if r.anchored {
 		r.length++
 	}
 	inQuery := false
@@ -78,9 +80,11 @@ func normalise(text string, inQuery bool) string {
 	var out strings.Builder
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		if inQuery = inQuery || c == '?'; c == '%' && i+2 < len(text) {
+		inQuery = inQuery || c == '?'
+		if c == '%' && i+2 < len(text) {
 			if octet, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				if c, i = byte(octet), i+2; !inQuery && strings.IndexByte("/?#%", c) >= 0 {
+				c, i = byte(octet), i+2
+				if !inQuery && strings.IndexByte("/?#%", c) >= 0 {
 					out.WriteString(strings.ToUpper(text[i-2 : i+1]))
 					continue
 				}

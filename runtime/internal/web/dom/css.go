@@ -1,0 +1,98 @@
+package dom
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tdewolff/parse/v2/css"
+)
+
+// maxStatementTokens is how many tokens of one statement are kept.
+const maxStatementTokens = 1 << 15
+
+type cssToken struct {
+	kind  css.TokenType
+	depth int32 // How many brackets are around it. A bracket is outside of itself.
+	text  string
+}
+
+type cssTokens []cssToken
+
+// statements yields the runs of tokens between braces and semicolons, each with the mark that ends it. A run that
+// ends in "{" is a selector or an at-rule. Comments are left out. The tokens are valid until the next run.
+//
+// It uses the library's lexer and not its parser, which cannot read nested rules or container queries.
+func statements(source string) iter.Seq2[cssTokens, css.TokenType] {
+	return func(yield func(cssTokens, css.TokenType) bool) {
+		input := newInput(source)
+		lexer := css.NewLexer(input)
+		tokens := make(cssTokens, 0, 16)
+		depth := int32(0)
+		for {
+			start := input.Offset()
+			kind, _ := lexer.Next()
+			isEnd := kind == css.LeftBraceToken || kind == css.RightBraceToken || kind == css.SemicolonToken
+			if kind == css.ErrorToken || isEnd && depth == 0 {
+				if !yield(tokens.trimmed(), kind) || kind == css.ErrorToken {
+					return
+				}
+				tokens = tokens[:0]
+				continue
+			}
+			if kind == css.RightParenthesisToken || kind == css.RightBracketToken {
+				depth = max(depth-1, 0)
+			}
+			isComment := kind == css.CommentToken || kind == css.CDOToken || kind == css.CDCToken
+			if !isComment && len(tokens) < maxStatementTokens {
+				tokens = append(tokens, cssToken{kind, depth, source[start:input.Offset()]})
+			}
+			if kind == css.LeftParenthesisToken || kind == css.LeftBracketToken || kind == css.FunctionToken {
+				depth++
+			}
+		}
+	}
+}
+
+func (tokens cssTokens) String() string {
+	if len(tokens) == 1 {
+		return tokens[0].text
+	}
+	var text strings.Builder
+	for _, t := range tokens {
+		text.WriteString(t.text)
+	}
+	return text.String()
+}
+
+// trimmed returns the tokens without the white space at their ends.
+func (tokens cssTokens) trimmed() cssTokens {
+	for len(tokens) > 0 && tokens[0].kind == css.WhitespaceToken {
+		tokens = tokens[1:]
+	}
+	for len(tokens) > 0 && tokens[len(tokens)-1].kind == css.WhitespaceToken {
+		tokens = tokens[:len(tokens)-1]
+	}
+	return tokens
+}
+
+// cut splits the tokens at the first one of a kind that is in no brackets of theirs.
+func (tokens cssTokens) cut(kind css.TokenType) (before, after cssTokens) {
+	i := slices.IndexFunc(tokens, func(t cssToken) bool { return t.kind == kind && t.depth == tokens[0].depth })
+	if i < 0 {
+		return tokens, nil
+	}
+	return tokens[:i].trimmed(), tokens[i+1:].trimmed()
+}
+
+// A declaration is a property's name and value, in lower case.
+type declaration struct {
+	name, value string
+	important   bool
+}
+
+func parseDeclaration(tokens cssTokens) declaration {
+	name, rest := tokens.cut(css.ColonToken)
+	value, _, important := strings.Cut(strings.ToLower(rest.String()), "!")
+	return declaration{strings.ToLower(name.String()), strings.TrimSpace(value), important}
+}
