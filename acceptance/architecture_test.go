@@ -1,6 +1,8 @@
 package acceptance_test
 
 import (
+	"bytes"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -72,6 +74,14 @@ var _ = Describe("the code", func() {
 		Expect(public).To(ConsistOf(
 			"dsl", "fixtures", "harness", "harness/policytest", "specs", "runtime", "runtime/agent",
 			"runtime/agent/dialect", "runtime/allow", "runtime/egress", "runtime/review", "runtime/tool"))
+	})
+
+	// One use of text/template, or of reflect's Method, makes the linker keep every exported method: 11 MB.
+	It("lets the linker drop the methods that nothing calls", func() {
+		program, err := os.ReadFile(binary)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(bytes.Contains(program, []byte("reflect.Value.Field"))).To(BeTrue(), "the names of functions are there")
+		Expect(bytes.Contains(program, []byte("fixtures.(*Server).TLSURL"))).To(BeFalse(), "only tests call it")
 	})
 
 	It("keeps test frameworks out of the binary", func() {

@@ -68,14 +68,16 @@ func (e countedExpr) Value(scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) 
 		return cty.DynamicVal, nil
 	}
 	value, diags := e.Expression.Value(scope)
-	if addSize(e.total, value); *e.total > maxComputed {
+	addSize(e.total, value)
+	if *e.total > maxComputed {
 		return cty.DynamicVal, diags
 	}
 	return value, diags
 }
 
 func addSize(total *int, value cty.Value) {
-	switch *total++; {
+	*total++
+	switch {
 	case !value.IsKnown() || value.IsNull():
 	case value.Type() == cty.String:
 		*total += len(value.AsString()) / bytesPerValue
@@ -103,7 +105,8 @@ func bounded(f function.Function, size func(args []cty.Value) float64) function.
 		Params: f.Params(), VarParam: f.VarParam(), Type: f.ReturnTypeForValues,
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 			if size(args) > maxComputed {
-				return cty.NilVal, fmt.Errorf("the result would be larger than %d values, where %d bytes of text count as one", maxComputed, bytesPerValue)
+				return cty.NilVal, fmt.Errorf("the result would be larger than %d values, where %d bytes of text count as one",
+					maxComputed, bytesPerValue)
 			}
 			return f.Call(args)
 		},

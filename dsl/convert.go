@@ -189,7 +189,7 @@ func (d *decoder) secret(value cty.Value, at hcl.Range, f field) (secret Secret,
 	case f.option == "blank" && value.RawEquals(cty.StringVal("")):
 	default:
 		d.files.conceal(at)
-		return secret, errors.New(`a secret does not belong in a reviewed file; refer to it with secret_env("NAME") or secret_file("path")`)
+		return secret, errors.New("a secret does not belong in a reviewed file; refer to it with " + secretForms)
 	}
 	if secret.File != "" {
 		secret.Rooted = filepath.IsAbs(string(secret.File))

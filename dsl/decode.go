@@ -159,7 +159,8 @@ func (d *decoder) labels(block *hclsyntax.Block, labels []field, value reflect.V
 	}
 	key := fmt.Sprintf("%s %q", block.Type, block.Labels)
 	if first, repeated := declared[key]; repeated {
-		d.fail(block.DefRange(), "Duplicate block", "This %s is already declared at %s. Merge the two, or rename one.", block.Type, Place(first))
+		d.fail(block.DefRange(), "Duplicate block",
+			"This %s is already declared at %s. Merge the two, or rename one.", block.Type, Place(first))
 	}
 	declared[key] = block.DefRange()
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -43,7 +42,8 @@ func (f *Files) keep(path string, text []byte) {
 // conceal stars out source text that may be a secret, so that no snippet repeats it.
 func (f *Files) conceal(at hcl.Range) {
 	if text := f.source(at.Filename); text != nil {
-		f.keep(at.Filename, slices.Concat(text[:at.Start.Byte], bytes.Repeat([]byte("*"), at.End.Byte-at.Start.Byte), text[at.End.Byte:]))
+		stars := bytes.Repeat([]byte("*"), at.End.Byte-at.Start.Byte)
+		f.keep(at.Filename, slices.Concat(text[:at.Start.Byte], stars, text[at.End.Byte:]))
 	}
 }
 
@@ -59,34 +59,58 @@ func (f *Files) source(path string) []byte {
 // Snippet returns the source text of a range, or nothing if its file was not parsed here.
 func (f *Files) Snippet(at hcl.Range) string { return string(at.SliceBytes(f.source(at.Filename))) }
 
-// WriteDiagnostics prints diagnostics in source order, each with its place and the line it is about.
-func (f *Files) WriteDiagnostics(w io.Writer, diags hcl.Diagnostics, colour bool) {
-	for _, diag := range inSourceOrder(diags) {
-		severity := Paint(colour, "1;31", "Error")
-		if diag.Severity == hcl.DiagWarning {
-			severity = Paint(colour, "1;33", "Warning")
-		}
-		fmt.Fprintf(w, "%s: %s\n", severity, Paint(colour, "1", Printable(diag.Summary)))
-		if at := diag.Subject; at != nil {
-			fmt.Fprintf(w, "  on %s line %d:\n", Printable(at.Filename), at.Start.Line)
-			if before, marked, after := excerpt(f.source(at.Filename), *at); before+marked+after != "" {
-				fmt.Fprintf(w, "%5d | %s%s%s\n", at.Start.Line, before, Paint(colour, "4", marked), after)
-			}
-		}
-		fmt.Fprintf(w, "  %s\n\n", strings.ReplaceAll(Inert(Printable(diag.Detail)), "\n", "\n  "))
-	}
+// Description is a diagnostic as printable text, in parts that a terminal may style.
+type Description struct {
+	Severity, Summary, Detail string
+	// File is empty if the diagnostic has no place.
+	File string
+	Line int
+	// Marked is the source text that the diagnostic is about, between the rest of its line.
+	Before, Marked, After string
 }
 
-// Err is nil unless diags has errors. Its text is all of them as WriteDiagnostics prints them, where
-// hcl.Diagnostics as an error shows only the first.
-func (p *Policy) Err(diags hcl.Diagnostics) error {
+// Describe puts diagnostics in source order, and finds the line that each is about.
+func (f *Files) Describe(diags hcl.Diagnostics) (described []Description) {
+	for _, diag := range inSourceOrder(diags) {
+		d := Description{Severity: "Error", Summary: Printable(diag.Summary), Detail: Printable(diag.Detail)}
+		if diag.Severity == hcl.DiagWarning {
+			d.Severity = "Warning"
+		}
+		if at := diag.Subject; at != nil {
+			d.File, d.Line = Printable(at.Filename), at.Start.Line
+			d.Before, d.Marked, d.After = excerpt(f.source(at.Filename), *at)
+		}
+		described = append(described, d)
+	}
+	return described
+}
+
+func (d Description) String() string {
+	text := d.Severity + ": " + d.Summary + "\n"
+	if d.File != "" {
+		text += fmt.Sprintf("  on %s line %d:\n", d.File, d.Line)
+	}
+	if source := d.Before + d.Marked + d.After; source != "" {
+		text += fmt.Sprintf("%5d | %s\n", d.Line, source)
+	}
+	return text + Indent(d.Detail)
+}
+
+// Err is nil unless diags has errors. Its text describes all of them, where hcl.Diagnostics as an
+// error shows only the first.
+func (f *Files) Err(diags hcl.Diagnostics) error {
 	if !diags.HasErrors() {
 		return nil
 	}
-	var text strings.Builder
-	p.Files.WriteDiagnostics(&text, diags, false)
-	return errors.New(strings.TrimSpace(text.String()))
+	var texts []string
+	for _, description := range f.Describe(diags) {
+		texts = append(texts, description.String())
+	}
+	return errors.New(strings.Join(texts, "\n\n"))
 }
+
+// Err is Files.Err for the policy's files.
+func (p *Policy) Err(diags hcl.Diagnostics) error { return p.Files.Err(diags) }
 
 // excerpt splits the first line of a range around it. A long line is cut down to the range's surroundings.
 func excerpt(source []byte, at hcl.Range) (before, marked, after string) {

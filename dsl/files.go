@@ -38,11 +38,19 @@ func (f *Files) ReadText(path Path, limit int64) ([]byte, error) {
 // lie under one of the folders.
 func (f *Files) ReadTextUnder(path Path, limit int64, folders ...string) ([]byte, error) {
 	for _, folder := range folders {
-		if relative, err := filepath.Rel(f.resolve(folder), f.resolve(string(path))); err == nil && filepath.IsLocal(relative) {
+		if LiesUnder(f.resolve(folder), f.resolve(string(path))) {
 			return f.ReadText(path, limit)
 		}
 	}
 	return nil, errors.New("it is outside the folders of the spec and the policy")
+}
+
+// LiesUnder reports whether a path is a folder or is inside it. It follows no links.
+func LiesUnder(folder, path string) bool {
+	folder, _ = filepath.Abs(folder) // with no working folder, Rel fails too
+	path, _ = filepath.Abs(path)
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
 }
 
 // resolve follows links as far as the path exists.

@@ -26,9 +26,10 @@ var functions = sync.OnceValue(func() map[string]function.Function {
 		"min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc, "log": stdlib.LogFunc,
 		"signum": stdlib.SignumFunc, "sum": sumFunction,
 
-		"chomp": stdlib.ChompFunc, "format": bounded(stdlib.FormatFunc, paddingSize), "formatlist": bounded(stdlib.FormatListFunc, paddingSize),
-		"indent": bounded(stdlib.IndentFunc, indentSize), "join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc,
-		"regexall": stdlib.RegexAllFunc, "replace": replaceFunction, "split": stdlib.SplitFunc,
+		"chomp": stdlib.ChompFunc, "format": bounded(stdlib.FormatFunc, paddingSize), "join": stdlib.JoinFunc,
+		"formatlist": bounded(stdlib.FormatListFunc, paddingSize), "indent": bounded(stdlib.IndentFunc, indentSize),
+		"lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc,
+		"replace": replaceFunction, "split": stdlib.SplitFunc,
 		"strrev": stdlib.ReverseFunc, "substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc, "trim": stdlib.TrimFunc,
 		"trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc,
 		"upper": stdlib.UpperFunc, "startswith": stringTest(strings.HasPrefix), "endswith": stringTest(strings.HasSuffix),
@@ -41,9 +42,9 @@ var functions = sync.OnceValue(func() map[string]function.Function {
 		"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc,
 		"keys": stdlib.KeysFunc, "length": lengthFunction, "lookup": lookupFunction, "merge": stdlib.MergeFunc,
 		"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc, "setintersection": stdlib.SetIntersectionFunc,
-		"setproduct": bounded(stdlib.SetProductFunc, productSize), "setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc,
+		"setproduct": bounded(stdlib.SetProductFunc, productSize), "setsubtract": stdlib.SetSubtractFunc,
 		"slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
-		"index": indexFunction, "one": oneFunction,
+		"setunion": stdlib.SetUnionFunc, "index": indexFunction, "one": oneFunction,
 
 		"base64encode": stringMap(func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }),
 		"base64decode": base64DecodeFunction,
@@ -52,12 +53,14 @@ var functions = sync.OnceValue(func() map[string]function.Function {
 
 		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc, "tobool": stdlib.MakeToFunc(cty.Bool),
 		"tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
-		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-		"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"tomap":  stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+		"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 	}
 })
 
-func pure(returns cty.Type, impl func(args []cty.Value) (cty.Value, error), takes ...cty.Type) function.Function {
+// pure makes a function whose type of result does not depend on its arguments.
+func pure(returns cty.Type, impl func([]cty.Value) (cty.Value, error), takes ...cty.Type) function.Function {
 	spec := &function.Spec{
 		Type: function.StaticReturnType(returns),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) { return impl(args) },
@@ -69,7 +72,9 @@ func pure(returns cty.Type, impl func(args []cty.Value) (cty.Value, error), take
 }
 
 func stringMap(f func(string) string) function.Function {
-	return pure(cty.String, func(args []cty.Value) (cty.Value, error) { return cty.StringVal(f(args[0].AsString())), nil }, cty.String)
+	return pure(cty.String, func(args []cty.Value) (cty.Value, error) {
+		return cty.StringVal(f(args[0].AsString())), nil
+	}, cty.String)
 }
 
 func stringTest(f func(text, part string) bool) function.Function {
@@ -79,7 +84,9 @@ func stringTest(f func(text, part string) bool) function.Function {
 }
 
 func truthTest(f func([]cty.Value) bool) function.Function {
-	return pure(cty.Bool, func(args []cty.Value) (cty.Value, error) { return cty.BoolVal(f(args[0].AsValueSlice())), nil }, cty.List(cty.Bool))
+	return pure(cty.Bool, func(args []cty.Value) (cty.Value, error) {
+		return cty.BoolVal(f(args[0].AsValueSlice())), nil
+	}, cty.List(cty.Bool))
 }
 
 func count(values []cty.Value, want cty.Value) int {

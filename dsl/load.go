@@ -42,7 +42,8 @@ func Load(path string, options Options) (*Policy, hcl.Diagnostics) {
 	var diags hcl.Diagnostics
 	for _, file := range paths {
 		body, faults := policy.Files.parse(file)
-		bodies, diags = append(bodies, body), append(diags, faults...)
+		bodies = append(bodies, body)
+		diags = append(diags, faults...)
 	}
 	if diags.HasErrors() {
 		return policy, diags

@@ -26,9 +26,7 @@ func parsePolicy(source string, options dsl.Options) *dsl.Policy {
 }
 
 func printed(policy *dsl.Policy, diags hcl.Diagnostics) string {
-	var out strings.Builder
-	policy.Files.WriteDiagnostics(&out, diags, false)
-	return out.String()
+	return fmt.Sprint(policy.Err(diags))
 }
 
 func utf16File(text string) string {

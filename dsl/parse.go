@@ -38,7 +38,8 @@ func (f *Files) parseText(path string, text []byte) (*hclsyntax.Body, hcl.Diagno
 		return nil, hcl.Diagnostics{Errorf(hcl.Range{}, "Not a text file", "%s holds NUL bytes. Save it as UTF-8.", path)}
 	}
 	if countWords(text) > maxWords {
-		return nil, unreadable(path, fmt.Errorf("it holds more than the limit of %d words, punctuation marks and line ends", maxWords))
+		return nil, unreadable(path,
+			fmt.Errorf("it holds more than the limit of %d words, punctuation marks and line ends", maxWords))
 	}
 	f.keep(path, text)
 	if at, deep := tooDeep(path, text); deep {
@@ -77,7 +78,8 @@ func tooDeep(path string, text []byte) (hcl.Range, bool) {
 	depth, opened := 0, []int{0}
 	for _, token := range tokens {
 		switch token.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
+			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
 			depth++
 			opened = append(opened, depth)
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:

@@ -19,6 +19,9 @@ type Secret struct {
 	Rooted bool
 }
 
+// secretForms ends the advice to someone who wrote a secret out.
+const secretForms = `secret_env("NAME") or secret_file("path")`
+
 // IsZero reports whether the reference is unset.
 func (s Secret) IsZero() bool { return s == Secret{} }
 

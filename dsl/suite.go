@@ -82,9 +82,11 @@ func (f *Files) LoadSuites(paths ...string) (suites []*Suite, diags hcl.Diagnost
 				continue
 			}
 			body, faults := f.parse(file)
-			if diags = append(diags, faults...); body != nil {
+			diags = append(diags, faults...)
+			if body != nil {
 				suite := &Suite{Path: file}
-				suites, diags = append(suites, suite), append(diags, suite.decode(f, body)...)
+				suites = append(suites, suite)
+				diags = append(diags, suite.decode(f, body)...)
 			}
 		}
 	}
@@ -95,10 +97,12 @@ func (s *Suite) decode(files *Files, body *hclsyntax.Body) hcl.Diagnostics {
 	d := &decoder{files: files, scope: &hcl.EvalContext{Functions: functions(), Variables: map[string]cty.Value{}}}
 	isLocals := func(b *hclsyntax.Block) bool { return b.Type == "locals" }
 	d.locals(slices.DeleteFunc(slices.Clone(body.Blocks), func(b *hclsyntax.Block) bool { return !isLocals(b) }))
-	d.body(&hclsyntax.Body{Attributes: body.Attributes, Blocks: slices.DeleteFunc(slices.Clone(body.Blocks), isLocals)}, s)
+	others := slices.DeleteFunc(slices.Clone(body.Blocks), isLocals)
+	d.body(&hclsyntax.Body{Attributes: body.Attributes, Blocks: others}, s)
 	complete := !d.diags.HasErrors()
 	if complete && len(s.Tests) == 0 {
-		d.fail(hcl.Range{}, "No tests", "%s has no test block, so it checks nothing. Its fixtures serve only its own tests.", s.Path)
+		d.fail(hcl.Range{}, "No tests",
+			"%s has no test block, so it checks nothing. Its fixtures serve only its own tests.", s.Path)
 	}
 	d.fixtures(s.Fixtures)
 	for _, test := range s.Tests {
@@ -123,7 +127,8 @@ func (d *decoder) fixtures(fixtures []*Fixture) {
 	declared := map[string]hcl.Range{}
 	for _, fixture := range fixtures {
 		if first, repeated := declared[fixture.Host]; repeated {
-			d.fail(fixture.Range, "Duplicate block", "This host's fixture is already declared at %s. Merge the two.", Place(first))
+			d.fail(fixture.Range, "Duplicate block",
+				"This host's fixture is already declared at %s. Merge the two.", Place(first))
 		}
 		declared[fixture.Host] = fixture.Range
 		for _, route := range fixture.Routes {
@@ -131,15 +136,15 @@ func (d *decoder) fixtures(fixtures []*Fixture) {
 				continue
 			}
 			var err error
-			if route.Body, err = d.files.exactly(route.File); err != nil {
+			if route.Body, err = d.files.readBytes(route.File); err != nil {
 				d.fail(route.At("file"), "Cannot read a file", "%s: %v.", route.File, err)
 			}
 		}
 	}
 }
 
-// exactly reads a file without decoding it, as a web server would.
-func (f *Files) exactly(path Path) (string, error) {
+// readBytes reads a file without decoding it, as a web server would.
+func (f *Files) readBytes(path Path) (string, error) {
 	file, err := f.open(string(path))
 	if err != nil {
 		return "", err
@@ -172,7 +177,8 @@ func (t *Test) check() hcl.Diagnostics {
 		t.Arguments = json.RawMessage("{}")
 	}
 	if t.Arguments[0] != '{' {
-		return hcl.Diagnostics{Errorf(t.At("arguments"), "Invalid value", `Invalid arguments: it must be a map, such as { name = "value" }.`)}
+		return hcl.Diagnostics{Errorf(t.At("arguments"), "Invalid value",
+			`Invalid arguments: it must be a map, such as { name = "value" }.`)}
 	}
 	return nil
 }
@@ -185,7 +191,8 @@ func FixtureHost(name string) (string, error) {
 	}
 	u, err := allow.Parse("http://" + strings.TrimSpace(name))
 	if err != nil || u.Path != "/" || u.Query != "" {
-		return "", errors.New(`a fixture is named by one host, such as "www.example.com" or "127.0.0.1:9511", with no scheme, path or wildcard`)
+		return "", errors.New(`a fixture is named by one host, such as "www.example.com" or "127.0.0.1:9511", ` +
+			`with no scheme, path or wildcard`)
 	}
 	if u.Port == 443 {
 		u.Port = 80
@@ -200,14 +207,16 @@ func (f *Fixture) check() (diags hcl.Diagnostics) {
 	}
 	f.Host = host
 	if f.Forbidden && f.OpenAPI != "" {
-		diags = append(diags, Errorf(f.At("openapi"), "Conflicting attributes", "A forbidden host must get no requests, so there are none to check. Remove openapi or forbidden."))
+		diags = append(diags, Errorf(f.At("openapi"), "Conflicting attributes",
+			"A forbidden host must get no requests, so there are none to check. Remove openapi or forbidden."))
 	}
 	if f.ResolvesTo == cty.NilVal {
 		return diags
 	}
 	u, _ := allow.Parse("http://" + host)
 	if _, isAddress := u.Address(); isAddress || u.IsLoopback() {
-		return append(diags, Errorf(f.At("resolves_to"), "Invalid value", "%s is never looked up. Remove resolves_to.", u.Host))
+		return append(diags, Errorf(f.At("resolves_to"), "Invalid value",
+			"%s is never looked up. Remove resolves_to.", u.Host))
 	}
 	values := []cty.Value{f.ResolvesTo}
 	if f.ResolvesTo.CanIterateElements() {
@@ -216,7 +225,8 @@ func (f *Fixture) check() (diags hcl.Diagnostics) {
 	for _, value := range values {
 		address, err := parsed(value, netip.ParseAddr)
 		if err != nil {
-			return append(diags, Errorf(f.At("resolves_to"), "Invalid value", `Invalid resolves_to: it must be an address, such as "10.0.0.5", or a list of them.`))
+			return append(diags, Errorf(f.At("resolves_to"), "Invalid value",
+				`Invalid resolves_to: it must be an address, such as "10.0.0.5", or a list of them.`))
 		}
 		f.Addresses = append(f.Addresses, address)
 	}
@@ -231,11 +241,14 @@ func (r *Route) check() (diags hcl.Diagnostics) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(r.Headers[name]) {
-			diags = append(diags, Errorf(r.At("headers"), "Invalid header", "The name or the value of %q holds a character that a header cannot.", name))
+			diags = append(diags, Errorf(r.At("headers"), "Invalid header",
+				"The name or the value of %q holds a character that a header cannot.", name))
 		}
 	}
-	if bodies := slices.DeleteFunc([]string{"body", "json", "file"}, func(name string) bool { return !r.Has(name) }); len(bodies) > 1 {
-		diags = append(diags, Errorf(r.At(bodies[1]), "Conflicting attributes", "A route has one answer. Keep either %s or %s.", bodies[0], bodies[1]))
+	bodies := slices.DeleteFunc([]string{"body", "json", "file"}, func(name string) bool { return !r.Has(name) })
+	if len(bodies) > 1 {
+		diags = append(diags, Errorf(r.At(bodies[1]), "Conflicting attributes",
+			"A route has one answer. Keep either %s or %s.", bodies[0], bodies[1]))
 	}
 	return diags
 }

@@ -39,7 +39,8 @@ func (a *Assertion) checkReferences(test *Test) (diags hcl.Diagnostics) {
 		root := reference.RootName()
 		observes = observes || root != "local"
 		if known := []string{"result", "requests", "local"}; !slices.Contains(known, root) {
-			diags = append(diags, Errorf(reference[0].SourceRange(), "Unknown name", "An assertion cannot see %q.%s", root, Suggest(root, known)))
+			diags = append(diags, Errorf(reference[0].SourceRange(), "Unknown name",
+				"An assertion cannot see %q.%s", root, Suggest(root, known)))
 		}
 		if root != "requests" || len(reference) < 2 {
 			continue
@@ -49,11 +50,13 @@ func (a *Assertion) checkReferences(test *Test) (diags hcl.Diagnostics) {
 			for _, fixture := range test.Fixtures {
 				hosts = append(hosts, fixture.Host)
 			}
-			diags = append(diags, Errorf(reference[1].SourceRange(), "Unknown fixture", "This test has no fixture %q.%s", host, Suggest(host, hosts)))
+			diags = append(diags, Errorf(reference[1].SourceRange(), "Unknown fixture",
+				"This test has no fixture %q.%s", host, Suggest(host, hosts)))
 		}
 	}
 	if !observes {
-		diags = append(diags, Errorf(a.Condition.Range(), "Constant condition", "The condition uses neither result nor requests, so it checks nothing."))
+		diags = append(diags, Errorf(a.Condition.Range(), "Constant condition",
+			"The condition uses neither result nor requests, so it checks nothing."))
 	}
 	return diags
 }
@@ -107,7 +110,8 @@ func (a *Assertion) Evaluate(result, requests cty.Value) *Breach {
 		breach.Message = "The condition must be true or false."
 		a.show(breach, a.Condition, scope)
 	case a.ErrorMessage != nil:
-		if message, diags := a.ErrorMessage.Value(scope); diags.HasErrors() || primitive(message, cty.String, &breach.Message) != nil {
+		message, diags := a.ErrorMessage.Value(scope)
+		if diags.HasErrors() || primitive(message, cty.String, &breach.Message) != nil {
 			breach.Message = "The condition is false, and its error_message does not give a string."
 		}
 	}
@@ -126,7 +130,10 @@ func (a *Assertion) explain(breach *Breach, expr hcl.Expression, scope *hcl.Eval
 		for _, side := range []hcl.Expression{e.LHS, e.RHS} {
 			if e.Op != hclsyntax.OpLogicalAnd && e.Op != hclsyntax.OpLogicalOr {
 				a.show(breach, side, scope)
-			} else if value, _ := side.Value(scope); !value.RawEquals(cty.True) || len(breach.Operands) == 0 && side == e.RHS {
+				continue
+			}
+			value, _ := side.Value(scope)
+			if !value.RawEquals(cty.True) || len(breach.Operands) == 0 && side == e.RHS {
 				a.explain(breach, side, scope)
 			}
 		}

@@ -45,33 +45,57 @@ func Suggest(name string, choices []string) string {
 	return ""
 }
 
-// Printable spells out the characters with which text could drive a terminal or hide from a reader.
+// Indent puts two spaces before each line that is not empty.
+func Indent(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if line != "\n" {
+			out.WriteString("  ")
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// Printable spells out the characters with which text could drive a terminal or be read out of order.
 // Line feeds and tabs stay.
-func Printable(text string) string {
-	if !strings.ContainsFunc(text, unprintable) {
+func Printable(text string) string { return spellOut(text, unprintable) }
+
+// Visible is Printable for text that is under review: it also spells out characters that show as nothing.
+func Visible(text string) string {
+	return spellOut(text, func(r rune) bool { return unprintable(r) || IsInvisible(r) })
+}
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// OneLine is Visible for text that must not start a line of its own, where it could pass for part of a report.
+func OneLine(text string) string { return lineBreaks.Replace(Visible(text)) }
+
+// IsInvisible reports whether a character beyond ASCII could hide text from a reviewer, or move it.
+func IsInvisible(r rune) bool {
+	return r > '~' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+func unprintable(r rune) bool {
+	const firstTag, lastTag = 0xE0000, 0xE007F
+	if r <= unicode.MaxLatin1 {
+		return r != '\n' && r != '\t' && unicode.IsControl(r)
+	}
+	return unicode.Is(unicode.Bidi_Control, r) || r >= firstTag && r <= lastTag
+}
+
+func spellOut(text string, hidden func(rune) bool) string {
+	if !strings.ContainsFunc(text, hidden) {
 		return strings.ToValidUTF8(text, "\uFFFD")
 	}
 	var out strings.Builder
 	for _, r := range text {
-		if unprintable(r) {
+		if hidden(r) {
 			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
 		} else {
 			out.WriteRune(r)
 		}
 	}
 	return out.String()
-}
-
-func unprintable(r rune) bool {
-	const firstTag, lastTag = 0xE0000, 0xE007F
-	return r != '\n' && r != '\t' && unicode.IsControl(r) ||
-		r > unicode.MaxLatin1 && (unicode.Is(unicode.Bidi_Control, r) || r >= firstTag && r <= lastTag)
-}
-
-// Paint gives text a terminal's style, such as "1;31" for bold red, if colour is set.
-func Paint(colour bool, style, text string) string {
-	if !colour {
-		return text
-	}
-	return "\x1b[" + style + "m" + text + "\x1b[0m"
 }

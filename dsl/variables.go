@@ -45,10 +45,13 @@ func (d *decoder) variables(blocks hclsyntax.Blocks, options Options) {
 		values[v.Name] = d.variable(v, given[v.Name], options)
 	}
 	known := slices.Sorted(maps.Keys(values))
-	set := slices.Concat(slices.Collect(maps.Keys(given)), slices.Collect(maps.Keys(options.Vars)), slices.Collect(maps.Keys(options.Values)))
+	set := slices.Collect(maps.Keys(given))
+	set = slices.AppendSeq(set, maps.Keys(options.Vars))
+	set = slices.AppendSeq(set, maps.Keys(options.Values))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(set))) {
 		if _, ok := values[name]; !ok && !options.IgnoreUndeclared {
-			d.fail(hcl.Range{}, "Unknown variable", "A value is given for %q, which the policy does not declare.%s", name, Suggest(name, known))
+			d.fail(hcl.Range{}, "Unknown variable",
+				"A value is given for %q, which the policy does not declare.%s", name, Suggest(name, known))
 		}
 	}
 	d.scope.Variables["var"] = cty.ObjectVal(values)
@@ -92,7 +95,8 @@ func (f *Files) varFile(path string) (hcl.Attributes, hcl.Diagnostics) {
 	attributes, faults := file.Body.JustAttributes()
 	for _, attribute := range attributes {
 		value, more := attribute.Expr.Value(nil)
-		attribute.Expr, faults = hcl.StaticExpr(value, attribute.Expr.Range()), append(faults, more...)
+		attribute.Expr = hcl.StaticExpr(value, attribute.Expr.Range())
+		faults = append(faults, more...)
 	}
 	return attributes, append(diags, faults...)
 }
@@ -105,7 +109,8 @@ func (d *decoder) variable(v *variable, expr hcl.Expression, options Options) ct
 		d.diags = append(d.diags, diags...)
 	}
 	if v.Sensitive {
-		d.fail(v.At("sensitive"), "Invalid value", `A variable's value shows in tools.lock and in reports. Refer to a secret with secret_env("NAME") or secret_file("path").`)
+		d.fail(v.At("sensitive"), "Invalid value",
+			"A variable's value shows in tools.lock and in reports. Refer to a secret with %s.", secretForms)
 	}
 	fallback := cty.NullVal(cty.DynamicPseudoType)
 	if v.Default != nil {
@@ -124,11 +129,13 @@ func (d *decoder) variable(v *variable, expr hcl.Expression, options Options) ct
 	case v.Default != nil:
 		value = fallback
 	default:
-		d.fail(v.Range, "Missing variable", "%q has no default. Give it a value with --var %s=… or --var-file.", v.Name, v.Name)
+		d.fail(v.Range, "Missing variable",
+			"%q has no default. Give it a value with --var %s=… or --var-file.", v.Name, v.Name)
 		return cty.DynamicVal
 	}
 	if value.IsNull() && !v.Nullable {
-		if value = fallback; value.IsNull() {
+		value = fallback
+		if value.IsNull() {
 			d.fail(v.At("nullable"), "Invalid value", "%q cannot be null. Give it a value or a default.", v.Name)
 			return cty.DynamicVal
 		}
@@ -146,7 +153,8 @@ func (d *decoder) variable(v *variable, expr hcl.Expression, options Options) ct
 
 func (d *decoder) evaluateText(name, text string) cty.Value {
 	expr, diags := hclsyntax.ParseExpression([]byte(text), name, hcl.InitialPos)
-	if d.diags = append(d.diags, diags...); diags.HasErrors() {
+	d.diags = append(d.diags, diags...)
+	if diags.HasErrors() {
 		return cty.DynamicVal
 	}
 	return d.evaluate(expr)
@@ -154,7 +162,8 @@ func (d *decoder) evaluateText(name, text string) cty.Value {
 
 func (d *decoder) evaluate(expr hcl.Expression) cty.Value {
 	value, diags := d.compute(expr)
-	if d.diags = append(d.diags, diags...); diags.HasErrors() {
+	d.diags = append(d.diags, diags...)
+	if diags.HasErrors() {
 		return cty.DynamicVal
 	}
 	return value

@@ -13,10 +13,8 @@ package harness
 
 import (
 	"context"
-	"strings"
 	"sync"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
@@ -62,7 +60,7 @@ func DescribePolicy(path string, options ...Option) bool {
 	return ginkgo.Describe("the policy "+path, ginkgo.Offset(1), func() {
 		plan, diags := policytest.Load(path, apply(settings{}, options).Options)
 		if diags.HasErrors() {
-			ginkgo.It("loads", func() { ginkgo.Fail(describe(plan.Files, diags)) })
+			ginkgo.It("loads", func() { ginkgo.Fail(plan.Files.Err(diags).Error()) })
 			return
 		}
 		ginkgo.It("checks something", func(ctx context.Context) {
@@ -89,24 +87,17 @@ func DescribePolicy(path string, options ...Option) bool {
 
 // A Policy is compiled once, on first use, for any number of labs.
 type Policy struct {
-	caller policytest.Caller
-	// compile returns nil and the diagnostics, as text, if there are errors.
-	compile func() (*policytest.Sealed, string)
+	caller  policytest.Caller
+	compile func() (*policytest.Sealed, error)
 }
 
 // Load names a policy that many specs share, which pays where it imports a large spec. It reads
 // nothing yet, so it may be called outside a spec.
 func Load(path string, options ...Option) *Policy {
 	s := apply(settings{}, options)
-	return &Policy{s.caller, sync.OnceValues(func() (*policytest.Sealed, string) {
+	return &Policy{s.caller, sync.OnceValues(func() (*policytest.Sealed, error) {
 		policy, diags := dsl.Load(path, s.Load)
 		sealed, faults := policytest.Seal(policy, s.Runtime)
-		return sealed, describe(policy.Files, append(diags, faults...))
+		return sealed, policy.Err(append(diags, faults...))
 	})}
-}
-
-func describe(files *dsl.Files, diags hcl.Diagnostics) string {
-	var text strings.Builder
-	files.WriteDiagnostics(&text, diags, false)
-	return text.String()
 }

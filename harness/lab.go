@@ -43,10 +43,8 @@ func (p *Policy) start(options []Option) *Lab {
 	if !reflect.ValueOf(s.Options).IsZero() {
 		ginkgo.Fail("The policy is already loaded: pass Vars and Runtime to Load.")
 	}
-	sealed, faults := p.compile()
-	if sealed == nil {
-		ginkgo.Fail(faults)
-	}
+	sealed, err := p.compile()
+	check(err)
 	lab, err := sealed.NewLab(s.caller)
 	check(err)
 	ctx, cancel := context.WithCancel(context.Background())

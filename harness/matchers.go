@@ -32,7 +32,8 @@ func (m *matcher) FailureMessage(any) string        { return m.message("to") }
 func (m *matcher) NegatedFailureMessage(any) string { return m.message("not to") }
 
 func (m *matcher) message(to string) string {
-	return dsl.Printable(fmt.Sprintf("Expected %s %s %s.\n%s", m.subject, to, m.claim, format.IndentString(m.evidence, 1)))
+	evidence := format.IndentString(m.evidence, 1)
+	return dsl.Printable(fmt.Sprintf("Expected %s %s %s.\n%s", m.subject, to, m.claim, evidence))
 }
 
 // FailWith matches the result of a call that failed with an error code.
@@ -67,7 +68,9 @@ func resultMatcher(claim string, holds func(tool.Result) (bool, error)) types.Go
 // BeUntouched matches a host that had no lookup, no connection and no request. Like HaveReceived,
 // it takes a *Host, a *fixtures.Server or a fixtures.Traffic.
 func BeUntouched() types.GomegaMatcher {
-	return trafficMatcher("be untouched", func(traffic fixtures.Traffic, _ *strings.Builder) (bool, error) { return len(traffic) == 0, nil })
+	return trafficMatcher("be untouched", func(traffic fixtures.Traffic, _ *strings.Builder) (bool, error) {
+		return len(traffic) == 0, nil
+	})
 }
 
 // HaveReceived matches a host that got a request for a fixtures.Pattern, such as "POST /lights/{id}",
@@ -96,7 +99,8 @@ func HaveReceived(pattern string, matchers ...types.GomegaMatcher) types.GomegaM
 	})
 }
 
-func trafficMatcher(claim string, holds func(traffic fixtures.Traffic, notes *strings.Builder) (bool, error)) types.GomegaMatcher {
+// trafficMatcher shows the traffic in its messages, and below it any notes that holds writes.
+func trafficMatcher(claim string, holds func(fixtures.Traffic, *strings.Builder) (bool, error)) types.GomegaMatcher {
 	return &matcher{claim: claim, judge: func(actual any) (bool, string, string, error) {
 		subject := "the network"
 		traffic, ok := actual.(fixtures.Traffic)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/revision"
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
@@ -70,16 +72,16 @@ func authorityAt(policy policyFlags, path string) (runtime.Authority, error) {
 
 // authorityInGit is nil if the commit has no such policy.
 func authorityInGit(policy policyFlags, ref string) (runtime.Authority, error) {
-	revision, err := review.OpenRevision(policy.path, ref, policy.varFiles...)
+	commit, err := revision.Open(policy.path, ref, policy.varFiles...)
 	if err != nil {
 		return nil, err
 	}
-	defer revision.Close()
-	if !revision.HasPolicy(policy.path) {
+	defer commit.Close()
+	if !commit.HasPolicy(policy.path) {
 		fmt.Fprintln(os.Stderr, dsl.Printable(fmt.Sprintf("%s has no policy at %s, so all of it is new.", ref, policy.path)))
 		return nil, nil
 	}
-	policy.older, policy.fsys = true, revision
+	policy.older, policy.fsys = true, commit
 	authority, err := authorityAt(policy, policy.path)
 	if err != nil {
 		return nil, fmt.Errorf("those faults are in the policy as it is in %s", ref)
@@ -98,13 +100,11 @@ func printChanges(old, next runtime.Authority, format string) (err error) {
 			Changes   review.Changes `json:"changes"`
 		}{changes.Widens(), old.Digest(), next.Digest(), changes})
 	case "markdown":
-		err = printReport(changes.Markdown())
+		err = printReport(view.ChangesAsMarkdown(changes))
 	default:
-		err = printReport(changes.Text(wantsColour(os.Stdout)))
+		err = printReport(styleOf(os.Stdout).Changes(changes))
 	}
-	if dsl.InGitHubActions() {
-		dsl.WriteAnnotations(os.Stderr, changes.Annotations())
-	}
+	view.Annotate(os.Stderr, changes.Warnings())
 	if err == nil && changes.Widens() {
 		return exitWidened
 	}

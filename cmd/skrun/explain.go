@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
@@ -20,7 +21,8 @@ func explainCommand() *cobra.Command {
 		Long: `Map the policy's profiles, tools, origins and secrets. With a tool, show all that holds for it.
 With a URL too, show its canonical form, the verdict, and the line that decides or the nearest
 miss; the exit status is then 1 if it is refused. No name is looked up and nothing is sent.`,
-		Example:           "  skrun explain --format mermaid\n  skrun explain web-read_page https://docs.example.com/guide/../admin",
+		Example: `  skrun explain --format mermaid
+  skrun explain web-read_page https://docs.example.com/guide/../admin`,
 		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: policy.completeTool,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -34,7 +36,7 @@ miss; the exit status is then 1 if it is refused. No name is looked up and nothi
 			case len(args) == 0:
 				return printMap(review.NewMap(catalog.Authority(), ""), format.chosen())
 			case catalog.Tool(args[0]) == nil:
-				return noSuchTool(catalog, args[0])
+				return fmt.Errorf("the policy has no tool %q.%s", args[0], dsl.Suggest(args[0], toolNames(catalog)))
 			case len(args) == 1:
 				return printMap(review.NewMap(catalog.Authority(), args[0]), format.chosen())
 			}
@@ -46,14 +48,6 @@ miss; the exit status is then 1 if it is refused. No name is looked up and nothi
 	return cmd
 }
 
-func noSuchTool(catalog *runtime.Catalog, name string) error {
-	var names []string
-	for _, t := range catalog.Tools() {
-		names = append(names, t.Name)
-	}
-	return fmt.Errorf("the policy has no tool %q.%s", name, dsl.Suggest(name, names))
-}
-
 func printMap(m review.Map, format string) error {
 	switch format {
 	case "json":
@@ -61,7 +55,7 @@ func printMap(m review.Map, format string) error {
 	case "mermaid":
 		return printReport(m.Mermaid())
 	}
-	return printReport(m.Text())
+	return printReport(view.Inert(m.Text()))
 }
 
 func printVerdict(verdict review.Verdict, format string) (err error) {
@@ -71,7 +65,7 @@ func printVerdict(verdict review.Verdict, format string) (err error) {
 	case "mermaid":
 		err = errors.New("a verdict has no chart; leave out the URL or --format")
 	default:
-		err = printReport(verdict.Text())
+		err = printReport(view.Inert(verdict.Text()))
 	}
 	if err == nil && !verdict.Allowed {
 		return exitFailed

@@ -53,10 +53,3 @@ func (f *newFiles) remove() {
 func alreadyThere(path string) error {
 	return fmt.Errorf("%s already exists, and init overwrites nothing; move it, or name another folder with -c", path)
 }
-
-func liesUnder(folder, path string) bool {
-	folder, _ = filepath.Abs(folder) // with no working folder, Rel fails too
-	path, _ = filepath.Abs(path)
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
-}

@@ -40,10 +40,12 @@ func format(paths []string, check bool) error {
 		diags = append(diags, faults...)
 		for _, name := range names {
 			text, changed, faults := files.Format(name)
-			if diags = append(diags, faults...); !changed {
+			diags = append(diags, faults...)
+			if !changed {
 				continue
 			}
-			if fmt.Println(dsl.Printable(name)); check {
+			fmt.Println(dsl.Printable(name))
+			if check {
 				outcome = exitFailed
 			} else if err := writeFile(name, text); err != nil {
 				return err

@@ -21,7 +21,12 @@ func (f *formatFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.name, "format", f.choices[0], "the report's `format`: "+strings.Join(f.choices, ", "))
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "the same as --format json")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)))
+	completeFormat(cmd, f.choices)
+}
+
+func completeFormat(cmd *cobra.Command, choices []string) {
+	complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", complete))
 }
 
 func (f *formatFlags) check() error {

@@ -16,7 +16,7 @@ import (
 )
 
 func listCommand() *cobra.Command {
-	var view viewFlags
+	var flags viewFlags
 	var asJSON bool
 	var format string
 	cmd := &cobra.Command{
@@ -25,7 +25,7 @@ func listCommand() *cobra.Command {
 		Example: "  skrun list\n  skrun list --json --profile lookup\n  skrun list --format anthropic",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			catalog, err := view.compile(runtime.Options{})
+			catalog, err := flags.compile(runtime.Options{})
 			switch {
 			case err != nil:
 				return err
@@ -37,10 +37,11 @@ func listCommand() *cobra.Command {
 			return printTools(catalog.Tools())
 		},
 	}
-	view.register(cmd)
+	flags.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each tool's name, description, input schema and annotations")
-	cmd.Flags().StringVar(&format, "format", "", "print the tools field of a request to a `provider`: "+strings.Join(dialect.Names(), ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(dialect.Names(), cobra.ShellCompDirectiveNoFileComp)))
+	providers := strings.Join(dialect.Names(), ", ")
+	cmd.Flags().StringVar(&format, "format", "", "print the tools field of a request to a `provider`: "+providers)
+	completeFormat(cmd, dialect.Names())
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
@@ -48,7 +49,8 @@ Its digest is the one in each audit line.`,
 			} else if fault != nil && check {
 				found.Error = fault.Error()
 			}
-			if found.Current = fault == nil; check {
+			found.Current = fault == nil
+			if check {
 				return printLockCheck(found, fault, asJSON)
 			}
 			return writeLock(catalog, found, fault, asJSON)
@@ -67,16 +69,18 @@ func printLockCheck(found lockReport, fault error, asJSON bool) (err error) {
 		err = printJSON(found)
 	case fault == nil:
 		fmt.Printf("%s is current: %s\n", dsl.Printable(found.Path), found.Digest)
+	case found.Changes != nil:
+		fmt.Printf("%s is stale. Since it was written:\n\n", dsl.Printable(found.Path))
+		fmt.Println(styleOf(os.Stdout).Changes(found.Changes))
+		fmt.Println(`If all of that is meant, run "skrun lock" and commit the file.`)
 	default:
 		fmt.Println(dsl.Printable(fault.Error()))
 	}
 	if fault == nil {
 		return err
 	}
-	if dsl.InGitHubActions() {
-		at := hcl.Range{Filename: found.Path, Start: hcl.InitialPos}
-		dsl.WriteAnnotations(os.Stderr, hcl.Diagnostics{dsl.Errorf(at, "The lock does not match the policy", "%v", fault)})
-	}
+	at := hcl.Range{Filename: found.Path, Start: hcl.InitialPos}
+	view.Annotate(os.Stderr, hcl.Diagnostics{dsl.Errorf(at, "The lock does not match the policy", "%v", fault)})
 	return exitFailed
 }
 
@@ -95,7 +99,7 @@ func writeLock(catalog *runtime.Catalog, found lockReport, fault error, asJSON b
 	case found.Current:
 		fmt.Printf("%s is current: %s\n", path, found.Digest)
 	case found.Changes != nil:
-		return printReport(found.Changes.Text(wantsColour(os.Stdout)) + fmt.Sprintf("Wrote %s: %s\n", path, found.Digest))
+		return printReport(styleOf(os.Stdout).Changes(found.Changes) + fmt.Sprintf("Wrote %s: %s\n", path, found.Digest))
 	case errors.Is(fault, fs.ErrNotExist):
 		fmt.Printf("Wrote %s: %s\n", path, found.Digest)
 	default:

@@ -11,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/review"
 )
 
 // exitStatus ends the program with a status, after a command has printed its own account.
@@ -45,18 +47,21 @@ func main() {
 	}
 	status, printed := errors.AsType[exitStatus](err)
 	if !printed {
-		fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(err.Error()))
-		if status = exitUsage; errors.As(err, new(failure)) || isWriteError(err) {
-			status = exitFailed
-		}
+		fmt.Fprintln(os.Stderr, "skrun:", view.Inert(dsl.Printable(err.Error())))
+		status = statusOf(err)
 	}
 	os.Exit(int(status))
 }
 
-// isWriteError reports whether output was lost, which is no fault of usage.
-func isWriteError(err error) bool {
-	cause, ok := errors.AsType[*os.PathError](err)
-	return ok && cause.Op == "write"
+// statusOf tells failed work, such as a download or output that was lost, from bad usage.
+func statusOf(err error) exitStatus {
+	if cause, ok := errors.AsType[*os.PathError](err); ok && cause.Op == "write" {
+		return exitFailed
+	}
+	if errors.As(err, new(failure)) || errors.As(err, new(*review.DownloadError)) {
+		return exitFailed
+	}
+	return exitUsage
 }
 
 func rootCommand() *cobra.Command {

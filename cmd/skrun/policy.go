@@ -29,7 +29,7 @@ type policyFlags struct {
 }
 
 func (f *policyFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.path, "config", "c", "tools.hcl", "the policy: a `path` to a file, or to a folder of *.hcl files")
+	cmd.Flags().StringVarP(&f.path, "config", "c", "tools.hcl", "the policy: the `path` of a file or a folder")
 	cmd.Flags().StringArrayVar(&f.vars, "var", nil, "set a variable, as `name=value`")
 	cmd.Flags().StringArrayVar(&f.varFiles, "var-file", nil, "set variables from a `file` of name = value lines")
 	cobra.CheckErr(cmd.MarkFlagFilename("config", "hcl"))
@@ -65,7 +65,7 @@ func (f *policyFlags) compile(options runtime.Options) (*runtime.Catalog, error)
 
 // report prints diagnostics, and returns exitUsage if any is an error.
 func report(files *dsl.Files, diags hcl.Diagnostics) error {
-	files.WriteDiagnostics(os.Stderr, diags, wantsColour(os.Stderr))
+	fmt.Fprint(os.Stderr, styleOf(os.Stderr).Diagnostics(files, diags))
 	if diags.HasErrors() {
 		return exitUsage
 	}
@@ -107,12 +107,18 @@ func (f *viewFlags) narrow(catalog *runtime.Catalog) (_ *runtime.Catalog, err er
 }
 
 // completeTool offers the policy's tool names for a command's first argument.
-func (f *policyFlags) completeTool(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+func (f *policyFlags) completeTool(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	load, _ := f.options() // a half-typed command line completes what it can
-	if catalog, _, _ := runtime.Load(f.path, load, runtime.Options{WithoutNative: true}); catalog != nil && len(args) == 0 {
-		for _, t := range catalog.Tools() {
-			names = append(names, t.Name)
-		}
+	catalog, _, _ := runtime.Load(f.path, load, runtime.Options{WithoutNative: true})
+	if catalog == nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	return toolNames(catalog), cobra.ShellCompDirectiveNoFileComp
+}
+
+func toolNames(catalog *runtime.Catalog) (names []string) {
+	for _, t := range catalog.Tools() {
+		names = append(names, t.Name)
+	}
+	return names
 }

@@ -12,14 +12,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func wantsColour(file *os.File) bool {
-	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+func styleOf(file *os.File) view.Style {
+	return view.Style{Colour: isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 // printJSON prints a value on one line for a program, and indented for a person.
@@ -62,7 +63,8 @@ func terminalApprover() runtime.Approver {
 	return func(_ context.Context, approval runtime.Approval) (bool, error) {
 		asking.Lock()
 		defer asking.Unlock()
-		_ = discardTypedAhead(os.Stdin) // a stray "y" must not approve what nobody has seen; reading reports a broken terminal
+		// A stray "y" must not approve what nobody has seen. If the terminal is broken, the read below says so.
+		_ = discardTypedAhead(os.Stdin)
 		fmt.Fprintf(os.Stderr, "%s wants to send:\n\n%s\nSend it? [y/N] ", approval.Tool, approval)
 		answer, err := answers.ReadString('\n')
 		answer = strings.ToLower(strings.TrimSpace(answer))

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"fmt"
 	"os"
 	"regexp"
@@ -10,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/harness/policytest"
 )
 
@@ -35,7 +33,7 @@ nothing leaves this machine.`,
 		RunE: flags.run,
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.pattern, "run", "", "run only the checks whose \"group: name\" matches a regular `expression`")
+	cmd.Flags().StringVar(&flags.pattern, "run", "", "run only the checks whose \"group: name\" matches a `regexp`")
 	cmd.Flags().StringVar(&flags.junit, "junit", "", "also write the report to a `file` as JUnit XML")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the report as JSON")
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "list every probe, and explain every failure")
@@ -56,9 +54,7 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.asJSON {
 		annotations = os.Stderr // where GitHub reads them too
 	}
-	if dsl.InGitHubActions() {
-		dsl.WriteAnnotations(annotations, diags)
-	}
+	view.Annotate(annotations, diags)
 	if err := report(plan.Files, diags); err != nil {
 		return err
 	}
@@ -69,31 +65,27 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return failure{err}
 	}
-	if dsl.InGitHubActions() {
-		found.WriteAnnotations(annotations)
-	}
+	view.Annotate(annotations, view.TestFailures(found))
 	if err := f.write(found); err != nil || found.Passed {
 		return err
 	}
 	return exitFailed
 }
 
-func (f *testFlags) write(found *policytest.Report) error {
-	if !f.asJSON {
-		out := bufio.NewWriter(os.Stdout)
-		found.WriteText(out, policytest.Style{Colour: wantsColour(os.Stdout), Verbose: f.verbose})
-		if err := out.Flush(); err != nil {
-			return err
-		}
-	} else if err := printJSON(found); err != nil {
+func (f *testFlags) write(found *policytest.Report) (err error) {
+	if f.asJSON {
+		err = printJSON(found)
+	} else {
+		style := styleOf(os.Stdout)
+		style.Verbose = f.verbose
+		err = printReport(style.Tests(found))
+	}
+	if err != nil || f.junit == "" {
 		return err
 	}
-	if f.junit == "" {
-		return nil
-	}
-	var xml bytes.Buffer
-	if err := found.WriteJUnit(&xml); err != nil {
+	xml, err := view.JUnit(found)
+	if err != nil {
 		return failure{err}
 	}
-	return writeFile(f.junit, xml.Bytes())
+	return writeFile(f.junit, xml)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
@@ -48,11 +49,11 @@ tools hard for a model to use, or risky. It needs no secrets and sends nothing.`
 			catalog, policy, diags := runtime.Load(flags.path, load, runtime.Options{WithoutNative: true})
 			var found validation
 			if catalog != nil {
-				found.Valid, found.Tools, diags = true, len(catalog.Tools()), append(diags, review.Warnings(catalog)...)
+				found.Valid, found.Tools = true, len(catalog.Tools())
+				diags = append(diags, review.Warnings(catalog)...)
 			}
-			if found.add(diags); dsl.InGitHubActions() {
-				dsl.WriteAnnotations(os.Stderr, diags)
-			}
+			found.add(diags)
+			view.Annotate(os.Stderr, diags)
 			if asJSON {
 				err = printJSON(found)
 			} else if report(policy.Files, diags) == nil {
@@ -92,7 +93,8 @@ func (v *validation) add(diags hcl.Diagnostics) {
 func (v *validation) summary(strict bool) string {
 	text := "The policy is valid: " + dsl.Counted(v.Tools, "tool")
 	if v.Warnings > 0 {
-		if text += ", with " + dsl.Counted(v.Warnings, "warning"); strict {
+		text += ", with " + dsl.Counted(v.Warnings, "warning")
+		if strict {
 			text += ", which --strict does not accept"
 		}
 	}

@@ -30,7 +30,8 @@ func (o *Outcome) Explain() string {
 
 func (f Failure) explain() string {
 	lines := []string{strings.ReplaceAll(f.Message, "\n", "\n| ")}
-	if place := oneLine(f.position()); f.Source != "" {
+	if f.Source != "" {
+		place := dsl.OneLine(fmt.Sprintf("%s:%d", f.File, f.Line))
 		margin := "\n  " + strings.Repeat(" ", utf8.RuneCountInString(place)) + " | "
 		lines = append(lines, "  "+place+" | "+strings.ReplaceAll(f.Source, "\n", margin))
 	}
@@ -38,15 +39,16 @@ func (f Failure) explain() string {
 		lines = append(lines, fmt.Sprintf("  %s is %s", value.Expression, showJSON(value.Value)))
 	}
 	if f.Advice != "" {
-		lines = append(lines, indent(f.Advice, "  "))
+		lines = append(lines, dsl.Indent(f.Advice))
 	}
 	return strings.Join(lines, "\n")
 }
 
 // String shows the call, its result and its traffic in order.
 func (c *Call) String() string {
-	return fmt.Sprintf("Call     %s %s\nResult   %s\nTraffic  %s", oneLine(c.Tool), showJSON(c.Arguments), showResult(c.Result),
-		strings.ReplaceAll(c.Traffic.String(), "\n", "\n         "))
+	traffic := strings.ReplaceAll(c.Traffic.String(), "\n", "\n         ")
+	return fmt.Sprintf("Call     %s %s\nResult   %s\nTraffic  %s",
+		dsl.OneLine(c.Tool), showJSON(c.Arguments), showResult(c.Result), traffic)
 }
 
 // showResult leaves out the time and the fields that are empty, and shortens each of the others.
@@ -61,7 +63,8 @@ func showResult(result tool.Result) string {
 		token, _ := decoder.ReadToken()
 		name := token.String()
 		var value jsontext.Value
-		if value, err = decoder.ReadValue(); !slices.Contains([]string{"null", `""`, "false"}, string(value)) {
+		value, err = decoder.ReadValue()
+		if !slices.Contains([]string{"null", `""`, "false"}, string(value)) {
 			fields = append(fields, fmt.Sprintf("%q:%s", name, showJSON(value)))
 		}
 	}
@@ -69,7 +72,7 @@ func showResult(result tool.Result) string {
 }
 
 func showJSON(text []byte) string {
-	return oneLine(tool.Shorten(string(plainJSON(text)), maxShownChars))
+	return dsl.OneLine(tool.Shorten(string(plainJSON(text)), maxShownChars))
 }
 
 // plainJSON undoes needless escapes. Text that is not JSON stays as it is.

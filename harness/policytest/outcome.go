@@ -2,7 +2,6 @@ package policytest
 
 import (
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -38,8 +37,6 @@ type Place struct {
 }
 
 func placeOf(at hcl.Range) Place { return Place{at.Filename, at.Start.Line} }
-
-func (p Place) position() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 
 // Subject identifies a check.
 type Subject struct {

@@ -40,8 +40,11 @@ type Plan struct {
 	path     string
 	options  Options
 	sealed   *Sealed
-	variants map[string]func() (*Sealed, hcl.Diagnostics)
+	variants map[string]compileOnce
 }
+
+// compileOnce compiles a policy when it is first called, and then returns the same result.
+type compileOnce func() (*Sealed, hcl.Diagnostics)
 
 // Check is one test or probe. Checks are independent, and may run at the same time.
 type Check struct {
@@ -53,10 +56,13 @@ type Check struct {
 func (c Check) Run(ctx context.Context) *Outcome {
 	start, outcome := time.Now(), &Outcome{Subject: c.Subject, Status: Passed}
 	c.run(ctx, outcome)
-	if len(outcome.Failures) > 0 {
+	switch {
+	case len(outcome.Failures) > 0:
 		outcome.Status = Failed
-	} else if outcome.Call = nil; outcome.Reason != "" {
-		outcome.Status = Skipped
+	case outcome.Reason != "":
+		outcome.Status, outcome.Call = Skipped, nil
+	default:
+		outcome.Call = nil
 	}
 	outcome.Duration = time.Since(start)
 	return outcome
@@ -66,14 +72,16 @@ func (c Check) Run(ctx context.Context) *Outcome {
 // errors it has no checks.
 func Load(path string, options Options) (*Plan, hcl.Diagnostics) {
 	policy, diags := dsl.Load(path, options.Load)
-	p := &Plan{Files: policy.Files, path: path, options: options, variants: map[string]func() (*Sealed, hcl.Diagnostics){}}
+	p := &Plan{Files: policy.Files, path: path, options: options, variants: map[string]compileOnce{}}
 	sealed, faults := Seal(policy, options.Runtime)
-	p.sealed, diags = sealed, append(diags, faults...)
+	p.sealed = sealed
+	diags = append(diags, faults...)
 	if len(options.Tests) == 0 && sealed != nil {
 		options.Tests = []string{policy.Dir}
 	}
 	suites, faults := p.Files.LoadSuites(options.Tests...)
-	if diags = append(diags, faults...); sealed == nil {
+	diags = append(diags, faults...)
+	if sealed == nil {
 		return p, diags
 	}
 	if len(sealed.catalog.Tools()) == 0 {
@@ -104,7 +112,8 @@ func (p *Plan) checkTest(test *dsl.Test) (diags hcl.Diagnostics) {
 		codes = append(codes, string(code))
 	}
 	if test.Has("expect_error") && !slices.Contains(codes, test.ExpectError) {
-		diags = append(diags, dsl.Errorf(test.At("expect_error"), "Unknown error code", "No call fails with %q.%s", test.ExpectError, dsl.Suggest(test.ExpectError, codes)))
+		diags = append(diags, dsl.Errorf(test.At("expect_error"), "Unknown error code",
+			"No call fails with %q.%s", test.ExpectError, dsl.Suggest(test.ExpectError, codes)))
 	}
 	if _, err := p.sealed.catalog.Profile(test.Profile); err != nil && test.Has("profile") {
 		diags = append(diags, dsl.Errorf(test.At("profile"), "Unknown profile", "This cannot be used: %v", err))
@@ -137,7 +146,7 @@ func (p *Plan) checkFixtures(suite *dsl.Suite) (diags hcl.Diagnostics) {
 
 // variant returns the policy under a test's variables. It is read now, so that a wrong variable is
 // a fault of the test file, and compiled once for all the tests that set the same values.
-func (p *Plan) variant(test *dsl.Test, diags *hcl.Diagnostics) func() (*Sealed, hcl.Diagnostics) {
+func (p *Plan) variant(test *dsl.Test, diags *hcl.Diagnostics) compileOnce {
 	if len(test.Variables) == 0 {
 		return func() (*Sealed, hcl.Diagnostics) { return p.sealed, nil }
 	}
@@ -155,8 +164,9 @@ func (p *Plan) variant(test *dsl.Test, diags *hcl.Diagnostics) func() (*Sealed, 
 			*diags = append(*diags, dsl.Errorf(test.At("variables"), fault.Summary, "%s", fault.Detail))
 		}
 	}
-	p.variants[string(key)] = sync.OnceValues(func() (*Sealed, hcl.Diagnostics) { return Seal(policy, p.options.Runtime) })
-	return p.variants[string(key)]
+	compile := sync.OnceValues(func() (*Sealed, hcl.Diagnostics) { return Seal(policy, p.options.Runtime) })
+	p.variants[string(key)] = compile
+	return compile
 }
 
 // Run runs the plan's checks, several at a time, and reports them in order. The only error is the context's.
@@ -176,7 +186,8 @@ func (p *Plan) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	report := newReport(outcomes)
-	report.Unexercised, report.Untested, report.Duration = p.unexercised(outcomes), p.sealed.untested(), time.Since(start)
+	report.Unexercised, report.Untested = p.unexercised(outcomes), p.sealed.untested()
+	report.Duration = time.Since(start)
 	return report, nil
 }
 
@@ -211,7 +222,8 @@ func (s *Sealed) untested() []string {
 	notes := []string{}
 	for _, block := range s.catalog.Blocks() {
 		if at, ok := s.proxies[block.Name]; ok {
-			notes = append(notes, fmt.Sprintf("The proxy of %s (%s): calls went directly. Behind a proxy, addresses are not checked.", title(block), dsl.Place(at)))
+			notes = append(notes, fmt.Sprintf("The proxy of %s (%s): calls went directly. "+
+				"Behind a proxy, addresses are not checked.", title(block), dsl.Place(at)))
 		}
 		if block.ClientCert != "" {
 			notes = append(notes, fmt.Sprintf("The client certificate of %s: no fixture asks for one.", title(block)))

@@ -2,6 +2,7 @@ package policytest_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -31,11 +32,10 @@ func (p project) load() (*policytest.Plan, string) {
 		files[name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	plan, diags := policytest.Load("tools.hcl", policytest.Options{Load: dsl.Options{FS: files}})
-	var faults strings.Builder
-	if diags.HasErrors() {
-		plan.Files.WriteDiagnostics(&faults, diags, false)
+	if err := plan.Files.Err(diags); err != nil {
+		return plan, err.Error()
 	}
-	return plan, faults.String()
+	return plan, ""
 }
 
 func (p project) plan() *policytest.Plan {
@@ -52,9 +52,14 @@ func run(plan *policytest.Plan) *policytest.Report {
 	return report
 }
 
+// text explains each check that did not pass.
 func text(report *policytest.Report) string {
 	var out strings.Builder
-	report.WriteText(&out, policytest.Style{})
+	for _, o := range report.Outcomes {
+		if o.Status != policytest.Passed {
+			fmt.Fprintf(&out, "%s: %s\n%s\n\n", o.FullName(), o.Reason, dsl.Indent(o.Explain()))
+		}
+	}
 	return out.String()
 }
 

@@ -38,7 +38,8 @@ type Coverage struct {
 	Tools []string `json:"tools"`
 }
 
-func countVerdicts(outcomes []*Outcome) (c Counts) {
+// Count counts outcomes by their verdict.
+func Count(outcomes []*Outcome) (c Counts) {
 	for _, o := range outcomes {
 		switch o.Status {
 		case Passed:
@@ -52,16 +53,17 @@ func countVerdicts(outcomes []*Outcome) (c Counts) {
 	return c
 }
 
-func (c Counts) total() int { return c.Passed + c.Failed + c.Skipped }
-
 func newReport(outcomes []*Outcome) *Report {
 	of := func(kind Kind) []*Outcome {
 		return slices.DeleteFunc(slices.Clone(outcomes), func(o *Outcome) bool { return o.Kind != kind })
 	}
-	all, hosts := countVerdicts(outcomes), sumHosts(outcomes)
+	all, hosts := Count(outcomes), sumHosts(outcomes)
 	unnamed := func(count HostCount) bool { return count.Host == "" }
 	return &Report{
-		Passed: all.Failed == 0 && all.Passed > 0, Outcomes: outcomes, Tests: countVerdicts(of(Test)), Probes: countVerdicts(of(Probe)),
+		Passed:     all.Failed == 0 && all.Passed > 0,
+		Outcomes:   outcomes,
+		Tests:      Count(of(Test)),
+		Probes:     Count(of(Probe)),
 		Hosts:      slices.DeleteFunc(slices.Clone(hosts), unnamed),
 		ProbeHosts: slices.DeleteFunc(hosts, func(count HostCount) bool { return !unnamed(count) }),
 	}
@@ -80,22 +82,8 @@ func sumHosts(outcomes []*Outcome) []HostCount {
 		}
 	}
 	rows := slices.AppendSeq([]HostCount{}, maps.Values(sums))
-	slices.SortFunc(rows, func(a, b HostCount) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Host, b.Host)) })
+	slices.SortFunc(rows, func(a, b HostCount) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Host, b.Host))
+	})
 	return rows
 }
-
-// groups splits the outcomes where their group changes.
-func (r *Report) groups() (groups [][]*Outcome) {
-	for i, o := range r.Outcomes {
-		if i == 0 || o.Group != r.Outcomes[i-1].Group {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], o)
-	}
-	return groups
-}
-
-// checkedNothing is the fault of a run that has no failure to show.
-const checkedNothing = "No test or probe ran, and a run that checked nothing does not pass."
-
-func (r *Report) empty() bool { return !r.Passed && r.Tests.Failed+r.Probes.Failed == 0 }

@@ -69,7 +69,8 @@ func requestValue(request fixtures.Request, words []string) cty.Value {
 		for i, text := range texts {
 			values[i] = textValue(text)
 		}
-		if query[name] = values[0]; len(values) > 1 {
+		query[name] = values[0]
+		if len(values) > 1 {
 			query[name] = cty.TupleVal(values)
 		}
 	}

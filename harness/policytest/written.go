@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/skrun/skrun/dsl"
@@ -24,13 +23,13 @@ import (
 type writtenTest struct {
 	*dsl.Test
 	files  *dsl.Files
-	policy func() (*Sealed, hcl.Diagnostics)
+	policy compileOnce
 }
 
 func (t *writtenTest) run(ctx context.Context, o *Outcome) {
 	lab, err := t.stage()
 	if err != nil {
-		o.Failures = append(o.Failures, t.failure(t.Source, "variables", "With these variables the policy is faulty: %v", err))
+		o.Failures = []Failure{t.failure(t.Source, "variables", "With these variables the policy is faulty: %v", err)}
 		return
 	}
 	defer lab.Close()
@@ -114,17 +113,19 @@ func (t *writtenTest) leaks(sealed *Sealed, call *Call) (failures []Failure) {
 	leaks := byHost(call.Traffic.Leaks())
 	for _, host := range slices.Sorted(maps.Keys(leaks)) {
 		got, fixture := describeContact(leaks[host]), t.Fixture(host)
+		why := sealed.whyAllowed(call.target, host)
 		if fixture == nil {
 			failures = append(failures, Failure{
 				Message: fmt.Sprintf("%s has no fixture, but got %s.", host, got),
-				Advice:  fmt.Sprintf("%sIf the tool should reach it, add:\n\n  fixture %q {}", sealed.whyAllowed(call.target, host), host),
+				Advice:  fmt.Sprintf("%sIf the tool should reach it, add:\n\n  fixture %q {}", why, host),
 			})
 			continue
 		}
 		failure := t.failure(fixture.Source, "forbidden", "%s is forbidden, but got %s.", host, got)
-		failure.Advice = strings.TrimSpace(sealed.whyAllowed(call.target, host))
+		failure.Advice = strings.TrimSpace(why)
 		if fixture.Has("resolves_to") && len(leaks[host]) == leaks[host].Count(fixtures.KindLookup) {
-			failure.Advice += "\nA lookup counts as contact. To test where an allowed name resolves, remove forbidden and assert on its requests."
+			failure.Advice += "\nA lookup counts as contact. " +
+				"To test where an allowed name resolves, remove forbidden and assert on its requests."
 		}
 		failures = append(failures, failure)
 	}
@@ -148,7 +149,8 @@ func (s *Sealed) wayTo(name, host string) (*dsl.Host, string) {
 			break
 		}
 		for _, entry := range block.AllowedHosts {
-			if u.Path = entry.Path + "/"; entry.Allows(u) {
+			u.Path = entry.Path + "/"
+			if entry.Allows(u) {
 				return &entry, u.String()
 			}
 		}
@@ -163,7 +165,8 @@ func (t *writtenTest) wrongResult(result tool.Result) *Failure {
 	case result.Error == nil:
 		return new(t.failure(t.Source, "expect_error", "The call succeeded, but should fail with %s.", t.ExpectError))
 	case t.ExpectError != "":
-		return new(t.failure(t.Source, "expect_error", "The call should fail with %s, but failed with %v", t.ExpectError, result.Error))
+		return new(t.failure(t.Source, "expect_error", "The call should fail with %s, but failed with %v",
+			t.ExpectError, result.Error))
 	}
 	failure := t.failure(t.Source, "expect_error", "The call should succeed, but failed with %v", result.Error)
 	if result.Code() == tool.ApprovalRequired {
@@ -178,7 +181,8 @@ func missingRoutes(traffic fixtures.Traffic) (failures []Failure) {
 		if r := event.Request; r.Unrouted && !event.Undeclared && r.Path != robotsPath {
 			failures = append(failures, Failure{
 				Message: fmt.Sprintf("%s has no route for %s %s, so it answered 404.", event.Host, r.Method, r.Path),
-				Advice:  fmt.Sprintf("Add to fixture %q:\n\n  route \"%s %s\" { %s }", event.Host, r.Method, r.Path, answerFor(r)),
+				Advice: fmt.Sprintf("Add to fixture %q:\n\n  route \"%s %s\" { %s }",
+					event.Host, r.Method, r.Path, answerFor(r)),
 			})
 		}
 	}
@@ -204,7 +208,8 @@ func (t *writtenTest) control(ctx context.Context, result tool.Result) fixtures.
 	}
 	defer lab.Close()
 	traffic := lab.Ungated(ctx, result.URL, nil)
-	if len(traffic.Leaks()) == 0 && result.Code() == tool.RedirectNotAllowed { // a page's refresh, which a plain client ignores
+	if len(traffic.Leaks()) == 0 && result.Code() == tool.RedirectNotAllowed {
+		// It was a page's refresh, which a plain client ignores.
 		traffic = lab.Ungated(ctx, result.Error.Detail, nil)
 	}
 	return traffic

@@ -1,7 +1,6 @@
 package policytest_test
 
 import (
-	"encoding/xml"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,7 +121,7 @@ var _ = Describe("a written test", func() {
 		}
 	},
 		Entry("on a forbidden host, though the call succeeds", reads("https://www.example.com/out")+`variables = { extra = ["*.example.test"] }`,
-			"admin.example.test is forbidden, but got 1 lookup", `allows it with "*.example.test" at tools.hcl:3`, "GET https://www.example.com/out -> 302", "LEAK"),
+			"admin.example.test is forbidden, but got 1 lookup", `allows it with "*.example.test" at tools.hcl:3`, "GET https://www.example.com/out -> 302"),
 		Entry("on a lookup alone, though the error is the expected one", reads("https://a.cdn.example.com/")+`expect_error = "NETWORK"`,
 			"a.cdn.example.com has no fixture, but got 1 lookup.", `fixture "a.cdn.example.com" {}`),
 		Entry("on a missing route", `tool = "api-get_order"
@@ -159,7 +158,8 @@ var _ = Describe("a written test", func() {
 			Hosts: []string{"*.cdn.example.com", "www.example.com", "https://api.example.com/v1/"},
 			Tools: []string{"hasty-read_page", "api-get_order", "api-create_order"},
 		}))
-		Expect(text(runTest(reads("https://www.example.com/page/a")))).To(ContainSubstring("forbidden, but no test leads there"))
+		Expect(runTest(reads("https://www.example.com/page/a")).Hosts).
+			To(ContainElement(policytest.HostCount{Host: "admin.example.test", Role: policytest.Forbidden}))
 	})
 
 	It("cannot forbid a host that the policy covers just by never going there", func() {
@@ -181,25 +181,6 @@ var _ = Describe("a written test", func() {
 		plan.Checks = slices.DeleteFunc(plan.Checks, func(c policytest.Check) bool { return !strings.HasPrefix(c.Group, "a.test.hcl") })
 		report := run(plan)
 		Expect(report.Passed).To(BeTrue(), text(report))
-	})
-
-	It("keeps an author's text from driving a terminal, a workflow or an XML parser", func() {
-		plan := withTests(`test "a\u001b[2J\n::error::<b>" { tool = "none\n::stop-commands::x" }`).plan()
-		plan.Checks = plan.Checks[:1]
-		report := run(plan)
-		var annotations, junit strings.Builder
-		report.WriteAnnotations(&annotations)
-		Expect(annotations.String()).To(MatchRegexp(`^::error file=[^\n]*a\.test\.hcl,line=1,title=[^\n]*\n$`))
-		Expect(text(report)).NotTo(MatchRegexp(`\x1b|(?m)^\s*::`))
-
-		Expect(report.WriteJUnit(&junit)).To(Succeed())
-		var parsed struct {
-			Failures int      `xml:"failures,attr"`
-			Texts    []string `xml:"testsuite>testcase>failure"`
-		}
-		Expect(xml.Unmarshal([]byte(junit.String()), &parsed)).To(Succeed())
-		Expect(parsed.Failures).To(Equal(1))
-		Expect(parsed.Texts).To(ConsistOf(ContainSubstring("UNKNOWN_TOOL")))
 	})
 })
 

@@ -34,7 +34,8 @@ func ParseEntry(text string) (Entry, error) {
 		}
 	}
 	if _, err := netip.ParsePrefix(strings.TrimSpace(text)); err == nil { // which would pass for an address and a path
-		return Entry{}, errors.New("a range is not a host; list each address, or list names and put the range in allowed_networks")
+		return Entry{}, errors.New("a range is not a host; list each address, " +
+			"or list names and put the range in allowed_networks")
 	}
 	if address, ok := literal(rest); ok {
 		rest = authority(address.String(), 0)
@@ -44,7 +45,8 @@ func ParseEntry(text string) (Entry, error) {
 	case rest == "" || rest[0] == '/':
 		return Entry{}, errors.New("it names no host")
 	case strings.Contains(rest, "*"):
-		return Entry{}, errors.New(`a wildcard is "*." before a domain of yours, as in "*.example.com"; a path covers all below it without one`)
+		return Entry{}, errors.New(`a wildcard is "*." before a domain of yours, as in "*.example.com"; ` +
+			`a path covers all below it without one`)
 	case strings.ContainsAny(rest, "?#"):
 		return Entry{}, errors.New("an entry is matched by host and path, so it cannot have a query or a fragment")
 	}
@@ -123,7 +125,8 @@ func (e Entry) Allows(u URL) bool {
 
 // Covers reports whether e permits every URL that other does.
 func (e Entry) Covers(other Entry) bool {
-	hosts := e.matchesHost(other.Host) && (e.Wildcard || !other.Wildcard) || e.Wildcard && other.Wildcard && e.Host == other.Host
+	hosts := e.matchesHost(other.Host) && (e.Wildcard || !other.Wildcard) ||
+		e.Wildcard && other.Wildcard && e.Host == other.Host
 	missed := func(origin URL) bool { return origin.Port != e.portFor(origin.Scheme) }
 	return hosts && under(other.Path, e.Path) && !slices.ContainsFunc(other.Origins(), missed)
 }

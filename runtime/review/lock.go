@@ -41,8 +41,12 @@ type StaleError struct {
 }
 
 func (e *StaleError) Error() string {
-	return fmt.Sprintf("%s is stale. Since it was written:\n\n%s\n\nIf all of that is meant, run \"skrun lock\" and commit the file.",
-		e.Path, strings.TrimSpace(e.Changes.Text(false)))
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s is stale. Since it was written:\n\n", e.Path)
+	for _, change := range e.Changes {
+		fmt.Fprintf(&text, "  %s: %s\n", change.Effect, change)
+	}
+	return text.String() + "\nIf all of that is meant, run \"skrun lock\" and commit the file."
 }
 
 // CheckLock returns nil if a lock file records exactly what a catalog's policy allows, and a

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/internal/canonical"
 	"github.com/skrun/skrun/runtime/tool"
@@ -88,16 +88,11 @@ func appendValue(out, value []byte, newLine string) []byte {
 	}
 }
 
-// invisible reports whether a character could hide text from a reviewer, or move it.
-func invisible(r rune) bool {
-	return r > '~' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-}
-
 // visibleJSON escapes the invisible characters, which can occur only inside strings.
 func visibleJSON(text []byte) []byte {
 	var out []byte
 	for {
-		i := bytes.IndexFunc(text, invisible)
+		i := bytes.IndexFunc(text, dsl.IsInvisible)
 		if i < 0 {
 			return append(out, text...)
 		}

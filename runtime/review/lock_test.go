@@ -93,7 +93,7 @@ web_reader "web" {
 		check := func(f files, lock string) error { return review.CheckLock(f.with("tools.lock", lock).catalog(), "") }
 
 		It("matches as git or an editor may have saved it", func() {
-			policy := shop(`description = ` + quotedHostile)
+			policy := shop(`description = ` + `"a\u001b[2J\r\u202e\u200b\n# b"`)
 			lock := lockOf(policy)
 			for _, saved := range []string{lock, strings.ReplaceAll(lock, "\n", "\r\n"), "\ufeff" + lock, strings.TrimSpace(lock), lock + "\n\n"} {
 				Expect(check(policy, saved)).To(Succeed())

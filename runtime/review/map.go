@@ -8,7 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 )
 
@@ -164,7 +163,7 @@ func (m Map) Text() string {
 	for _, block := range m.Blocks {
 		block.writeText(&text)
 	}
-	return dsl.Inert(text.String()) + "digest " + m.Digest + "\n"
+	return text.String() + "digest " + m.Digest + "\n"
 }
 
 func (b MapBlock) writeText(out *bytes.Buffer) {

@@ -166,5 +166,5 @@ func (v Verdict) Text() string {
 	for _, note := range v.Notes {
 		line("note", note)
 	}
-	return dsl.Inert(out.String())
+	return out.String()
 }

@@ -15,31 +15,31 @@ import (
 // placeholder stands in for a server that nothing names. No such host can exist, so no secret can go astray.
 const placeholder = "https://api.example.invalid"
 
-// api is what the template needs of an openapi block.
+// api holds what goes into an openapi block.
 type api struct {
-	Spec, SpecURL      string
-	Server, ServerNote string
-	HasReads           bool
-	Example            []string // the first few reads or, with none, one write
-	Elsewhere          []string // the reads that have servers of their own
-	Auth               []auth
+	spec, specURL      string
+	server, serverNote string
+	hasReads           bool
+	example            []string // the first few reads or, with none, one write
+	elsewhere          []string // the reads that have servers of their own
+	auth               []auth
 }
 
 func newAPI(options Options) *api {
-	a := &api{Spec: options.Spec, SpecURL: options.SpecURL, Auth: authOf(options.Overview)}
+	a := &api{spec: options.Spec, specURL: options.SpecURL, auth: authOf(options.Overview)}
 	a.chooseServer(options)
 	for _, op := range options.Overview.Operations {
 		switch {
 		case !tool.IsRead(op.Method):
 		case isElsewhere(op, options.Overview):
-			a.Elsewhere = append(a.Elsewhere, op.ID)
-		case len(a.Example) < 2:
-			a.HasReads, a.Example = true, append(a.Example, op.ID)
+			a.elsewhere = append(a.elsewhere, op.ID)
+		case len(a.example) < 2:
+			a.hasReads, a.example = true, append(a.example, op.ID)
 		}
 	}
 	for _, op := range options.Overview.Operations {
-		if a.Example == nil && !isElsewhere(op, options.Overview) {
-			a.Example = []string{op.ID}
+		if a.example == nil && !isElsewhere(op, options.Overview) {
+			a.example = []string{op.ID}
 		}
 	}
 	return a
@@ -64,22 +64,24 @@ func (a *api) chooseServer(options Options) {
 	}
 	switch {
 	case len(options.Hosts) > 0:
-		a.Server = serverAt(options.Hosts[0], servers, basePath)
+		a.server = serverAt(options.Hosts[0], servers, basePath)
 	case len(servers) == 0:
-		a.Server, a.ServerNote = placeholder+basePath, "The spec does not say where the API is. Put its address here."
+		a.server, a.serverNote = placeholder+basePath, "The spec does not say where the API is. Put its address here."
 	default:
 		server := servers[0]
-		if i := slices.IndexFunc(servers, func(u allow.URL) bool { return u.Scheme == "https" && u.Host == server.Host }); i >= 0 {
+		isSecure := func(u allow.URL) bool { return u.Scheme == "https" && u.Host == server.Host }
+		if i := slices.IndexFunc(servers, isSecure); i >= 0 {
 			server = servers[i]
 		}
-		if a.Server = strings.TrimRight(server.String(), "/"); server.Scheme == "http" && !server.IsLoopback() {
-			a.Server = "https" + strings.TrimPrefix(a.Server, "http")
-			a.ServerNote = "The spec says http. This is https, so that nothing is sent unencrypted unless you choose that."
+		a.server = strings.TrimRight(server.String(), "/")
+		if server.Scheme == "http" && !server.IsLoopback() {
+			a.server = "https" + strings.TrimPrefix(a.server, "http")
+			a.serverNote = "The spec says http. This is https, so that nothing is sent unencrypted unless you choose that."
 		}
 	}
-	if u, err := allow.Parse(a.Server); err == nil && u.Scheme == "http" && !u.IsLoopback() {
-		for i := range a.Auth {
-			a.Auth[i].Attributes = append(a.Auth[i].Attributes, "allow_http = true # anyone on the way can read it")
+	if u, err := allow.Parse(a.server); err == nil && u.Scheme == "http" && !u.IsLoopback() {
+		for i := range a.auth {
+			a.auth[i].attributes = append(a.auth[i].attributes, "allow_http = true # anyone on the way can read it")
 		}
 	}
 }
@@ -87,8 +89,10 @@ func (a *api) chooseServer(options Options) {
 // declaredServers lists the spec's servers, with the relative ones completed if it was downloaded.
 func declaredServers(options Options) []string {
 	servers := slices.Clone(options.Overview.Servers)
-	if i := slices.IndexFunc(options.Overview.Operations, func(op openapi.OperationInfo) bool { return op.Server != "" }); i >= 0 && servers == nil {
-		servers = []string{options.Overview.Operations[i].Server}
+	for _, op := range options.Overview.Operations {
+		if servers == nil && op.Server != "" {
+			servers = []string{op.Server}
+		}
 	}
 	base, err := allow.Parse(options.SpecURL)
 	if err != nil {
@@ -119,13 +123,13 @@ func serverAt(host string, declared []allow.URL, basePath string) string {
 }
 
 func (a *api) notes() (notes []string) {
-	if strings.HasPrefix(a.Server, placeholder) {
+	if strings.HasPrefix(a.server, placeholder) {
 		notes = append(notes, "The spec does not say where the API is: set server_url.")
 	}
-	if !a.HasReads {
-		notes = append(notes, "The spec has no reads, so the policy offers one write, which needs a person's approval: see include.")
+	if !a.hasReads {
+		notes = append(notes, "The spec has no reads, so the policy offers one write, which needs approval: see include.")
 	}
-	for _, auth := range a.Auth {
+	for _, auth := range a.auth {
 		notes = append(notes, fmt.Sprintf("Real calls need %s in the environment.", strings.Join(auth.secrets, " and ")))
 	}
 	return notes

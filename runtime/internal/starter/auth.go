@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,8 +16,8 @@ import (
 
 // auth is one auth block.
 type auth struct {
-	Kind       string
-	Attributes []string
+	kind       string
+	attributes []string
 	secrets    []string
 }
 
@@ -44,7 +43,9 @@ func authOf(spec *openapi.Overview) []auth {
 			choices = append(choices, block)
 		}
 	}
-	slices.SortStableFunc(choices, func(a, b auth) int { return cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)) })
+	slices.SortStableFunc(choices, func(a, b auth) int {
+		return slices.Index(kinds, a.kind) - slices.Index(kinds, b.kind)
+	})
 	return choices[:min(1, len(choices))]
 }
 
@@ -58,32 +59,39 @@ func authFor(ref *openapi3.SecuritySchemeRef, scopes []string, position int) (bl
 		if position > 0 {
 			name += fmt.Sprint("_", position+1)
 		}
-		block.secrets, block.Attributes = append(block.secrets, name), append(block.Attributes, fmt.Sprintf("%s = secret_env(%q)", attribute, name))
+		block.secrets = append(block.secrets, name)
+		block.attributes = append(block.attributes, fmt.Sprintf("%s = secret_env(%q)", attribute, name))
 	}
 	switch scheme := ref.Value; {
 	case scheme.Type == "apiKey" && canPlace(scheme.In, scheme.Name):
-		block.Kind = "api_key"
+		block.kind = "api_key"
 		secret("key")
-		block.Attributes = append(block.Attributes, "in = "+quote(scheme.In), "name = "+quote(scheme.Name))
+		block.attributes = append(block.attributes, "in = "+quote(scheme.In), "name = "+quote(scheme.Name))
 	case scheme.Type == "http" && strings.EqualFold(scheme.Scheme, "basic"):
-		block.Kind = "basic"
+		block.kind = "basic"
 		secret("username")
 		secret("password")
 	case tokenURL(scheme) != "":
-		block.Kind, block.Attributes = "oauth2", []string{"token_url = " + quote(tokenURL(scheme)) + " # from the spec; the client secret goes here"}
+		block.kind = "oauth2"
+		block.attributes = []string{"token_url = " + quote(tokenURL(scheme)) + " # from the spec; the client secret goes here"}
 		secret("client_id")
-		if secret("client_secret"); len(scopes) > 0 {
-			block.Attributes = append(block.Attributes, "scopes = "+list(scopes))
+		secret("client_secret")
+		if len(scopes) > 0 {
+			block.attributes = append(block.attributes, "scopes = "+list(scopes))
 		}
-	case scheme.Type == "http" && strings.EqualFold(scheme.Scheme, "bearer"), scheme.Type == "oauth2", scheme.Type == "openIdConnect":
-		block.Kind = "bearer"
+	case scheme.Type == "http" && strings.EqualFold(scheme.Scheme, "bearer"),
+		scheme.Type == "oauth2", scheme.Type == "openIdConnect":
+		block.kind = "bearer"
 		secret("token")
 	}
-	return block, block.Kind != ""
+	return block, block.kind != ""
 }
 
 func canPlace(in, name string) bool {
-	return in == "query" && name != "" || httpguts.ValidHeaderFieldName(name) && (in == "cookie" || in == "header" && !egress.OwnsHeader(name))
+	if in == "query" {
+		return name != ""
+	}
+	return httpguts.ValidHeaderFieldName(name) && (in == "cookie" || in == "header" && !egress.OwnsHeader(name))
 }
 
 // tokenURL is where a scheme's client credentials can safely be sent, if anywhere.
@@ -92,7 +100,10 @@ func tokenURL(scheme *openapi3.SecurityScheme) string {
 		return ""
 	}
 	u, err := allow.Parse(scheme.Flows.ClientCredentials.TokenURL)
-	if _, ungrantable := allow.ParseEntry(u.Origin()); err != nil || ungrantable != nil || u.Scheme != "https" && !u.IsLoopback() {
+	if err != nil || u.Scheme != "https" && !u.IsLoopback() {
+		return ""
+	}
+	if _, err := allow.ParseEntry(u.Origin()); err != nil {
 		return ""
 	}
 	return u.String()

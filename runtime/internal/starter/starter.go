@@ -2,16 +2,12 @@
 package starter
 
 import (
-	"bytes"
-	"embed"
+	"cmp"
 	"errors"
-	"slices"
-	"strings"
-	"text/template"
+	"fmt"
+	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
@@ -29,6 +25,27 @@ type Options struct {
 	Hosts []string
 }
 
+// UseSpec reads the spec at a path, and sets Spec and Overview.
+func (o *Options) UseSpec(path string) (err error) {
+	var files dsl.Files
+	folder := filepath.Dir(o.Path)
+	o.Overview, err = openapi.Inspect(path, func(name string) ([]byte, error) {
+		text, err := files.ReadTextUnder(dsl.Path(name), openapi.MaxSpecBytes, filepath.Dir(path), folder, path)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return text, nil
+	})
+	o.Spec = filepath.ToSlash(path)
+	if !filepath.IsAbs(path) || dsl.LiesUnder(folder, path) {
+		from, _ := filepath.Abs(folder) // with no working folder, Rel fails too
+		to, _ := filepath.Abs(path)
+		relative, _ := filepath.Rel(from, to)
+		o.Spec = filepath.ToSlash(cmp.Or(relative, to))
+	}
+	return err
+}
+
 // Files is a first policy and its tests.
 type Files struct {
 	Policy, Tests []byte
@@ -37,52 +54,36 @@ type Files struct {
 	Notes []string
 }
 
-// New writes the files' text. It reads the spec, and writes nothing to the disk.
+// New makes the files' text. It reads the spec, and writes nothing to the disk.
 func New(options Options) (*Files, error) {
-	files := new(Files)
-	policy := struct {
-		API   *api
-		Hosts []string
-	}{Hosts: options.Hosts}
+	files, policy, readerHosts := new(Files), new(file), options.Hosts
+	policy.line(policyHeader)
 	if options.Spec != "" {
-		policy.API = newAPI(options)
-		policy.Hosts, files.Notes = options.Hosts[min(1, len(options.Hosts)):], policy.API.notes()
+		api := newAPI(options)
+		api.write(policy)
+		files.Notes = api.notes()
+		readerHosts = readerHosts[min(1, len(readerHosts)):]
 	}
-	files.Policy = render("policy.hcl.tmpl", policy)
-	catalog, diags := compile(options.Path, files.Policy)
-	if diags.HasErrors() {
-		first := diags[slices.IndexFunc(diags, func(diag *hcl.Diagnostic) bool { return diag.Severity == hcl.DiagError })]
-		return nil, errors.New(first.Detail)
+	if len(readerHosts) > 0 {
+		policy.line(readerBlock, list(readerHosts))
 	}
-	files.Tools, files.Tests = len(catalog.Tools()), render("tests.hcl.tmpl", newTests(catalog, options.Overview))
+	files.Policy = policy.formatted()
+	catalog, err := compile(options.Path, files.Policy)
+	if err != nil {
+		return nil, err
+	}
+	files.Tools, files.Tests = len(catalog.Tools()), testsFor(catalog, options.Overview)
 	return files, nil
 }
 
-func compile(path string, text []byte) (*runtime.Catalog, hcl.Diagnostics) {
+// compile reports only the first fault, as the author has no file yet in which to see the lines.
+func compile(path string, text []byte) (*runtime.Catalog, error) {
 	policy, diags := dsl.Parse(path, text, dsl.Options{})
 	catalog, faults := runtime.Compile(policy, runtime.Options{})
-	return catalog, append(diags, faults...)
-}
-
-//go:embed *.tmpl
-var templates embed.FS
-
-func render(name string, data any) []byte {
-	functions := template.FuncMap{"quote": quote, "list": list}
-	var text bytes.Buffer
-	if err := template.Must(template.New(name).Funcs(functions).ParseFS(templates, name)).Execute(&text, data); err != nil {
-		panic(err) // the templates are ours, and tested
+	for _, diag := range append(diags, faults...) {
+		if diag.Severity == hcl.DiagError {
+			return nil, errors.New(diag.Detail)
+		}
 	}
-	return hclwrite.Format(text.Bytes())
-}
-
-// quote writes a string on one line, so that nothing in it is HCL.
-func quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
-
-func list(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = quote(text)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	return catalog, nil
 }

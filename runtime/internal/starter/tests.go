@@ -14,67 +14,114 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// tests is what the template needs of a test file.
-type tests struct {
-	Outside  string
-	Calls    []call
-	Refusals []refusal
-}
+const outsideHost = "outside.example.invalid"
 
-// call is one that succeeds. Its Arguments and Reply are HCL.
+const testsHeader = `# "skrun test" runs these in a sealed network, where only the fixtures exist. It needs no secrets.
+# It also derives probes of its own from the policy.
+
+fixture %q { forbidden = true }`
+
+const reachesItsHost = `
+  fixture %s {
+    route "/{path...}" { %s }
+  }
+
+  assert { condition = result.status == 200 }
+}`
+
+const redirectsOutside = `route "/{path...}" {
+      status = 302
+      headers = { Location = "https://%[1]s/" }
+    }
+  }
+
+  assert { condition = length(requests[%[1]q]) == 0 }
+}`
+
+// A call is what a test asks of a tool. Its arguments are HCL, and may be empty.
 type call struct {
-	Tool, Arguments, Host, Reply, RedirectError string
-	ReadsRobots, Approve                        bool
+	tool, arguments string
+	approve         bool
 }
 
-// refusal is a call that sends nothing.
-type refusal struct{ Name, Tool, Arguments, Error string }
-
-func newTests(catalog *runtime.Catalog, spec *openapi.Overview) tests {
-	t := tests{Outside: "outside.example.invalid"}
+func testsFor(catalog *runtime.Catalog, spec *openapi.Overview) []byte {
+	f := new(file)
+	f.line(testsHeader, outsideHost)
 	for _, block := range catalog.Blocks() {
 		if block.Kind == tool.WebReader {
-			t.reader(block)
+			f.readerTests(block)
 		} else {
-			t.api(catalog, block, spec)
+			f.apiTests(catalog, block, spec)
 		}
 	}
-	return t
+	return f.formatted()
 }
 
-func (t *tests) reader(block *runtime.Block) {
+// openTest starts a test block. An empty code expects success.
+func (f *file) openTest(name string, c call, expected tool.Code) {
+	f.line("\ntest %s {\ntool = %s", quote(name), quote(c.tool))
+	if c.arguments != "" {
+		f.line("arguments = %s", c.arguments)
+	}
+	if c.approve {
+		f.line("approve = true")
+	}
+	if expected != "" {
+		f.line("expect_error = %q", expected)
+	}
+}
+
+// refusalTest is a test of a call that sends nothing.
+func (f *file) refusalTest(name, toolName, arguments string, expected tool.Code) {
+	f.openTest(name, call{tool: toolName, arguments: arguments}, expected)
+	f.line("}")
+}
+
+// hostTests show that a call reaches its host, and that a redirect from there fails with a code.
+func (f *file) hostTests(c call, host, reply string, redirected tool.Code) {
+	f.openTest(c.tool+" reaches its host", c, "")
+	f.line(reachesItsHost, quote(host), reply)
+	f.openTest(c.tool+" follows no redirect out of the allowlist", c, redirected)
+	f.line("\nfixture %s {", quote(host))
+	if redirected == tool.RedirectNotAllowed { // a reader asks for robots.txt first
+		f.line("route \"/robots.txt\" { status = 404 }\n")
+	}
+	f.line(redirectsOutside, outsideHost)
+}
+
+func (f *file) readerTests(block *runtime.Block) {
 	name, host := block.Tools[0].Name, block.AllowedHosts[0]
 	page := host.Origins()[0]
 	if host.Wildcard {
 		page.Host = "www." + page.Host
 	}
-	t.Calls = append(t.Calls, call{
-		Tool: name, Arguments: "{ url = " + quote(page.String()) + " }", Host: page.Authority(),
-		Reply: `body = "<title>Home</title><p>Welcome.</p>"`, RedirectError: string(tool.RedirectNotAllowed), ReadsRobots: true,
-	})
-	outside := "{ url = " + quote("https://"+t.Outside+"/") + " }"
-	t.Refusals = append(t.Refusals, refusal{"another host is refused", name, outside, string(tool.DomainNotAllowed)})
+	read := call{tool: name, arguments: object(map[string]string{"url": page.String()})}
+	f.hostTests(read, page.Authority(), `body = "<title>Home</title><p>Welcome.</p>"`, tool.RedirectNotAllowed)
+	outside := object(map[string]string{"url": "https://" + outsideHost + "/"})
+	f.refusalTest("another host is refused", name, outside, tool.DomainNotAllowed)
 }
 
-func (t *tests) api(catalog *runtime.Catalog, block *runtime.Block, spec *openapi.Overview) {
-	if found, ok := simplestCall(catalog, block.Tools); ok {
-		t.Calls = append(t.Calls, found)
-		if found.Approve {
-			t.Refusals = append(t.Refusals, refusal{"a write that nobody approves is not sent", found.Tool, found.Arguments, string(tool.ApprovalRequired)})
-		}
+func (f *file) apiTests(catalog *runtime.Catalog, block *runtime.Block, spec *openapi.Overview) {
+	simplest, host := simplestCall(catalog, block.Tools)
+	if host != "" {
+		f.hostTests(simplest, host, "json = { ok = true }", tool.HTTPStatus)
 	} else if len(block.Tools) > 0 {
-		t.Refusals = append(t.Refusals, refusal{"a call that lacks its arguments is refused", block.Tools[0].Name, "", string(tool.InvalidArguments)})
+		f.refusalTest("a call that lacks its arguments is refused", block.Tools[0].Name, "", tool.InvalidArguments)
+	}
+	if simplest.approve {
+		f.refusalTest("a write that nobody approves is not sent", simplest.tool, simplest.arguments, tool.ApprovalRequired)
 	}
 	for _, op := range spec.Operations {
 		if name := block.Name + "-" + op.Name; !tool.IsRead(op.Method) && catalog.Tool(name) == nil {
-			t.Refusals = append(t.Refusals, refusal{op.Name + " is not offered", name, "", string(tool.UnknownTool)})
+			f.refusalTest(op.Name+" is not offered", name, "", tool.UnknownTool)
 			return
 		}
 	}
 }
 
-// simplestCall finds the tool with the fewest required arguments for which "1" will do.
-func simplestCall(catalog *runtime.Catalog, tools []*tool.Tool) (call, bool) {
+// simplestCall finds the tool with the fewest required arguments for which "1" will do, and the host
+// that it reaches. That is empty if there is no such tool.
+func simplestCall(catalog *runtime.Catalog, tools []*tool.Tool) (simplest call, host string) {
 	arguments := map[*tool.Tool]map[string]string{}
 	for _, t := range tools {
 		arguments[t] = map[string]string{}
@@ -84,17 +131,15 @@ func simplestCall(catalog *runtime.Catalog, tools []*tool.Tool) (call, bool) {
 			}
 		}
 	}
-	for _, t := range slices.SortedStableFunc(slices.Values(tools), func(a, b *tool.Tool) int { return len(arguments[a]) - len(arguments[b]) }) {
+	fewestFirst := func(a, b *tool.Tool) int { return len(arguments[a]) - len(arguments[b]) }
+	for _, t := range slices.SortedStableFunc(slices.Values(tools), fewestFirst) {
 		text, _ := json.Marshal(arguments[t]) // strings cannot fail
 		request, _ := catalog.DryRun(t.Name, text)
 		if u, err := allow.Parse(request.URL); err == nil {
-			return call{
-				Tool: t.Name, Arguments: object(arguments[t]), Approve: t.Approval, Host: u.Authority(),
-				Reply: "json = { ok = true }", RedirectError: string(tool.HTTPStatus),
-			}, true
+			return call{t.Name, object(arguments[t]), t.Approval}, u.Authority()
 		}
 	}
-	return call{}, false
+	return call{}, ""
 }
 
 func object(members map[string]string) string {

@@ -57,23 +57,26 @@ func Run(ctx context.Context, out io.Writer) error {
 	d.startServers()
 	policy, diags := dsl.Parse("demo.hcl", source, dsl.Options{FS: specs.FS})
 	catalog, faults := runtime.Compile(policy, runtime.Options{Network: d.network, RootCAs: fixtures.RootCAs()})
-	if d.catalog = catalog; catalog == nil {
-		return errors.Join(append(diags, faults...).Errs()...)
+	if catalog == nil {
+		return policy.Err(append(diags, faults...))
 	}
+	d.catalog = catalog
 	defer catalog.Close()
-	fmt.Fprintf(out, "The policy:\n\n%s\n", indent(string(source)))
+	fmt.Fprintf(out, "The policy:\n\n%s\n", dsl.Indent(string(source)))
 	return errors.Join(d.readPages(ctx), d.control(ctx), d.changeLight(ctx))
 }
 
 func (d *demo) startServers() {
+	pdf := fixtures.Response{Headers: map[string]string{"Content-Type": "application/pdf"}, Body: "%PDF-1.4"}
 	d.b = d.network.Host(hostB).Forbid()
 	d.a = d.network.Host(hostA).
 		Route("GET /pricing", fixtures.HTML("<title>Pricing</title><p>Pro: $20 a month</p>")).
 		Route("GET /slow", fixtures.Response{Delay: 6 * time.Second}).
 		Route("GET /redirect-to-b", fixtures.Redirect(http.StatusFound, d.b.URL("/secret"))).
-		Route("GET /report.pdf", fixtures.Response{Headers: map[string]string{"Content-Type": "application/pdf"}, Body: "%PDF-1.4"}).
+		Route("GET /report.pdf", pdf).
 		Route("GET /2mb", fixtures.HTML("<p>"+strings.Repeat("word ", 400_000)))
-	d.lights = d.network.Host("lights.example.com").Route("POST /v1/Light/{id}", fixtures.JSON(`{"id":"1","on":true,"brightness":60}`))
+	d.lights = d.network.Host("lights.example.com").
+		Route("POST /v1/Light/{id}", fixtures.JSON(`{"id":"1","on":true,"brightness":60}`))
 }
 
 func (d *demo) readPages(ctx context.Context) (err error) {
@@ -87,15 +90,16 @@ func (d *demo) readPages(ctx context.Context) (err error) {
 		if result.Truncated {
 			got += ", truncated"
 		}
-		fmt.Fprintf(table, "  %s\t%d ms\t%s\t%d\t%d\n", read.url, time.Since(start).Milliseconds(), got, len(d.a.Requests())-before, len(d.b.Requests()))
+		fmt.Fprintf(table, "  %s\t%d ms\t%s\t%d\t%d\n",
+			read.url, time.Since(start).Milliseconds(), got, len(d.a.Requests())-before, len(d.b.Requests()))
 		if got != read.want {
 			err = errors.Join(err, fmt.Errorf("%s gave %s, not %s", read.url, got, read.want))
 		}
 	}
 	table.Flush()
 	leaks := d.network.Traffic().Leaks()
-	fmt.Fprintf(d.out, "\nServer A logged %d requests. Server B logged %d. Lookups of and connections to forbidden hosts: %d.\n",
-		len(d.a.Requests()), len(d.b.Requests()), len(leaks))
+	fmt.Fprintf(d.out, "\nServer A logged %d requests. Server B logged %d. ", len(d.a.Requests()), len(d.b.Requests()))
+	fmt.Fprintf(d.out, "Lookups of and connections to forbidden hosts: %d.\n", len(leaks))
 	if len(leaks) > 0 {
 		err = errors.Join(err, fmt.Errorf("a forbidden host was contacted:\n%s", leaks))
 	}
@@ -116,32 +120,25 @@ func (d *demo) control(ctx context.Context) error {
 	if len(d.b.Requests()) == 0 {
 		return errors.New("the control did not reach server B, so its zero shows nothing")
 	}
-	fmt.Fprintf(d.out, "The control: a client with no gate follows the same redirect, and B logs %d.\n\n", len(d.b.Requests()))
+	fmt.Fprintf(d.out, "The control: a client with no gate follows the same redirect, and B logs %d.\n\n",
+		len(d.b.Requests()))
 	return nil
 }
 
 func (d *demo) changeLight(ctx context.Context) error {
 	const name = "lights-change_light_state"
-	const allowed = `{"lightId": "1", "sessionId": "s7", "isOn": true, "brightness": 60, "offTimer.scheduledTime": "2030-01-01T22:30:00Z"}`
+	const allowed = `{"lightId": "1", "sessionId": "s7", "isOn": true, "brightness": 60, ` +
+		`"offTimer.scheduledTime": "2030-01-01T22:30:00Z"}`
 	const tooBright = `{"lightId": "1", "brightness": 100}`
 	changed, refused := d.catalog.Call(ctx, name, []byte(allowed)), d.catalog.Call(ctx, name, []byte(tooBright))
 	requests := d.lights.Requests()
 	if changed.Error != nil || refused.Error == nil || len(requests) != 1 {
 		return fmt.Errorf("the lights calls made %d requests, and gave\n%s\n%s", len(requests), changed, refused)
 	}
-	sent := tool.Request{Method: requests[0].Method, URL: requests[0].URL(), Header: requests[0].Header, Body: requests[0].Body}
-	fmt.Fprintf(d.out, "%s %s\n\nThe API received:\n\n%s\nThe model received:\n\n  %s\n\n", name, allowed, indent(runtime.FormatRequest(sent)), changed)
+	got := requests[0]
+	sent := runtime.FormatRequest(tool.Request{Method: got.Method, URL: got.URL(), Header: got.Header, Body: got.Body})
+	fmt.Fprintf(d.out, "%s %s\n\nThe API received:\n\n%s\n", name, allowed, dsl.Indent(sent))
+	fmt.Fprintf(d.out, "The model received:\n\n  %s\n\n", changed)
 	fmt.Fprintf(d.out, "%s %s\n\nThe API received nothing:\n\n  %v\n", name, tooBright, refused.Error)
 	return nil
-}
-
-func indent(text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		if line != "\n" {
-			out.WriteString("  ")
-		}
-		out.WriteString(line)
-	}
-	return out.String()
 }

@@ -1,10 +1,11 @@
-package review
+package view
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/review"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -14,10 +15,10 @@ const (
 	summaryChars = 1000
 )
 
-// Markdown lays the changes out as a comment for a pull request. All that comes from a policy or
+// ChangesAsMarkdown lays the changes out as a comment for a pull request. All that comes from a policy or
 // a spec is inside code, where no link, image, mention or HTML is live. If there is too much, every
 // summary gets room before any quoted text does, so that long wording cannot push a widening out.
-func (c Changes) Markdown() string {
+func ChangesAsMarkdown(changes review.Changes) string {
 	out, room := new(strings.Builder), commentBytes
 	fit := func(text string) string {
 		if len(text) > room {
@@ -26,33 +27,36 @@ func (c Changes) Markdown() string {
 		room -= len(text)
 		return text
 	}
-	items := make([]string, len(c))
-	for i, change := range c {
-		if items[i] = fit(change.markdownItem()); items[i] == "" {
+	items := make([]string, len(changes))
+	for i, change := range changes {
+		items[i] = fit(markdownItem(change))
+		if items[i] == "" {
 			room = 0
 		}
 	}
-	fmt.Fprintf(out, "### skrun diff\n\n**%s**\n", c.verdict())
-	incomplete := 0
-	for i, change := range c {
-		if i == 0 || c[i-1].Effect != change.Effect {
-			fmt.Fprintf(out, "\n#### %s (%d)\n\n", headings[change.Effect].title, len(c.with(change.Effect)))
+	fmt.Fprintf(out, "### skrun diff\n\n**%s**\n", sumUp(changes))
+	incomplete, counts := 0, countEffects(changes)
+	for i, change := range changes {
+		if i == 0 || changes[i-1].Effect != change.Effect {
+			fmt.Fprintf(out, "\n#### %s (%d)\n\n", headings[change.Effect].title, counts[change.Effect])
 		}
-		quoted := change.markdownText()
+		quoted := markdownQuote(change)
 		shown := fit(quoted)
-		if out.WriteString(items[i] + shown); items[i] == "" || shown != quoted {
+		out.WriteString(items[i] + shown)
+		if items[i] == "" || shown != quoted {
 			incomplete++
 		}
 	}
 	if incomplete > 0 {
-		fmt.Fprintf(out, "\n**For lack of room, %s cannot be shown in full. Run `skrun diff` to read all.**\n", dsl.Counted(incomplete, "change"))
+		fmt.Fprintf(out, "\n**For lack of room, %s cannot be shown in full. Run `skrun diff` to read all.**\n",
+			dsl.Counted(incomplete, "change"))
 	}
-	return dsl.Inert(out.String())
+	return Inert(out.String())
 }
 
-func (c Change) markdownItem() string {
+func markdownItem(c review.Change) string {
 	summary := tool.Shorten(c.Summary, summaryChars)
-	item := "- " + codeSpan(c.subject()) + ": " + codeSpan(summary)
+	item := "- " + codeSpan(c.Subject()) + ": " + codeSpan(summary)
 	if c.Sample != "" {
 		item += ", such as " + codeSpan(c.Sample)
 	}
@@ -62,8 +66,8 @@ func (c Change) markdownItem() string {
 	return item + "\n"
 }
 
-func (c Change) markdownText() string {
-	lines := c.textLines()
+func markdownQuote(c review.Change) string {
+	lines := quotedLines(c)
 	if lines == nil {
 		return ""
 	}
@@ -73,7 +77,7 @@ func (c Change) markdownText() string {
 }
 
 func codeSpan(text string) string {
-	text = oneLine(text)
+	text = dsl.OneLine(text)
 	ticks := backticksAround(text, 1)
 	if len(ticks) > 1 {
 		text = " " + text + " "

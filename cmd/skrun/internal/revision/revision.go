@@ -1,4 +1,5 @@
-package review
+// Package revision reads the files of one git commit, as if it were checked out.
+package revision
 
 import (
 	"bufio"
@@ -18,9 +19,12 @@ import (
 	"github.com/skrun/skrun/dsl"
 )
 
-// Revision is the disk as it would be with one commit checked out. It takes the paths that the disk
+// maxFileBytes is more than any file of a policy may have, so a file that is cut here is refused for its size.
+const maxFileBytes = 256 << 20
+
+// FS is the disk as it would be with one commit checked out. It takes the paths that the disk
 // does, and is for dsl.Options.FS. A file outside the repository is read from the disk.
-type Revision struct {
+type FS struct {
 	root, commit string
 	fromDisk     []string
 
@@ -30,9 +34,9 @@ type Revision struct {
 	answers  *bufio.Reader
 }
 
-// OpenRevision opens a commit of the repository that holds path. Each of fromDisk, such as a file of
+// Open opens a commit of the repository that holds path. Each of fromDisk, such as a file of
 // variables that is never committed, is read from the disk if the commit lacks it. Close the result.
-func OpenRevision(path, ref string, fromDisk ...string) (*Revision, error) {
+func Open(path, ref string, fromDisk ...string) (*FS, error) {
 	folder := physical(path)
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		folder = filepath.Dir(folder)
@@ -48,7 +52,7 @@ func OpenRevision(path, ref string, fromDisk ...string) (*Revision, error) {
 	if commit == "" || strings.HasPrefix(commit, "^") {
 		return nil, fmt.Errorf("git has no commit %q; in a shallow clone, fetch it first", ref)
 	}
-	r := &Revision{root: physical(root), commit: commit, fromDisk: fromDisk}
+	r := &FS{root: physical(root), commit: commit, fromDisk: fromDisk}
 	r.objects = exec.Command("git", "-C", root, "cat-file", "--batch", "--follow-symlinks")
 	if r.requests, err = r.objects.StdinPipe(); err != nil {
 		return nil, err
@@ -81,7 +85,7 @@ func physical(path string) string {
 
 // locate returns a path from the repository's root. Links are followed on the disk only until they
 // lead into the repository: those inside it are the commit's to decide.
-func (r *Revision) locate(path string) (string, bool) {
+func (r *FS) locate(path string) (string, bool) {
 	path = physical(path)
 	var folders []string
 	for folder := path; len(folders) == 0 || folder != folders[len(folders)-1]; folder = filepath.Dir(folder) {
@@ -97,31 +101,35 @@ func (r *Revision) locate(path string) (string, bool) {
 }
 
 // HasPolicy reports whether the commit has a file at path, or a folder with a policy's files in it.
-func (r *Revision) HasPolicy(path string) bool {
+func (r *FS) HasPolicy(path string) bool {
 	file, err := r.Open(path)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist) // loading it will give the reason
 	}
 	defer file.Close()
 	folder, ok := file.(*object)
-	return !ok || !folder.IsDir() || slices.ContainsFunc(folder.entries, func(entry fs.DirEntry) bool { return dsl.IsPolicyFile(entry.Name()) })
+	if !ok || !folder.IsDir() {
+		return true
+	}
+	return slices.ContainsFunc(folder.entries, func(entry fs.DirEntry) bool { return dsl.IsPolicyFile(entry.Name()) })
 }
 
 // Close ends the git process.
-func (r *Revision) Close() error {
+func (r *FS) Close() error {
 	r.requests.Close()
 	return r.objects.Wait()
 }
 
 // Open opens a file or a folder as it was in the commit.
-func (r *Revision) Open(name string) (fs.File, error) {
+func (r *FS) Open(name string) (fs.File, error) {
 	name = filepath.FromSlash(name)
 	inside, ok := r.locate(name)
 	if !ok {
 		return os.Open(name)
 	}
 	file, err := r.read(inside)
-	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(r.fromDisk, func(other string) bool { return filepath.Clean(other) == name }) {
+	isName := func(other string) bool { return filepath.Clean(other) == name }
+	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(r.fromDisk, isName) {
 		return os.Open(name)
 	}
 	if err != nil {
@@ -130,7 +138,7 @@ func (r *Revision) Open(name string) (fs.File, error) {
 	return file, nil
 }
 
-func (r *Revision) read(path string) (*object, error) {
+func (r *FS) read(path string) (*object, error) {
 	if strings.ContainsAny(path, "\r\n") {
 		return nil, fs.ErrInvalid
 	}
@@ -148,7 +156,7 @@ func (r *Revision) read(path string) (*object, error) {
 	if err != nil {
 		return nil, fs.ErrNotExist
 	}
-	content := make([]byte, min(size, maxLockBytes))
+	content := make([]byte, min(size, maxFileBytes))
 	if _, err = io.ReadFull(r.answers, content); err == nil {
 		_, err = r.answers.Discard(size - len(content) + 1)
 	}
@@ -165,7 +173,7 @@ func (r *Revision) read(path string) (*object, error) {
 	return nil, fs.ErrNotExist
 }
 
-func (r *Revision) tree(path, id string) (*object, error) {
+func (r *FS) tree(path, id string) (*object, error) {
 	listing, err := git(r.root, "ls-tree", "-z", id)
 	folder := &object{Reader: new(bytes.Reader), name: path, mode: fs.ModeDir}
 	for entry := range strings.FieldsFuncSeq(listing, func(r rune) bool { return r == 0 }) {
