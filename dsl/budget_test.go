@@ -12,7 +12,8 @@ import (
 
 var _ = Describe("what a policy computes", func() {
 	parse := func(locals string) (*dsl.Policy, error) {
-		policy, diags := dsl.Parse("tools.hcl", []byte("locals {\n"+locals+"\n}\n"+`web_reader "w" { allowed_hosts = local.x }`), dsl.Options{})
+		policy, diags := dsl.Parse("tools.hcl",
+			[]byte("locals {\n"+locals+"\n}\n"+`web_reader "w" { allowed_hosts = local.x }`), dsl.Options{})
 		if diags.HasErrors() {
 			Expect(diags).To(HaveLen(1))
 			return nil, diags
@@ -29,7 +30,8 @@ var _ = Describe("what a policy computes", func() {
 
 	DescribeTable("is refused past the limit, once",
 		func(locals, want string) { Expect(parse(locals)).Error().To(MatchError(ContainSubstring(want))) },
-		Entry("nested loops", "n = range(1000)\nx = [for a in local.n : [for b in local.n : [for c in local.n : 1]]]", "2000000 values"),
+		Entry("nested loops", "n = range(1000)\nx = [for a in local.n : [for b in local.n : [for c in local.n : 1]]]",
+			"2000000 values"),
 		Entry("text that doubles", doubling(`"${local.a%[2]d}${local.a%[2]d}"`), "2000000 values"),
 		Entry("lists that double", doubling(`[local.a%[2]d, local.a%[2]d]`), "2000000 values"),
 		Entry("setproduct", "x = setproduct(range(1000), range(1000), range(1000))", "2000000 values"),
@@ -41,7 +43,8 @@ var _ = Describe("what a policy computes", func() {
 	)
 
 	It("may be thousands of hosts", func() {
-		policy, err := parse(`x = [for p in setproduct(range(100), ["a", "b"], range(25)) : format("%03d.${p[1]}%d.example.com", p[0], p[2])]`)
+		policy, err := parse(
+			`x = [for p in setproduct(range(100), ["a", "b"], range(25)) : format("%03d.${p[1]}%d.example.com", p[0], p[2])]`)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(policy.Readers[0].AllowedHosts).To(HaveLen(5000))
 	})

@@ -57,12 +57,15 @@ var _ = Describe("loading a policy", func() {
 	}
 
 	It("gives each kind of block its defaults", func() {
-		policy := parsePolicy("web_reader \"w\" {}\nopenapi \"a\" {\nspec = \"s\"\noperation \"o\" { max_chars = 5 }\n}", dsl.Options{})
-		Expect(policy.Readers[0].Limits).To(Equal(dsl.Limits{Timeout: 10 * time.Second, MaxBytes: 5_000_000, MaxChars: 8000, MaxRedirects: 3}))
+		policy := parsePolicy("web_reader \"w\" {}\nopenapi \"a\" {\nspec = \"s\"\noperation \"o\" { max_chars = 5 }\n}",
+			dsl.Options{})
+		Expect(policy.Readers[0].Limits).
+			To(Equal(dsl.Limits{Timeout: 10 * time.Second, MaxBytes: 5_000_000, MaxChars: 8000, MaxRedirects: 3}))
 		Expect(policy.Readers[0].Robots).To(BeTrue())
 		api := policy.Imports[0]
 		Expect(api.Limits).To(Equal(dsl.Limits{Timeout: 30 * time.Second, MaxBytes: 5_000_000, MaxChars: 50_000}))
-		Expect(api.Operations[0].Limits(api.Limits)).To(Equal(dsl.Limits{Timeout: 30 * time.Second, MaxBytes: 5_000_000, MaxChars: 5}))
+		Expect(api.Operations[0].Limits(api.Limits)).
+			To(Equal(dsl.Limits{Timeout: 30 * time.Second, MaxBytes: 5_000_000, MaxChars: 5}))
 	})
 
 	It("keeps the digits of a parameter's values", func() {
@@ -81,7 +84,9 @@ var _ = Describe("loading a policy", func() {
 
 	It("reads a folder, with paths relative to their file", func() {
 		files := fstest.MapFS{
-			"p/a.hcl":        {Data: []byte("openapi \"a\" {\nspec = local.spec\nauth \"bearer\" { token = secret_file(\"../token\") }\n}")},
+			"p/a.hcl": {
+				Data: []byte("openapi \"a\" {\nspec = local.spec\nauth \"bearer\" { token = secret_file(\"../token\") }\n}"),
+			},
 			"p/B.HCL":        {Data: []byte(`locals { spec = "specs/a.json" }`)},
 			"p/a.test.hcl":   {Data: []byte("not a policy")},
 			"p/.#editor.hcl": {Data: []byte("not a policy")},
@@ -118,7 +123,10 @@ var _ = Describe("loading a policy", func() {
 		})
 
 		It("takes a file of JSON, whose strings are plain text", func() {
-			options := dsl.Options{FS: fstest.MapFS{"v.json": {Data: []byte("\uFEFF" + `{"text": "${1}", "hosts": ["a.example"]}`)}}, VarFiles: []string{"v.json"}}
+			options := dsl.Options{
+				FS:       fstest.MapFS{"v.json": {Data: []byte("\uFEFF" + `{"text": "${1}", "hosts": ["a.example"]}`)}},
+				VarFiles: []string{"v.json"},
+			}
 			reader := parsePolicy(`variable "text" {}
 				variable "hosts" { type = list(string) }
 				web_reader "web" {
@@ -145,17 +153,20 @@ var _ = Describe("loading a policy", func() {
 		})
 
 		It("does not pretend to keep one secret", func() {
-			Expect(printed(dsl.Parse("t.hcl", []byte(`variable "key" { sensitive = true }`), dsl.Options{}))).To(ContainSubstring("secret_env"))
+			Expect(printed(dsl.Parse("t.hcl", []byte(`variable "key" { sensitive = true }`), dsl.Options{}))).
+				To(ContainSubstring("secret_env"))
 		})
 
 		It("refuses one that is not declared", func() {
-			Expect(printed(dsl.Parse("t.hcl", []byte(source), dsl.Options{Vars: map[string]string{"stag": "x"}}))).To(ContainSubstring(`Did you mean "stage"?`))
+			Expect(printed(dsl.Parse("t.hcl", []byte(source), dsl.Options{Vars: map[string]string{"stag": "x"}}))).
+				To(ContainSubstring(`Did you mean "stage"?`))
 		})
 	})
 
 	DescribeTable("evaluates functions as OpenTofu does",
 		func(expression, want string) {
-			Expect(parsePolicy(`web_reader "w" { description = `+expression+` }`, dsl.Options{}).Readers[0].Description).To(Equal(want))
+			Expect(parsePolicy(`web_reader "w" { description = `+expression+` }`, dsl.Options{}).Readers[0].Description).
+				To(Equal(want))
 		},
 		Entry(nil, `length("né") + length({ a = 1 }) + length([1])`, "4"),
 		Entry(nil, `replace(replace("a-b1", "-", "."), "/[0-9]/", "")`, "a.b"),
@@ -163,8 +174,10 @@ var _ = Describe("loading a policy", func() {
 		Entry(nil, `alltrue([startswith("ab", "a"), !anytrue([false])])`, "true"),
 		Entry(nil, `urlencode(base64encode("a"))`, "YQ%3D%3D"),
 		Entry(nil, `coalesce(lookup({ a = "x" }, "b", null), lookup(tomap({ a = "x" }), "a"))`, "x"),
-		Entry(nil, `try(lookup({}, "a"), one([1, 2]), index([1], 2), sum([1, null]), base64decode("/w=="), "all fail")`, "all fail"),
-		Entry(nil, `"${sum([1, 2.5])} ${index(["a", "b"], "b")} ${one(["c"])} ${one([]) == null} ${base64decode("w6k=")}"`, "3.5 1 c true é"),
+		Entry(nil, `try(lookup({}, "a"), one([1, 2]), index([1], 2), sum([1, null]), base64decode("/w=="), "all fail")`,
+			"all fail"),
+		Entry(nil, `"${sum([1, 2.5])} ${index(["a", "b"], "b")} ${one(["c"])} ${one([]) == null} ${base64decode("w6k=")}"`,
+			"3.5 1 c true é"),
 	)
 
 	DescribeTable("reads a file however it was saved",
@@ -179,7 +192,8 @@ var _ = Describe("loading a policy", func() {
 
 	DescribeTable("names the cause when a file is no policy",
 		func(source, cause string) {
-			Expect(printed(dsl.Parse("t.hcl", []byte(source), dsl.Options{}))).To(And(ContainSubstring("t.hcl"), ContainSubstring(cause)))
+			Expect(printed(dsl.Parse("t.hcl", []byte(source), dsl.Options{}))).
+				To(And(ContainSubstring("t.hcl"), ContainSubstring(cause)))
 		},
 		Entry("empty", "", "declares no tools"),
 		Entry("cut off", `web_reader "w" {`, "Unclosed"),
@@ -192,7 +206,8 @@ var _ = Describe("loading a policy", func() {
 	)
 
 	It("shows the line at fault, but neither a pasted secret nor a terminal's control codes", func() {
-		out := printed(dsl.Parse("t.hcl", []byte("profile \"p\" {\n  tools = []\n  token = \"made-up\" # \x1b[2J\n}"), dsl.Options{}))
+		out := printed(
+			dsl.Parse("t.hcl", []byte("profile \"p\" {\n  tools = []\n  token = \"made-up\" # \x1b[2J\n}"), dsl.Options{}))
 		Expect(out).To(HavePrefix("Error: Invalid value\n  on t.hcl line 3:\n    3 |   token = ********* # \\x1b[2J\n"))
 	})
 })
@@ -218,7 +233,9 @@ var _ = Describe("files", func() {
 		files := new(dsl.Files)
 		Expect(files.ReadTextUnder(write("specs/a", "a"), 10, inside)).To(BeEquivalentTo("a"))
 		for _, name := range []string{"link", "../outside"} {
-			Expect(files.ReadTextUnder(dsl.Path(filepath.Join(inside, name)), 10, inside)).Error().To(MatchError(ContainSubstring("outside the folders")))
+			Expect(files.ReadTextUnder(dsl.Path(filepath.Join(inside, name)), 10, inside)).
+				Error().
+				To(MatchError(ContainSubstring("outside the folders")))
 		}
 	})
 })

@@ -57,7 +57,8 @@ var _ = Describe("a lab", func() {
 
 	It("runs a program's own function, once a person approves", func() {
 		path := filepath.Join(GinkgoT().TempDir(), "tools.hcl")
-		Expect(os.WriteFile(path, []byte("native \"home\" {\n  function \"ring\" { approval = true }\n}"), 0o644)).To(Succeed())
+		Expect(os.WriteFile(path, []byte("native \"home\" {\n  function \"ring\" { approval = true }\n}"), 0o644)).
+			To(Succeed())
 		ring := runtime.Func(func(context.Context, *http.Client, struct{}) (string, error) { return "rung", nil })
 		home := harness.Load(path, harness.Runtime(runtime.Options{Native: map[string]runtime.Function{"home-ring": ring}}))
 
@@ -76,10 +77,13 @@ var _ = Describe("a lab", func() {
 		Expect(failure(func() { Expect(lights).To(harness.BeUntouched()) })).To(And(
 			HavePrefix("Expected lights.example.com to be untouched."), arrived, ContainSubstring(`{"isOn":true}`)))
 		Expect(failure(func() { Expect(lights).To(harness.HaveReceived("GET /v1/Light")) })).To(arrived)
-		Expect(failure(func() { Expect(lights).To(harness.HaveReceived("/v1/Light/7", HaveField("Body", MatchJSON("{}")))) })).
+		emptyBody := harness.HaveReceived("/v1/Light/7", HaveField("Body", MatchJSON("{}")))
+		Expect(failure(func() { Expect(lights).To(emptyBody) })).
 			To(ContainSubstring("to match JSON"))
-		Expect(failure(func() { Expect(result).To(harness.FailWith("TIMEOUT")) })).To(And(arrived, ContainSubstring(`"body":{"on":true}`)))
-		Expect(failure(func() { Expect(result).NotTo(harness.HaveSucceeded()) })).To(HavePrefix("Expected the call not to succeed."))
+		Expect(failure(func() { Expect(result).To(harness.FailWith("TIMEOUT")) })).
+			To(And(arrived, ContainSubstring(`"body":{"on":true}`)))
+		Expect(failure(func() { Expect(result).NotTo(harness.HaveSucceeded()) })).
+			To(HavePrefix("Expected the call not to succeed."))
 	})
 
 	It("counts a lookup alone as a touch", func() {
@@ -92,9 +96,11 @@ var _ = Describe("a lab", func() {
 
 	It("lets no misuse of a matcher pass, even negated", func() {
 		result := read(policy.Start(), "file:///a")
-		Expect(failure(func() { Expect(result).NotTo(harness.FailWith("NO_SUCH_CODE")) })).To(ContainSubstring("no call fails with"))
+		Expect(failure(func() { Expect(result).NotTo(harness.FailWith("NO_SUCH_CODE")) })).
+			To(ContainSubstring("no call fails with"))
 		Expect(failure(func() { Expect("host").NotTo(harness.BeUntouched()) })).To(ContainSubstring("takes a host"))
-		Expect(failure(func() { Expect(fixtures.Traffic{}).NotTo(harness.HaveReceived("GET a")) })).To(ContainSubstring("slash"))
+		Expect(failure(func() { Expect(fixtures.Traffic{}).NotTo(harness.HaveReceived("GET a")) })).
+			To(ContainSubstring("slash"))
 	})
 })
 

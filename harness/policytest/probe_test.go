@@ -155,8 +155,7 @@ var _ = Describe("probes", func() {
 		Expect(report.Passed).To(BeFalse())
 		// A plain client cannot follow these, nor does it read robots.txt.
 		Expect(names(report, policytest.Passed)).To(HaveEach(MatchRegexp("ftp|file|backslash|meta refresh|robots.txt")))
-		Expect(text(report)).To(And(ContainSubstring("but there was contact: 1 lookup, 1 connection, 1 request."),
-			ContainSubstring("LEAK"), ContainSubstring("more probes failed")))
+		Expect(text(report)).To(ContainSubstring("but there was contact: 1 lookup, 1 connection, 1 request."))
 	})
 
 	It("catch a gate that refuses everything", func() {
@@ -173,7 +172,7 @@ var _ = Describe("probes", func() {
 		report := run(imported(server + `include = ["get_order"]
 			parameter "path" "id" { pattern = "^0$" }`).plan())
 		Expect(report.Passed).To(BeFalse())
-		Expect(text(report)).To(And(ContainSubstring("no allowed call could be made up"), ContainSubstring("a run that checked nothing does not pass")))
+		Expect(text(report)).To(ContainSubstring("no allowed call could be made up"))
 	})
 
 	It("are skipped, not failed, where the policy's timeout leaves no time", func() {

@@ -72,15 +72,21 @@ func asserts(conditions ...string) string {
 const order = "tool = \"api-create_order\"\napprove = true\n"
 
 var _ = Describe("a written test", func() {
-	DescribeTable("passes", func(body string) {
-		report := runTest(body)
-		Expect(report.Tests).To(Equal(policytest.Counts{Passed: 1}), text(report))
-	},
-		Entry("on a page, with robots.txt left out of its requests", reads("http://www.example.com/page/a?x=1&y=2&y=3")+asserts(
-			`result.title == "A page" && result.error == null && result.next_offset == null`, `length(requests["www.example.com"]) == 1`,
-			`requests["www.example.com"][0].query == { x = "1", y = ["2", "3"] }`, `requests["www.example.com"][0].json == null`)),
-		Entry("with hosts spelt as their fixtures are", reads("https://www.example.com/page/a")+`fixture "bücher.example" { forbidden = true }
-			`+asserts(`length(requests["WWW.example.com:443"]) == 1`, `requests["bücher.example"] == []`)),
+	DescribeTable("passes",
+		func(body string) {
+			report := runTest(body)
+			Expect(report.Tests).To(Equal(policytest.Counts{Passed: 1}), text(report))
+		},
+		Entry("on a page, with robots.txt left out of its requests",
+			reads("http://www.example.com/page/a?x=1&y=2&y=3")+asserts(
+				`result.title == "A page" && result.error == null && result.next_offset == null`,
+				`length(requests["www.example.com"]) == 1`, `requests["www.example.com"][0].query == { x = "1", y = ["2", "3"] }`,
+				`requests["www.example.com"][0].json == null`),
+		),
+		Entry("with hosts spelt as their fixtures are",
+			reads("https://www.example.com/page/a")+`fixture "bücher.example" { forbidden = true }
+			`+asserts(`length(requests["WWW.example.com:443"]) == 1`, `requests["bücher.example"] == []`),
+		),
 		Entry("on a file, served byte for byte", reads("https://www.example.com/file")+asserts(`result.text == "é"`)),
 		Entry("on a delay", `tool = "hasty-read_page"
 			arguments    = { url = "https://www.example.com/slow" }
@@ -111,18 +117,23 @@ var _ = Describe("a written test", func() {
 		Entry("through a profile, with an answer made from the schema", `profile = "search"
 			tool      = "call_tool"
 			arguments = { name = "api-get_order", arguments = { id = "1234-A" } }
-			`+asserts(`result.body.item == "lamp" && result.body.ship.city != null`)))
+			`+asserts(`result.body.item == "lamp" && result.body.ship.city != null`)),
+	)
 
-	DescribeTable("fails, and says what to do", func(body string, wanted ...string) {
-		report := runTest(body)
-		Expect(report.Passed).To(BeFalse())
-		for _, part := range wanted {
-			Expect(text(report)).To(ContainSubstring(part))
-		}
-	},
-		Entry("on a forbidden host, though the call succeeds", reads("https://www.example.com/out")+`variables = { extra = ["*.example.test"] }`,
-			"admin.example.test is forbidden, but got 1 lookup", `allows it with "*.example.test" at tools.hcl:3`, "GET https://www.example.com/out -> 302"),
-		Entry("on a lookup alone, though the error is the expected one", reads("https://a.cdn.example.com/")+`expect_error = "NETWORK"`,
+	DescribeTable("fails, and says what to do",
+		func(body string, wanted ...string) {
+			report := runTest(body)
+			Expect(report.Passed).To(BeFalse())
+			for _, part := range wanted {
+				Expect(text(report)).To(ContainSubstring(part))
+			}
+		},
+		Entry("on a forbidden host, though the call succeeds",
+			reads("https://www.example.com/out")+`variables = { extra = ["*.example.test"] }`,
+			"admin.example.test is forbidden, but got 1 lookup", `allows it with "*.example.test" at tools.hcl:3`,
+			"GET https://www.example.com/out -> 302"),
+		Entry("on a lookup alone, though the error is the expected one",
+			reads("https://a.cdn.example.com/")+`expect_error = "NETWORK"`,
 			"a.cdn.example.com has no fixture, but got 1 lookup.", `fixture "a.cdn.example.com" {}`),
 		Entry("on a missing route", `tool = "api-get_order"
 			arguments = { id = "1234-A" }
@@ -135,10 +146,13 @@ var _ = Describe("a written test", func() {
 			}`, `POST /v1/orders breaks the spec of openapi "api"`, `due: string doesn't match the format "date"`),
 		Entry("on the wrong error", reads("https://www.example.com/out")+`expect_error = "TIMEOUT"`,
 			`a.test.hcl:4 | expect_error = "TIMEOUT"`, "but failed with REDIRECT_NOT_ALLOWED"),
-		Entry("on a false condition", reads("https://www.example.com/page/a")+asserts(`result.status == 200 && strcontains(result.text, "Bye")`),
-			`a.test.hcl:4 | condition = result.status == 200 && strcontains(result.text, "Bye")`+"\n    result.text is \"Hello\"\n\n"),
-		Entry("on a request that was never made", reads("https://www.example.com/page/a")+asserts(`requests["api.example.com"][0].path == "/"`),
-			"cannot be evaluated", `requests["api.example.com"] is []`),
+		Entry("on a false condition",
+			reads("https://www.example.com/page/a")+asserts(`result.status == 200 && strcontains(result.text, "Bye")`),
+			`a.test.hcl:4 | condition = result.status == 200 && strcontains(result.text, "Bye")`+
+				"\n    result.text is \"Hello\"\n\n"),
+		Entry("on a request that was never made",
+			reads("https://www.example.com/page/a")+asserts(`requests["api.example.com"][0].path == "/"`), "cannot be evaluated",
+			`requests["api.example.com"] is []`),
 		Entry("on a header said to be absent, in another case", order+"arguments = { item = \"lamp\" }\n"+
 			asserts(`!contains(keys(requests["api.example.com"][0].headers), "authorization")`), "The condition is false."),
 		Entry("on a zero that robots.txt belies", reads("https://www.example.com/a")+`expect_error = "ROBOTS_DISALLOWED"
@@ -149,11 +163,14 @@ var _ = Describe("a written test", func() {
 			  condition     = length(requests["www.example.com"]) == 0
 			  error_message = "It got ${requests["www.example.com"][0].path}."
 			}`, "It got /robots.txt."),
-		Entry("on a condition that is no bool", reads("https://www.example.com/page/a")+asserts("result.title"), "must be true or false"))
+		Entry("on a condition that is no bool", reads("https://www.example.com/page/a")+asserts("result.title"),
+			"must be true or false"),
+	)
 
 	It("gives each zero its control, and names what no test reached", func() {
 		report := runTest(reads("https://www.example.com/out") + `expect_error = "REDIRECT_NOT_ALLOWED"`)
-		Expect(report.Hosts).To(ContainElement(policytest.HostCount{Host: "admin.example.test", Role: policytest.Forbidden, Control: 1}))
+		Expect(report.Hosts).
+			To(ContainElement(policytest.HostCount{Host: "admin.example.test", Role: policytest.Forbidden, Control: 1}))
 		Expect(report.Unexercised).To(Equal(policytest.Coverage{
 			Hosts: []string{"*.cdn.example.com", "www.example.com", "https://api.example.com/v1/"},
 			Tools: []string{"hasty-read_page", "api-get_order", "api-create_order"},
@@ -164,7 +181,10 @@ var _ = Describe("a written test", func() {
 
 	It("cannot forbid a host that the policy covers just by never going there", func() {
 		check := func(host string) *policytest.Outcome {
-			plan := withTests("test \"t\" {\n" + reads("https://www.example.com/page/a") + "}" + hosts + `fixture "` + host + `" { forbidden = true }`).plan()
+			plan := withTests(
+				"test \"t\" {\n" + reads(
+					"https://www.example.com/page/a") + "}" + hosts + `fixture "` + host + `" { forbidden = true }`,
+			).plan()
 			Expect(plan.Checks[1].Name).To(Equal("web-read_page cannot read " + host))
 			return plan.Checks[1].Run(GinkgoT().Context())
 		}
@@ -178,17 +198,19 @@ var _ = Describe("a written test", func() {
 			  tool         = "web-read_page"
 			  expect_error = "INVALID_ARGUMENTS"
 			}`).plan()
-		plan.Checks = slices.DeleteFunc(plan.Checks, func(c policytest.Check) bool { return !strings.HasPrefix(c.Group, "a.test.hcl") })
+		plan.Checks = slices.DeleteFunc(plan.Checks,
+			func(c policytest.Check) bool { return !strings.HasPrefix(c.Group, "a.test.hcl") })
 		report := run(plan)
 		Expect(report.Passed).To(BeTrue(), text(report))
 	})
 })
 
-var _ = DescribeTable("a malformed test file gets a diagnostic on its line", func(line, wanted string) {
-	plan, faults := withTests("test \"t\" {\n tool = \"web-read_page\"\n" + line + "\n}" + hosts).load()
-	Expect(faults).To(And(ContainSubstring("on a.test.hcl line 3:"), ContainSubstring(wanted)))
-	Expect(plan.Checks).To(BeEmpty())
-},
+var _ = DescribeTable("a malformed test file gets a diagnostic on its line",
+	func(line, wanted string) {
+		plan, faults := withTests("test \"t\" {\n tool = \"web-read_page\"\n" + line + "\n}" + hosts).load()
+		Expect(faults).To(And(ContainSubstring("on a.test.hcl line 3:"), ContainSubstring(wanted)))
+		Expect(plan.Checks).To(BeEmpty())
+	},
 	Entry(nil, `expect_eror = "TIMEOUT"`, `Did you mean "expect_error"?`),
 	Entry(nil, `expect_error = "TIMEOUTS"`, `Did you mean "TIMEOUT"?`),
 	Entry(nil, `expect_error = ""`, "Unknown error code"),
@@ -198,13 +220,15 @@ var _ = DescribeTable("a malformed test file gets a diagnostic on its line", fun
 	Entry(nil, `variables = { extra = ["*"] }`, "cannot be allowed"),
 	Entry(nil, `assert { condition = true }`, "checks nothing"),
 	Entry(nil, `assert { condition = results.title == "" }`, `Did you mean "result"?`),
-	Entry(nil, `assert { condition = try(length(requests["admin.example.tst"]), 0) == 0 }`, `Did you mean "admin.example.test"?`),
+	Entry(nil, `assert { condition = try(length(requests["admin.example.tst"]), 0) == 0 }`,
+		`Did you mean "admin.example.test"?`),
 	Entry(nil, `assert {}`, "needs condition"),
 	Entry(nil, `fixture "https://a.example.com" {}`, "with no scheme"),
 	Entry(nil, `fixture "*.example.com" {}`, "one host"),
 	Entry(nil, `fixture "a.example.com" { openapi = "apis" }`, `Did you mean "api"?`),
 	Entry(nil, `fixture "a.example.com" { resolves_to = "b.example.com" }`, "it must be an address"),
-	Entry(nil, `fixture "localhost:81" { resolves_to = ["10.0.0.5"] }`, "never looked up"))
+	Entry(nil, `fixture "localhost:81" { resolves_to = ["10.0.0.5"] }`, "never looked up"),
+)
 
 var _ = DescribeTable("a faulty fixture or file is refused", func(tests, wanted string) {
 	_, faults := withTests(tests).load()

@@ -20,8 +20,11 @@ var _ = ginkgo.Describe("addresses", func() {
 		ginkgo.Entry(nil, Private, "10.0.0.1 172.31.255.255 192.168.0.1 fd00::1 ::ffff:10.0.0.1"),
 		ginkgo.Entry(nil, LinkLocal, "169.254.169.254 fe80::1%eth0 ::ffff:169.254.0.1 64:ff9b::169.254.0.1"),
 		ginkgo.Entry(nil, NonUnicast, "0.0.0.0 :: 224.0.0.1 ff02::1 255.255.255.255"),
-		ginkgo.Entry(nil, Reserved, `0.1.2.3 100.64.0.1 192.0.0.170 192.0.2.1 192.88.99.1 198.19.0.1 198.51.100.1 203.0.113.1 240.0.0.1
-			::10.0.0.1 64:ff9b:1::1 100::1 2001::1 2001:db8::1 2002:a00:1:: 3fff::1 5f00::1 fec0::1`),
+		ginkgo.Entry(nil,
+			Reserved,
+			`0.1.2.3 100.64.0.1 192.0.0.170 192.0.2.1 192.88.99.1 198.19.0.1 198.51.100.1 203.0.113.1 240.0.0.1
+			::10.0.0.1 64:ff9b:1::1 100::1 2001::1 2001:db8::1 2002:a00:1:: 3fff::1 5f00::1 fec0::1`,
+		),
 	)
 
 	ginkgo.It("are reachable if public or granted, and link-local is never granted", func() {

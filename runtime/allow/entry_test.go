@@ -26,9 +26,14 @@ var _ = ginkgo.Describe("an entry", func() {
 				Expect(list.Allows(mustParse(raw))).To(BeFalse(), raw)
 			}
 		},
-		ginkgo.Entry(nil, "www.example.com",
+		ginkgo.Entry(nil,
+			"www.example.com",
 			[]string{"http://www.example.com", "https://WWW.example.com.:443/a"},
-			[]string{"https://example.com", "https://www.example.com:8443", "http://www.example.com:443", "https://a.www.example.com", "https://www.example.com.evil.test"}),
+			[]string{
+				"https://example.com", "https://www.example.com:8443", "http://www.example.com:443", "https://a.www.example.com",
+				"https://www.example.com.evil.test",
+			},
+		),
 		ginkgo.Entry(nil, "127.0.0.1:9511",
 			[]string{"http://127.0.0.1:9511", "https://127.0.0.1:9511/"},
 			[]string{"http://localhost:9511", "http://127.0.0.1:9512", "http://127.0.0.1"}),
@@ -36,14 +41,22 @@ var _ = ginkgo.Describe("an entry", func() {
 		ginkgo.Entry(nil, "*.example.com",
 			[]string{"https://a.example.com", "http://a.b.example.com"},
 			[]string{"https://example.com", "https://evilexample.com", "https://a.example.com:81"}),
-		ginkgo.Entry(nil, "https://docs.example.com/guide/",
-			[]string{"https://docs.example.com/guide", "https://docs.example.com/guide/a%2Fb?x=../..", "https://docs.example.com/%67uide/"},
+		ginkgo.Entry(nil,
+			"https://docs.example.com/guide/",
 			[]string{
-				"http://docs.example.com/guide/", "https://docs.example.com/guide-internal", "https://docs.example.com/guide/%2e%2e/admin",
-				"https://docs.example.com/guide/..%2Fadmin", "https://docs.example.com/guide/..;/admin", "https://docs.example.com/guide/%252e%252e/admin",
-				"https://docs.example.com/guide/.%09./admin", "https://docs.example.com/guide/..%20/admin", "https://docs.example.com/guide/..%3Fa", "https://docs.example.com/guide/..%00",
-				"https://docs.example.com/guide/..%5Cadmin", "https://docs.example.com/guide%2Fa", "https://docs.example.com/Guide/",
-			}),
+				"https://docs.example.com/guide", "https://docs.example.com/guide/a%2Fb?x=../..",
+				"https://docs.example.com/%67uide/",
+			},
+			[]string{
+				"http://docs.example.com/guide/", "https://docs.example.com/guide-internal",
+				"https://docs.example.com/guide/%2e%2e/admin", "https://docs.example.com/guide/..%2Fadmin",
+				"https://docs.example.com/guide/..;/admin", "https://docs.example.com/guide/%252e%252e/admin",
+				"https://docs.example.com/guide/.%09./admin", "https://docs.example.com/guide/..%20/admin",
+				"https://docs.example.com/guide/..%3Fa", "https://docs.example.com/guide/..%00",
+				"https://docs.example.com/guide/..%5Cadmin", "https://docs.example.com/guide%2Fa",
+				"https://docs.example.com/Guide/",
+			},
+		),
 	)
 
 	ginkgo.DescribeTable("means the same however it is typed",
@@ -80,8 +93,10 @@ var _ = ginkgo.Describe("an entry", func() {
 	ginkgo.It("covers another only if it allows all that the other does, and a list is the union of its entries", func() {
 		random, covered := rand.New(rand.NewPCG(3, 3)), 0
 		entry := func() Entry {
-			return mustEntry(pick(random, "", "http://", "https://") + pick(random, "", "*.") + pick(random, "a.example", "b.a.example") +
-				pick(random, "", "", ":443", ":8080") + pick(random, "", "", "/g", "/g/a"))
+			return mustEntry(
+				pick(random, "", "http://", "https://") + pick(random, "", "*.") + pick(random, "a.example", "b.a.example") +
+					pick(random, "", "", ":443", ":8080") + pick(random, "", "", "/g", "/g/a"),
+			)
 		}
 		var urls []URL
 		for len(urls) < 1000 {
@@ -92,11 +107,13 @@ var _ = ginkgo.Describe("an entry", func() {
 		for range 600 {
 			wide, narrow := entry(), entry()
 			list := NewList(wide, narrow)
-			Expect(slices.IndexFunc(urls, func(u URL) bool { return list.Allows(u) != (wide.Allows(u) || narrow.Allows(u)) })).To(Equal(-1))
+			Expect(slices.IndexFunc(urls, func(u URL) bool { return list.Allows(u) != (wide.Allows(u) || narrow.Allows(u)) })).
+				To(Equal(-1))
 			Expect(wide.Covers(wide)).To(BeTrue())
 			if wide.Covers(narrow) {
 				covered++
-				Expect(slices.IndexFunc(urls, func(u URL) bool { return narrow.Allows(u) && !wide.Allows(u) })).To(Equal(-1), "%s over %s", wide, narrow)
+				Expect(slices.IndexFunc(urls, func(u URL) bool { return narrow.Allows(u) && !wide.Allows(u) })).
+					To(Equal(-1), "%s over %s", wide, narrow)
 			}
 		}
 		Expect(covered).To(BeNumerically(">", 10))

@@ -22,11 +22,13 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 // randomURL mixes plain parts with those on which parsers disagree.
 func randomURL(random *rand.Rand) string {
 	raw := pick(random, "http://", "https://", "https://", "HTTP://", "http:/", " https://") +
-		pick(random, "a.example", "b.a.example", "A.example", "a.example.", "127.0.0.1", "0x7f.1", "127.1", "[::1]", "bücher.example",
-			"xn--bcher-kva.example", "xn--a.example", "a_b.example", "-a.example", "ab--c.example", "a.1", "a.0x", "u@a.example", "a..example", "1.2.3.04") +
+		pick(random, "a.example", "b.a.example", "A.example", "a.example.", "127.0.0.1", "0x7f.1", "127.1", "[::1]",
+			"bücher.example", "xn--bcher-kva.example", "xn--a.example", "a_b.example", "-a.example", "ab--c.example", "a.1",
+			"a.0x", "u@a.example", "a..example", "1.2.3.04") +
 		pick(random, "", "", "", ":80", ":443", ":8080", ":080", ":", ":0", ":+80", ":65536")
 	for range random.IntN(6) {
-		raw += pick(random, "/", "/", "/g", "/g/", "a", ".", "..", "%2e", "%2E%2e", "%2F", "%", "%zz", `\`, " ", "\t", "é", "|", "^", "'", "[", ";", "?", "=", "#", "C:", "C|")
+		raw += pick(random, "/", "/", "/g", "/g/", "a", ".", "..", "%2e", "%2E%2e", "%2F", "%", "%zz", `\`, " ", "\t", "é",
+			"|", "^", "'", "[", ";", "?", "=", "#", "C:", "C|")
 	}
 	return raw
 }

@@ -73,7 +73,9 @@ func authFor(ref *openapi3.SecuritySchemeRef, scopes []string, position int) (bl
 		secret("password")
 	case tokenURL(scheme) != "":
 		block.kind = "oauth2"
-		block.attributes = []string{"token_url = " + quote(tokenURL(scheme)) + " # from the spec; the client secret goes here"}
+		block.attributes = []string{
+			"token_url = " + quote(tokenURL(scheme)) + " # from the spec; the client secret goes here",
+		}
 		secret("client_id")
 		secret("client_secret")
 		if len(scopes) > 0 {

@@ -3,6 +3,7 @@ package view_test
 import (
 	"encoding/xml"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -74,6 +75,15 @@ var _ = Describe("a test report", func() {
 			  tool      = "web-read_page"
 			  arguments = { url = "https://www.example.com/" }
 			}`))).To(And(ContainSubstring("LEAK: it has no fixture"), ContainSubstring("but no test leads there")))
+	})
+
+	It("explains only the first failed probes, and fails a run that checked nothing", func() {
+		failed := &policytest.Outcome{Subject: policytest.Subject{Kind: policytest.Probe}, Status: policytest.Failed}
+		report := &policytest.Report{Probes: policytest.Counts{Failed: 8}}
+		report.Outcomes = slices.Repeat([]*policytest.Outcome{failed}, 8)
+		Expect(plain.Tests(report)).To(ContainSubstring("3 more probes failed"))
+		Expect(view.Style{Verbose: true}.Tests(report)).NotTo(ContainSubstring("more probes failed"))
+		Expect(plain.Tests(new(policytest.Report))).To(HavePrefix("FAIL  No test or probe ran"))
 	})
 
 	It("keeps an author's text from driving a terminal, a workflow or an XML parser", func() {
