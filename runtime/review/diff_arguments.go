@@ -88,8 +88,8 @@ func (a *argumentDiff) schemas(c *schemadiff.Comparison, wanted ...Effect) {
 		c.Findings = nil
 	}
 	oldNames, newNames := map[string]bool{}, map[string]bool{}
-	old, next := c.Old.Root.Properties(), c.New.Root.Properties()
-	oldRequired, newRequired := c.Old.Root.Required(), c.New.Root.Required()
+	old, next := schemadiff.Properties(c.Old.Root), schemadiff.Properties(c.New.Root)
+	oldRequired, newRequired := schemadiff.Required(c.Old.Root), schemadiff.Required(c.New.Root)
 	for _, pair := range a.pairs {
 		was, is := pair[0], pair[1]
 		oldNames[was.Argument], newNames[is.Argument] = true, true
@@ -105,7 +105,7 @@ func (a *argumentDiff) schemas(c *schemadiff.Comparison, wanted ...Effect) {
 
 // groups compares what the body's objects demand of their parts together.
 func (a *argumentDiff) groups() {
-	required := a.checked.New.Root.Required()
+	required := schemadiff.Required(a.checked.New.Root)
 	mayBeLeftOut := func(label string) bool {
 		return slices.ContainsFunc(a.pairs, func(pair [2]parameter) bool {
 			is := pair[newVersion]
@@ -142,7 +142,7 @@ func (a *argumentDiff) payloads() {
 		if is != nil {
 			c.New, holder = schemadiff.NewDocument(is.Value), "payload"
 		}
-		c.Compare(argument, c.Old.Root.Properties()["payload"], c.New.Root.Properties()[holder])
+		c.Compare(argument, schemadiff.Properties(c.Old.Root)["payload"], schemadiff.Properties(c.New.Root)[holder])
 		for _, f := range c.Findings {
 			if f.Effect != Wording {
 				a.report(f.Effect, riskArgument, a.subject.At, "argument %s, as %s: %s", f.Path, was.Label, f.Text)

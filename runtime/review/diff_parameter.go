@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/schemadiff"
 )
 
@@ -21,7 +22,7 @@ func (a *argumentDiff) parameter(was, is parameter) {
 		change := a.report(Wider, riskArgument, at, "has a new argument %s, sent as %s", is.Argument, label)
 		change.After = a.description(is.Argument)
 	case was.isArgument() && !is.isArgument():
-		if slices.Contains(a.checked.Old.Root.Required(), was.Argument) {
+		if slices.Contains(schemadiff.Required(a.checked.Old.Root), was.Argument) {
 			a.report(Wider, riskArgument, at, "no longer has the argument %s, so %s need no longer be sent", was.Argument, label)
 		} else {
 			a.report(Narrower, riskArgument, at, "no longer has the argument %s", was.Argument)
@@ -43,7 +44,7 @@ func (a *argumentDiff) parameter(was, is parameter) {
 
 func (a *argumentDiff) description(argument string) string {
 	shown := schemadiff.NewDocument(a.next.Get("schema").Value)
-	return shown.Description(shown.Root.Properties()[argument])
+	return shown.Description(schemadiff.Properties(shown.Root)[argument])
 }
 
 // rule compares what the policy demands of a value that the model gives.
@@ -54,7 +55,7 @@ func (a *argumentDiff) rule(was, is parameter, at hcl.Range) {
 	}
 	path := cmp.Or(strings.Join(named.path(), "."), named.label)
 	var c schemadiff.Comparison
-	c.Compare(path, was.Constraints, is.Constraints)
+	c.Compare(path, jsontree.Read(was.Constraints), jsontree.Read(is.Constraints))
 	c.Requirement(path, was.Required, is.Required)
 	for _, f := range c.Findings {
 		a.told[[2]string{f.Path, f.Keyword}] = f.Effect
@@ -89,7 +90,7 @@ func (a *argumentDiff) couldSend(was, is parameter) bool {
 	if was.Argument != "" {
 		path = was.path()
 	}
-	return path != nil && a.checked.Old.Accepts(path, is.Value) && a.checked.Old.Allows(schemadiff.Parse(was.Constraints), is.Value)
+	return path != nil && a.checked.Old.Accepts(path, is.Value) && a.checked.Old.Allows(jsontree.Read(was.Constraints), is.Value)
 }
 
 // inside finds a body's value within an argument that stays whole.

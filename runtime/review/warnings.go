@@ -86,11 +86,11 @@ func (w *warner) freeText(block *runtime.Block) {
 	var undescribed []string
 	for _, t := range block.Tools {
 		schema := schemadiff.NewDocument(t.InputSchema)
-		properties := schema.Root.Properties()
+		properties := schemadiff.Properties(schema.Root)
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			argument := schema.Resolve(schemadiff.Parse(properties[name]))
-			hinted := slices.ContainsFunc([]string{"description", "enum", "const", "pattern", "format"}, func(keyword string) bool { return argument[keyword] != nil })
-			if !hinted && strings.Contains(string(argument["type"]), `"string"`) {
+			argument := schema.Resolve(properties[name])
+			hinted := slices.ContainsFunc([]string{"description", "enum", "const", "pattern", "format"}, func(keyword string) bool { return argument.Get(keyword).Exists() })
+			if !hinted && strings.Contains(string(argument.Get("type").JSON()), `"string"`) {
 				undescribed = append(undescribed, fmt.Sprintf("%s(%s)", t.Name, name))
 			}
 		}

@@ -21,7 +21,7 @@ type Dialect struct {
 	maxTools       int
 	maxDescription int
 	// schema rewrites an input schema, and reports whether some of its structure had to be left out.
-	schema func(object) (_ object, shortened bool)
+	schema func(schema) (_ schema, shortened bool)
 	// list puts the declarations in the provider's envelope.
 	list func([]declaration) any
 }
@@ -57,7 +57,7 @@ var (
 	// Anthropic is the Messages API.
 	Anthropic = &Dialect{
 		name: "anthropic", toolName: plainName, argumentName: regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`),
-		schema: func(schema object) (object, bool) { return schema, false },
+		schema: func(s schema) (schema, bool) { return s, false },
 		list: func(declarations []declaration) any {
 			for i, d := range declarations {
 				declarations[i] = declaration{Name: d.Name, Description: d.Description, InputSchema: d.Parameters}
@@ -119,16 +119,17 @@ func (d *Dialect) declare(t *tool.Tool) (_ declaration, faults []string) {
 	if !d.toolName.MatchString(t.Name) {
 		faults = append(faults, fmt.Sprintf("%s needs a tool's name to match %s; lower max_name_length, or give the operation a name", d.name, d.toolName))
 	}
-	root := parseObject(t.InputSchema).without("anyOf", "oneOf", "allOf", "not", "enum") // no provider takes these at the root
-	if root.get("properties") == nil {
-		root = root.with("properties", json.RawMessage("{}"))
+	// No provider takes these keywords at the root.
+	root := jsontree.Read(t.InputSchema).Without("anyOf", "oneOf", "allOf", "not", "enum")
+	if !root.Get("properties").Exists() {
+		root.Set("properties", anything)
 	}
-	for _, argument := range parseObject(root.get("properties")) {
-		if d.argumentName != nil && !d.argumentName.MatchString(argument.name) {
-			faults = append(faults, fmt.Sprintf("%s needs the argument %q to match %s; rename it", d.name, argument.name, d.argumentName))
+	for _, argument := range root.Get("properties").Members {
+		if d.argumentName != nil && !d.argumentName.MatchString(argument.Key) {
+			faults = append(faults, fmt.Sprintf("%s needs the argument %q to match %s; rename it", d.name, argument.Key, d.argumentName))
 		}
 	}
-	schema, shortened := d.schema(root)
+	root, shortened := d.schema(root)
 	if shortened {
 		faults = append(faults, fmt.Sprintf("its schema is too large or deep for %s, so the innermost parts are shown by type alone", d.name))
 	}
@@ -137,5 +138,5 @@ func (d *Dialect) declare(t *tool.Tool) (_ declaration, faults []string) {
 		description, _ = tool.CutChars(description, d.maxDescription-1)
 		description += "…"
 	}
-	return declaration{Name: t.Name, Description: description, Parameters: schema.encode()}, faults
+	return declaration{Name: t.Name, Description: description, Parameters: root.JSON()}, faults
 }

@@ -1,11 +1,10 @@
 package dialect
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 const (
@@ -29,151 +28,151 @@ var (
 )
 
 // geminiSchema writes references out in place, as many levels of them as fit.
-func geminiSchema(root object) (_ object, shortened bool) {
-	definitions := map[string]json.RawMessage{}
-	for _, m := range parseObject(root.get("$defs")) {
-		definitions["#/$defs/"+m.name] = m.value
+func geminiSchema(root schema) (_ schema, shortened bool) {
+	definitions := map[string]schema{}
+	for _, m := range root.Get("$defs").Members {
+		definitions["#/$defs/"+m.Key] = m.Value
 	}
 	for levels := maxDepth; ; levels-- {
 		in := inliner{definitions: definitions, levels: levels, budget: maxInlinedBytes}
-		if schema := in.rewrite(root, nil, 0); in.budget >= 0 {
-			return schema, in.shortened
+		if s := in.rewrite(root, nil, 0); in.budget >= 0 {
+			return s, in.shortened
 		}
 	}
 }
 
 type inliner struct {
-	definitions map[string]json.RawMessage
+	definitions map[string]schema
 	levels      int
 	budget      int
 	shortened   bool
 }
 
 // rewrite returns a schema in Gemini's keywords. Open lists the references that it lies within.
-func (in *inliner) rewrite(schema object, open []string, depth int) object {
-	if in.budget < 0 {
-		return nil
+func (in *inliner) rewrite(s schema, open []string, depth int) schema {
+	switch {
+	case s.IsFalse():
+		return withNote(anything, "Leave this out.")
+	case in.budget < 0 || s.Kind != jsontree.Object:
+		return anything
 	}
-	schema, open = in.flatten(schema, open)
-	if schema = inGeminiKeywords(schema); depth == maxDepth {
-		leaf := schema.without("properties", "required", "additionalProperties", "items", "prefixItems", "anyOf")
-		in.shortened = in.shortened || len(leaf) < len(schema)
-		return leaf.withItems()
+	s, open = in.flatten(s, open)
+	s = inGeminiKeywords(s)
+	if depth == maxDepth {
+		leaf := s.Without("properties", "required", "additionalProperties", "items", "prefixItems", "anyOf")
+		in.shortened = in.shortened || len(leaf.Members) < len(s.Members)
+		return withItems(leaf)
 	}
-	closed := string(schema.get("additionalProperties")) == "false"
-	schema = schema.withItems().mapSubschemas(func(text json.RawMessage) json.RawMessage {
-		if string(text) == "false" {
-			return object{}.noting("Leave this out.").encode()
-		}
-		return in.rewrite(parseObject(text), open, depth+1).encode()
-	})
-	if closed { // the one place where Gemini takes a boolean for a schema
-		return schema.with("additionalProperties", json.RawMessage("false"))
+	others := s.Get("additionalProperties")
+	s = mapSubschemas(withItems(s), func(inner schema) schema { return in.rewrite(inner, open, depth+1) })
+	if others.IsFalse() { // the one place where Gemini takes a boolean for a schema
+		return s.With("additionalProperties", others)
 	}
-	return schema
+	return s
 }
 
 // flatten merges into a schema what it refers to, and the parts of its allOf.
-func (in *inliner) flatten(schema object, open []string) (object, []string) {
-	parts := decode[[]json.RawMessage](schema.get("allOf"))
-	reference := decode[string](schema.get("$ref"))
-	schema = schema.without("$ref", "allOf")
+func (in *inliner) flatten(s schema, open []string) (schema, []string) {
+	parts, reference := slices.Clip(s.Get("allOf").Members), s.Get("$ref").Text
+	s = s.Without("$ref", "allOf")
 	switch target := in.definitions[reference]; {
-	case target == nil || in.budget < 0:
+	case !target.Exists() || in.budget < 0:
 	case slices.Contains(open, reference):
-		schema = merge(schema, outline(parseObject(target))).noting("It has the same form as a value that it is inside.")
+		s = withNote(merge(s, outline(target)), "It has the same form as a value that it is inside.")
 	case len(open) >= in.levels:
-		schema, in.shortened = merge(schema, outline(parseObject(target))), true
+		s = merge(s, outline(target))
+		in.shortened = true
 	default:
-		in.budget -= len(target)
-		open, parts = append(slices.Clip(open), reference), append(parts, target)
+		in.budget -= len(target.JSON())
+		open = append(slices.Clip(open), reference)
+		parts = append(parts, jsontree.Member{Value: target})
 	}
 	within := open
 	for _, part := range parts {
-		flat, opened := in.flatten(parseObject(part), within)
-		schema, open = merge(schema, flat), append(slices.Clip(open), opened[len(within):]...)
+		flat, opened := in.flatten(part.Value, within)
+		s = merge(s, flat)
+		open = append(slices.Clip(open), opened[len(within):]...)
 	}
-	return schema, open
+	return s, open
 }
 
 // outline is what is shown of a schema that is not shown whole.
-func outline(schema object) object {
-	return slices.DeleteFunc(slices.Clone(schema), func(m member) bool { return m.name != "type" && m.name != "description" })
+func outline(s schema) schema {
+	return s.Filter(func(m jsontree.Member) bool { return m.Key == "type" || m.Key == "description" })
 }
 
 // merge adds what a schema lacks from another that also applies.
-func merge(schema, other object) object {
-	for _, m := range other {
-		switch own := schema.get(m.name); {
-		case own == nil:
-			schema = schema.with(m.name, m.value)
-		case m.name == "required":
-			schema = schema.with(m.name, encodeList(append(decode[[]json.RawMessage](own), decode[[]json.RawMessage](m.value)...)))
-		case m.name == "properties":
-			properties := parseObject(own)
-			for _, property := range parseObject(m.value) {
-				if both := properties.get(property.name); both != nil {
-					property.value = object{{"allOf", encodeList([]json.RawMessage{both, property.value})}}.encode()
+func merge(s, other schema) schema {
+	for _, m := range other.Members {
+		own := s.Get(m.Key)
+		switch {
+		case !own.Exists():
+			own = m.Value
+		case m.Key == "required":
+			own.Members = slices.Concat(own.Members, m.Members)
+		case m.Key == "properties":
+			for _, property := range m.Members {
+				if both := own.Get(property.Key); both.Exists() {
+					property.Value = anything.With("allOf", jsontree.NewList(both, property.Value))
 				}
-				properties = properties.with(property.name, property.value)
+				own = own.With(property.Key, property.Value)
 			}
-			schema = schema.with(m.name, properties.encode())
 		}
+		s = s.With(m.Key, own)
 	}
-	return schema
+	return s
 }
 
-func inGeminiKeywords(schema object) object {
-	if choices := schema.get("oneOf"); choices != nil {
-		schema = schema.with("anyOf", choices)
+func inGeminiKeywords(s schema) schema {
+	if choices := s.Get("oneOf"); choices.Exists() {
+		s = s.With("anyOf", choices)
 	}
-	if only := schema.get("const"); only != nil {
-		schema = schema.with("enum", encodeList([]json.RawMessage{only}))
+	if only := s.Get("const"); only.Exists() {
+		s = s.With("enum", jsontree.NewList(only))
 	}
 	spelled := slices.Clip(worthSaying)
-	if !slices.Contains(geminiFormats, decode[string](schema.get("format"))) {
+	if !slices.Contains(geminiFormats, s.Get("format").Text) {
 		spelled = append(spelled, "format")
 	}
-	choices := slices.DeleteFunc(decode[[]json.RawMessage](schema.get("enum")), func(choice json.RawMessage) bool { return string(choice) == "null" })
-	if len(choices) > 0 && !slices.ContainsFunc(choices, notStringOrNumber) {
-		schema = schema.with("enum", encodeList(choices))
+	choices := s.Get("enum").Filter(func(choice jsontree.Member) bool { return choice.Kind != jsontree.Null })
+	if len(choices.Members) > 0 && !slices.ContainsFunc(choices.Members, notStringOrNumber) {
+		s = s.With("enum", choices)
 	} else {
 		spelled = append(spelled, "enum")
 	}
-	if schema.get("patternProperties") != nil { // without them, a closed object would refuse those names
-		schema = schema.without("additionalProperties")
+	if s.Get("patternProperties").Exists() { // without them, a closed object would refuse those names
+		s = s.Without("additionalProperties")
 	}
-	schema = withDeclaredRequired(schema).spellingOut(spelled...)
-	return slices.DeleteFunc(slices.Clone(schema), func(m member) bool { return !slices.Contains(geminiKeywords, m.name) })
+	s = inDescription(withDeclaredRequired(s), spelled...)
+	return s.Filter(func(m jsontree.Member) bool { return slices.Contains(geminiKeywords, m.Key) })
 }
 
-func notStringOrNumber(value json.RawMessage) bool {
-	return strings.ContainsRune("tf[{", rune(value[0]))
+func notStringOrNumber(m jsontree.Member) bool {
+	return m.Kind != jsontree.String && m.Kind != jsontree.Number
 }
 
 // withDeclaredRequired keeps in required only the names in properties, as Gemini refuses any other.
-func withDeclaredRequired(schema object) object {
-	required := decode[[]string](schema.get("required"))
+func withDeclaredRequired(s schema) schema {
+	required := s.Get("required").Texts()
 	if len(required) == 0 {
-		return schema
+		return s
 	}
-	properties := parseObject(schema.get("properties"))
-	var declared []json.RawMessage
-	var others []string
+	var declared, others []string
 	for i, name := range required {
 		switch {
 		case slices.Index(required, name) < i:
-		case properties.get(name) != nil:
-			declared = append(declared, tool.AppendString(nil, name))
+		case s.Get("properties").Get(name).Exists():
+			declared = append(declared, name)
 		default:
 			others = append(others, name)
 		}
 	}
-	if schema = schema.without("required"); declared != nil {
-		schema = schema.with("required", encodeList(declared))
+	s = s.Without("required")
+	if declared != nil {
+		s = s.With("required", jsontree.Texts(declared))
 	}
 	if others != nil {
-		schema = schema.noting("(required: " + strings.Join(others, ", ") + ")")
+		s = withNote(s, "(required: "+strings.Join(others, ", ")+")")
 	}
-	return schema
+	return s
 }

@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"encoding/json"
 	"regexp"
 )
 
@@ -9,15 +8,12 @@ import (
 // provider cannot compile fails the whole request.
 var unportable = regexp.MustCompile(`\\[pPkczZhQ]|\\[ux]\{|\(\?<|\[\[:`)
 
-func openAISchema(schema object) (_ object, shortened bool) {
-	if unportable.MatchString(decode[string](schema.get("pattern"))) {
-		schema = schema.spellingOut("pattern")
+func openAISchema(s schema) (_ schema, shortened bool) {
+	if unportable.MatchString(s.Get("pattern").Text) {
+		s = inDescription(s, "pattern")
 	}
-	return schema.withItems().mapSubschemas(func(text json.RawMessage) json.RawMessage {
-		if text[0] != '{' {
-			return text
-		}
-		inner, _ := openAISchema(parseObject(text))
-		return inner.encode()
+	return mapSubschemas(withItems(s), func(inner schema) schema {
+		inner, _ = openAISchema(inner)
+		return inner
 	}), false
 }

@@ -1,10 +1,11 @@
 package canonical
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // DefinitionPrefix starts every reference in a self-contained schema.
@@ -13,130 +14,79 @@ const DefinitionPrefix = "#/$defs/"
 // definitions renames a schema's $defs in the order in which a sorted walk meets them, since the
 // numbers that tell two of one name apart follow the order of the spec.
 type definitions struct {
-	declared map[string]int    // the node of each, by its name in the input
-	renamed  map[string]string // by name in the input
+	declared map[string]jsontree.Value // by name in the input
+	renamed  map[string]string         // by name in the input
 	stems    map[string]int
-	pending  []string
+	used     []jsontree.Member // under their new names
 }
 
 // Schema is Value for a self-contained JSON Schema. It also sorts the lists that are sets, and
 // writes the $defs that are used last, in the order of their first use.
-func (w *Writer) Schema(out, text []byte) []byte {
-	w.read(out, text)
-	w.definitions = definitions{}
-	defs := -1
-	for member := 1; member < w.nodes[0].next; member = w.nodes[member].next {
-		if string(w.key(member)) == `"$defs"` && w.kind(member) == '{' {
-			defs = member
-			w.declare(defs)
+func (Writer) Schema(out, text []byte) []byte {
+	root := jsontree.Read(text)
+	respell(&root, true)
+	d := definitions{declared: map[string]jsontree.Value{}, renamed: map[string]string{}, stems: map[string]int{}}
+	if defs := root.Get("$defs"); defs.Kind == jsontree.Object {
+		root = root.Without("$defs")
+		for _, def := range defs.Members {
+			d.declared[def.Key] = def.Value
 		}
 	}
-	if defs < 0 {
-		w.schema(0)
-		return w.out
+	d.visit(root)
+	for i := 0; i < len(d.used); i++ { // visiting one may add more
+		d.visit(d.used[i].Value)
 	}
-	w.members(0, func(member int) {
-		if member != defs {
-			w.keyword(member)
+	if d.used != nil {
+		root.Set("$defs", jsontree.Value{Kind: jsontree.Object, Members: d.used})
+	}
+	return root.Append(out)
+}
+
+// visit sorts the sets of a schema and renames its references, in place.
+func (d *definitions) visit(schema jsontree.Value) {
+	for i := range schema.Members {
+		keyword := &schema.Members[i]
+		switch keyword.Key {
+		case "type", "enum", "required":
+			sortSet(&keyword.Value)
+		case "dependentRequired":
+			for j := range keyword.Members {
+				sortSet(&keyword.Members[j].Value)
+			}
+		case "$ref":
+			d.rename(&keyword.Value)
+		default:
+			for inner := range jsontree.Subschemas(keyword) {
+				d.visit(*inner)
+			}
 		}
-	})
-	if len(w.pending) == 0 {
-		return w.out
-	}
-	w.out = append(w.out[:len(w.out)-1], `,"$defs":`...)
-	for i, separator := 0, byte('{'); i < len(w.pending); i, separator = i+1, ',' { // writing one may add more
-		w.out = append(append(w.out, separator), `"`+w.renamed[w.pending[i]]+`":`...)
-		w.schema(w.declared[w.pending[i]])
-	}
-	return append(w.out, "}}"...)
-}
-
-func (w *Writer) declare(defs int) {
-	w.definitions = definitions{declared: map[string]int{}, renamed: map[string]string{}, stems: map[string]int{}}
-	for def := defs + 1; def < w.nodes[defs].next; def = w.nodes[def].next {
-		name := w.key(def)
-		w.declared[string(name[1:len(name)-1])] = def
 	}
 }
 
-// schema writes a schema, or a list of them.
-func (w *Writer) schema(n int) {
-	switch w.kind(n) {
-	case '{':
-		w.members(n, w.keyword)
-	case '[':
-		w.members(n, w.schema)
-	default:
-		w.value(n)
-	}
-}
-
-func (w *Writer) keyword(n int) {
-	switch string(w.key(n)) {
-	case `"properties"`, `"patternProperties"`, `"dependentSchemas"`:
-		w.object(n, w.schema)
-	case `"items"`, `"prefixItems"`, `"contains"`, `"unevaluatedItems"`, `"additionalProperties"`, `"propertyNames"`,
-		`"unevaluatedProperties"`, `"allOf"`, `"anyOf"`, `"oneOf"`, `"not"`, `"if"`, `"then"`, `"else"`, `"contentSchema"`:
-		w.schema(n)
-	case `"type"`, `"enum"`, `"required"`:
-		w.set(n)
-	case `"dependentRequired"`:
-		w.object(n, w.set)
-	case `"$ref"`:
-		w.reference(n)
-	default:
-		w.value(n)
-	}
-}
-
-func (w *Writer) object(n int, write func(member int)) {
-	if w.kind(n) == '{' {
-		w.members(n, write)
-	} else {
-		w.value(n)
-	}
-}
-
-// set writes a list sorted and without repeats.
-func (w *Writer) set(n int) {
-	if w.kind(n) != '[' {
-		w.value(n)
+// sortSet sorts a list by the JSON of its items, and drops repeats.
+func sortSet(list *jsontree.Value) {
+	if list.Kind != jsontree.List {
 		return
 	}
-	start := len(w.out)
-	var few [16]span
-	items := few[:0]
-	for item := n + 1; item < w.nodes[n].next; item = w.nodes[item].next {
-		from := len(w.out)
-		w.value(item)
-		items = append(items, span{from, len(w.out)})
+	for i := range list.Members {
+		list.Members[i].Key = string(list.Members[i].JSON()) // a list's keys are never written
 	}
-	end := len(w.out)
-	compare := func(a, b span) int { return bytes.Compare(w.out[a.start:a.end], w.out[b.start:b.end]) }
-	slices.SortFunc(items, compare)
-	w.out = append(w.out, '[')
-	for i, item := range slices.CompactFunc(items, func(a, b span) bool { return compare(a, b) == 0 }) {
-		if i > 0 {
-			w.out = append(w.out, ',')
-		}
-		w.out = append(w.out, w.out[item.start:item.end]...)
-	}
-	w.out = append(append(w.out[:start], w.out[end:]...), ']')
+	slices.SortFunc(list.Members, func(a, b jsontree.Member) int { return strings.Compare(a.Key, b.Key) })
+	list.Members = slices.CompactFunc(list.Members, func(a, b jsontree.Member) bool { return a.Key == b.Key })
 }
 
-func (w *Writer) reference(n int) {
-	name, local := strings.CutPrefix(string(respelled(w.text(w.nodes[n].text))), `"`+DefinitionPrefix)
-	name = strings.TrimSuffix(name, `"`)
-	if _, declared := w.declared[name]; !local || !declared {
-		w.value(n)
+func (d *definitions) rename(reference *jsontree.Value) {
+	name, local := strings.CutPrefix(reference.Text, DefinitionPrefix)
+	if !local || !d.declared[name].Exists() {
 		return
 	}
-	if _, met := w.renamed[name]; !met {
+	if _, met := d.renamed[name]; !met {
 		stem := strings.TrimRight(name, "_0123456789")
-		if w.stems[stem]++; w.stems[stem] > 1 || stem == "" {
-			stem += "_" + strconv.Itoa(w.stems[stem])
+		if d.stems[stem]++; d.stems[stem] > 1 || stem == "" {
+			stem += "_" + strconv.Itoa(d.stems[stem])
 		}
-		w.renamed[name], w.pending = stem, append(w.pending, name)
+		d.renamed[name] = stem
+		d.used = append(d.used, jsontree.Member{Key: stem, Value: d.declared[name]})
 	}
-	w.out = append(w.out, `"`+DefinitionPrefix+w.renamed[name]+`"`...)
+	reference.Text = DefinitionPrefix + d.renamed[name]
 }

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -71,73 +71,32 @@ func countValues(value any) int {
 // DecodeValue reads one JSON value into the types that Arguments holds, under the same limits
 // on nesting and numbers.
 func DecodeValue(raw []byte, options ...jsontext.Options) (any, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), options...)
-	value, err := decodeNext(decoder)
+	value, err := jsontree.Parse(raw, options...)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more follows the value")
-	}
-	return value, nil
-}
-
-func decodeNext(decoder *jsontext.Decoder) (any, error) {
-	token, err := decoder.ReadToken()
-	switch {
-	case err != nil:
+	if err := checkLimits(value, 1); err != nil {
 		return nil, err
-	case decoder.StackDepth() > maxArgumentDepth:
-		return nil, fmt.Errorf("nested more than %d deep", maxArgumentDepth)
 	}
-	switch token.Kind() {
-	case '"':
-		return token.String(), nil
-	case '0':
-		return decodeNumber(token.String())
-	case 't', 'f':
-		return token.Bool(), nil
-	case '[':
-		return decodeList(decoder)
-	case '{':
-		return decodeObject(decoder)
-	}
-	return nil, nil
+	return value.Any(), nil
 }
 
-func decodeNumber(digits string) (any, error) {
-	exponent := strings.IndexAny(digits, "eE")
-	if len(digits) > maxNumberLength || exponent >= 0 && len(strings.TrimLeft(digits[exponent+1:], "+-0")) > maxExponentDigits {
-		return nil, errors.New("a number is too long, or its exponent too large")
+func checkLimits(v jsontree.Value, depth int) error {
+	if v.Kind >= jsontree.List && depth > maxArgumentDepth {
+		return fmt.Errorf("nested more than %d deep", maxArgumentDepth)
 	}
-	return json.Number(digits), nil
-}
-
-func decodeList(decoder *jsontext.Decoder) (any, error) {
-	list := []any{}
-	for decoder.PeekKind() != ']' {
-		item, err := decodeNext(decoder)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, item)
-	}
-	_, err := decoder.ReadToken()
-	return list, err
-}
-
-func decodeObject(decoder *jsontext.Decoder) (any, error) {
-	object := map[string]any{}
-	for {
-		token, err := decoder.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return object, err
-		}
-		name := token.String()
-		if object[name], err = decodeNext(decoder); err != nil {
-			return nil, err
+	if v.Kind == jsontree.Number {
+		_, exponent, _ := strings.Cut(strings.ToLower(v.Text), "e")
+		if len(v.Text) > maxNumberLength || len(strings.TrimLeft(exponent, "+-0")) > maxExponentDigits {
+			return errors.New("a number is too long, or its exponent too large")
 		}
 	}
+	for _, m := range v.Members {
+		if err := checkLimits(m.Value, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func typeOf(value any) string {

@@ -2,15 +2,17 @@
 package check
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -38,7 +40,7 @@ func New(schema json.RawMessage) *Checker {
 
 func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	const location = "skrun:arguments"
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	document, err := jsontree.Parse(schema, jsontext.AllowDuplicateNames(true))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +48,7 @@ func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // no reference reads a file
 	compiler.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) { return CompilePattern(pattern) })
-	if err := compiler.AddResource(location, document); err != nil {
+	if err := compiler.AddResource(location, document.Any()); err != nil {
 		return nil, err
 	}
 	return compiler.Compile(location)
@@ -73,8 +75,8 @@ func (c *Checker) Check(arguments Arguments) []string {
 			return []string{tooManyValues}
 		}
 		validator := schema
-		if !affordable(validator, root, usualSteps) {
-			if validator = c.tagged(); !affordable(validator, root, maxSteps) {
+		if !withinSteps(validator, root, usualSteps) {
+			if validator = c.tagged(); !withinSteps(validator, root, maxSteps) {
 				return []string{fmt.Sprintf("checking the arguments would take more than %d steps: send less, or nest it less deeply", maxSteps)}
 			}
 		}

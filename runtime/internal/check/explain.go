@@ -44,7 +44,7 @@ func explain(faults []*jsonschema.ValidationError, schema *jsonschema.Schema, ro
 				hint = "the arguments are: " + cmp.Or(strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "), "none")
 			}
 		default:
-			lines = append(lines, at()+" "+demand(fault, valueAt(root, fault.InstanceLocation)))
+			lines = append(lines, at()+" "+requirement(fault, valueAt(root, fault.InstanceLocation)))
 		}
 	}
 	slices.Sort(lines)
@@ -54,7 +54,8 @@ func explain(faults []*jsonschema.ValidationError, schema *jsonschema.Schema, ro
 	return lines
 }
 
-func demand(fault *jsonschema.ValidationError, value any) string {
+// requirement says what a value must be, as the rest of a sentence that starts with its name.
+func requirement(fault *jsonschema.ValidationError, value any) string {
 	must := func(format string, args ...any) string {
 		return "must " + fmt.Sprintf(format, args...) + ", not " + show(value)
 	}

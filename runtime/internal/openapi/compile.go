@@ -22,7 +22,7 @@ type compiler struct {
 	diags   hcl.Diagnostics
 	auth    []*dsl.Auth
 	servers servers
-	settler bind.Settler
+	values  bind.ValueCache
 }
 
 // operation is a selected operation on its way to being a tool.
@@ -60,8 +60,8 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (*Import, hcl.Diagnostics) 
 		c.fail(block.At("spec"), "Cannot read the spec", "%v.", err)
 		return nil, c.diags
 	}
-	settle(selected)
-	c.findRivals(selected)
+	bindAll(selected)
+	c.findShadowed(selected)
 	imported := &Import{Auth: c.auth, ServerURL: c.explicitServer(), operations: make(map[string]callable, len(selected))}
 	for _, op := range selected {
 		imported.Tools, imported.operations[op.tool.Name] = append(imported.Tools, op.tool), op.callable
@@ -103,8 +103,8 @@ func (c *compiler) load(selected []*operation) ([]*operation, error) {
 	return loaded, nil
 }
 
-// settle applies the policy to each operation and writes its schema, on every core.
-func settle(operations []*operation) {
+// bindAll applies the policy to each operation and writes its schema, on every core.
+func bindAll(operations []*operation) {
 	var workers sync.WaitGroup
 	var taken atomic.Int64
 	for range min(runtime.GOMAXPROCS(0), len(operations)) {
@@ -112,7 +112,7 @@ func settle(operations []*operation) {
 			for i := taken.Add(1); i <= int64(len(operations)); i = taken.Add(1) {
 				op := operations[i-1]
 				op.options.Room = schema.Room(len(operations))
-				op.outcome = op.plan.Settle(op.options)
+				op.outcome = op.plan.Bind(op.options)
 				op.tool.InputSchema, op.tool.CheckedSchema = op.outcome.Schema, op.outcome.Complete
 				op.tool.Operation.Parameters, op.tool.Operation.MediaTypes = op.plan.Parameters(), op.plan.MediaTypes()
 				op.tool.Operation.Accept = op.plan.Accept()

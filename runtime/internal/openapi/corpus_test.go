@@ -22,7 +22,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"

@@ -43,7 +43,7 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 		Dynamic:     setting(own.DynamicPayload, c.DynamicPayload),
 		Namespacing: setting(own.PayloadNamespacing, c.PayloadNamespacing),
 		Separator:   c.NamespaceSeparator, MaxName: c.MaxNameLength,
-		Supplied: c.supplied(t.Auth), Server: server.Server, Settler: &c.settler,
+		Supplied: c.supplied(t.Auth), Server: server.Server, ValueCache: &c.values,
 	}
 }
 

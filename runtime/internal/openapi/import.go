@@ -29,8 +29,8 @@ type Import struct {
 type callable struct {
 	plan   *bind.Plan
 	filter *shape.Filter
-	// rivals are the other operations that a path value could spell, and that the policy treats differently.
-	rivals []rival
+	// shadowed are the other operations that a path value could spell, and that the policy treats differently.
+	shadowed []shadowedOperation
 }
 
 // Preparer ties the import's tools to a gate. A reader that is not nil may read their successful replies.
@@ -51,7 +51,7 @@ func (im *Import) Preparer(gate *egress.Gate, reader tool.ResponseReader) tool.P
 		if len(request.URL) > allow.MaxURLLength {
 			return tool.Call{}, tool.Errorf(tool.InvalidArguments, "the URL would be longer than %d bytes: give less", allow.MaxURLLength)
 		}
-		if refusal = checkRivals(op.rivals, request.URL); refusal != nil {
+		if refusal = checkShadowed(op.shadowed, request.URL); refusal != nil {
 			return tool.Call{}, refusal
 		}
 		checked, refusal := gate.Check(request.URL)

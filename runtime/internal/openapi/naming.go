@@ -20,7 +20,7 @@ func (c *compiler) checkNaming() bool {
 	return len(c.diags) == before
 }
 
-// name gives each operation its tool's name. Names are settled over the whole spec, so that none changes with the selection.
+// name gives each operation its tool's name. Names are assigned over the whole spec, so that none changes with the selection.
 func (c *compiler) name(selected []*operation) {
 	taken, chosen := map[string]bool{}, map[*spec.Entry]*operation{}
 	for _, op := range selected {

@@ -13,7 +13,7 @@ import (
 // maxNamed is how many operations a diagnostic names.
 const maxNamed = 8
 
-// reportParameters passes on what settling found, once for each place, and checks the block's own parameter blocks.
+// reportParameters passes on what binding found, once for each place, and checks the block's own parameter blocks.
 func (c *compiler) reportParameters(operations []*operation) {
 	type place struct {
 		at      hcl.Range

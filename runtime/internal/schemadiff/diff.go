@@ -3,12 +3,12 @@
 package schemadiff
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // Effect is what a difference does to the set of allowed values.
@@ -59,13 +59,13 @@ func (p place) below(step string) place {
 }
 
 // Compare adds the differences between two schemas, of the value at a path.
-func (c *Comparison) Compare(path string, old, next json.RawMessage) {
-	c.descend(place{path: path}, old, next)
+func (c *Comparison) Compare(path string, old, next Schema) {
+	c.compare(place{path: path}, old, next)
 }
 
 // CompareRoots adds the differences between the documents, but for some properties of each.
 func (c *Comparison) CompareRoots(exceptOld, exceptNew map[string]bool) {
-	c.compare(place{}, c.Old.Root.without(exceptOld), c.New.Root.without(exceptNew))
+	c.compare(place{}, withoutProperties(c.Old.Root, exceptOld), withoutProperties(c.New.Root, exceptNew))
 }
 
 func (c *Comparison) note(at place, effect Effect, keyword, format string, args ...any) {
@@ -76,16 +76,10 @@ func (c *Comparison) note(at place, effect Effect, keyword, format string, args 
 	c.Findings = append(c.Findings, Finding{Effect: effect, Path: at.path, Keyword: keyword, Text: text})
 }
 
-// descend compares two schemas that are still text.
-func (c *Comparison) descend(at place, old, next json.RawMessage) {
-	if !bytes.Equal(old, next) || bytes.Contains(old, []byte(`"$ref"`)) {
-		c.compare(at, Parse(old), Parse(next))
-	}
-}
-
 func (c *Comparison) compare(at place, old, next Schema) {
-	if old["$ref"] != nil || next["$ref"] != nil {
-		pair := visit{string(encode(old)), string(encode(next)), at.exact}
+	old, next = asObject(old), asObject(next)
+	if old.Get("$ref").Exists() || next.Get("$ref").Exists() {
+		pair := visit{spell(old), spell(next), at.exact}
 		if c.met[pair] {
 			return
 		}
@@ -97,46 +91,49 @@ func (c *Comparison) compare(at place, old, next Schema) {
 	}
 	next = asChoice(old, next)
 	// What one keyword starts to describe, these two stop refusing.
-	at.exact = at.exact || old["unevaluatedItems"] != nil || old["unevaluatedProperties"] != nil
-	for _, keyword := range union(old, next) {
+	at.exact = at.exact || old.Get("unevaluatedItems").Exists() || old.Get("unevaluatedProperties").Exists()
+	for _, keyword := range keysOfBoth(byKey(old), byKey(next)) {
 		c.keyword(at, keyword, old, next)
 	}
 }
 
-func union[M ~map[string]V, V any](a, b M) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+func keysOfBoth(a, b map[string]Schema) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // annotations are shown to the model and not enforced. A spec's default is not sent.
 var annotations = []string{"title", "description", "default", "examples", "deprecated", "format", "$comment"}
 
-func constrains(keyword string) bool { return !slices.Contains(annotations, keyword) }
+func isAnnotation(keyword jsontree.Member) bool { return slices.Contains(annotations, keyword.Key) }
+func isConstraint(keyword jsontree.Member) bool { return !isAnnotation(keyword) }
 
 func (c *Comparison) keyword(at place, keyword string, old, next Schema) {
-	before, after := old[keyword], next[keyword]
+	before, after := old.Get(keyword), next.Get(keyword)
 	switch keyword {
 	case "properties":
 		c.properties(at, old, next)
 	case "additionalProperties":
 		c.otherProperties(at, before, after)
 	case "items":
-		if at.exact && (before == nil) != (after == nil) {
+		if at.exact && before.Exists() != after.Exists() {
 			c.note(at, Wider, keyword, "%s", transition(keyword, before, after))
 			return
 		}
-		c.descend(at.below("[]"), before, after)
+		c.compare(at.below("[]"), before, after)
 	case "anyOf", "oneOf", "allOf", "prefixItems":
 		c.list(at, keyword, before, after)
 	case "patternProperties", "dependentSchemas":
 		c.conditionals(at, keyword, before, after)
 	case "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "contentSchema":
-		if before != nil && after != nil {
-			c.descend(place{at.path, true}, before, after)
+		if before.Exists() && after.Exists() {
+			c.compare(place{at.path, true}, before, after)
 		} else {
 			c.note(at, Wider, keyword, "%s", transition(keyword, before, after))
 		}
 	default:
-		if !bytes.Equal(before, after) {
+		if !before.Equal(after) {
 			c.scalar(at, keyword, old, next)
 		}
 	}
@@ -144,38 +141,39 @@ func (c *Comparison) keyword(at place, keyword string, old, next Schema) {
 
 // scalar compares a keyword that holds no schema, and has changed.
 func (c *Comparison) scalar(at place, keyword string, old, next Schema) {
-	before, after := old[keyword], next[keyword]
+	before, after := old.Get(keyword), next.Get(keyword)
 	narrower := false
 	switch keyword {
 	case "description", "title":
-		c.Findings = append(c.Findings, Finding{Wording, at.path, keyword, "its " + keyword + " changes", decode[string](before), decode[string](after)})
+		text := "its " + keyword + " changes"
+		c.Findings = append(c.Findings, Finding{Wording, at.path, keyword, text, before.Text, after.Text})
 		return
 	case "required":
-		c.required(at, old.Required(), next.Required())
+		c.required(at, Required(old), Required(next))
 		return
 	case "enum":
-		if before != nil && after != nil {
-			c.enum(at, decode[[]json.RawMessage](before), decode[[]json.RawMessage](after))
+		if before.Exists() && after.Exists() {
+			c.enum(at, spellItems(before), spellItems(after))
 			return
 		}
-		narrower = before == nil
+		narrower = !before.Exists()
 	case "type":
-		narrower = len(missing(next.Types(), old.Types())) == 0
+		narrower = len(missing(typesOf(next), typesOf(old))) == 0
 	case "minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties":
-		narrower = before == nil || isAbove(after, before)
+		narrower = !before.Exists() || isAbove(after, before)
 	case "maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties":
-		narrower = before == nil || isAbove(before, after)
+		narrower = !before.Exists() || isAbove(before, after)
 	case "pattern", "const", "multipleOf", "dependentRequired":
-		narrower = before == nil
+		narrower = !before.Exists()
 	case "uniqueItems":
-		narrower = string(before) != "true"
+		narrower = before.Text != "true"
 	}
-	if !narrower && next.needless(keyword, before) {
+	if !narrower && implies(next, keyword, before) {
 		c.note(at, Narrower, keyword, "%s, as a tighter rule covers it", transition(keyword, before, after))
 		return
 	}
 	effect := Wider
-	if !constrains(keyword) {
+	if slices.Contains(annotations, keyword) {
 		effect = Wording
 	} else if narrower {
 		effect = Narrower
@@ -184,31 +182,38 @@ func (c *Comparison) scalar(at place, keyword string, old, next Schema) {
 }
 
 // transition says how a value changed.
-func transition(name string, before, after json.RawMessage) string {
+func transition(name string, before, after Schema) string {
 	switch {
-	case before == nil:
-		return fmt.Sprintf("%s is now %s", name, after)
-	case after == nil:
-		return fmt.Sprintf("%s is no longer %s", name, before)
+	case !before.Exists():
+		return fmt.Sprintf("%s is now %s", name, after.JSON())
+	case !after.Exists():
+		return fmt.Sprintf("%s is no longer %s", name, before.JSON())
 	}
-	return fmt.Sprintf("%s goes from %s to %s", name, before, after)
+	return fmt.Sprintf("%s goes from %s to %s", name, before.JSON(), after.JSON())
 }
 
 // missing lists the items that another list lacks.
-func missing[T ~string | ~[]byte](items, from []T) (lacking []string) {
+func missing(items, from []string) (lacking []string) {
 	has := make(map[string]bool, len(from))
 	for _, item := range from {
-		has[string(item)] = true
+		has[item] = true
 	}
 	for _, item := range items {
-		if !has[string(item)] {
-			lacking = append(lacking, string(item))
+		if !has[item] {
+			lacking = append(lacking, item)
 		}
 	}
 	return lacking
 }
 
-func (c *Comparison) enum(at place, old, next []json.RawMessage) {
+func spellItems(list jsontree.Value) (items []string) {
+	for _, item := range list.Members {
+		items = append(items, spell(item.Value))
+	}
+	return items
+}
+
+func (c *Comparison) enum(at place, old, next []string) {
 	if added := missing(next, old); added != nil {
 		c.note(at, Wider, "enum", "may now be %s", strings.Join(added, ", "))
 	}
@@ -241,15 +246,15 @@ func (c *Comparison) required(at place, old, next []string) {
 
 // properties calls a new property wider even in an open object: the model is now told to send it.
 func (c *Comparison) properties(at place, old, next Schema) {
-	before, after := old.Properties(), next.Properties()
-	closed := string(next["additionalProperties"]) == "false" && next["patternProperties"] == nil
-	for _, name := range union(before, after) {
+	before, after := Properties(old), Properties(next)
+	closed := next.Get("additionalProperties").IsFalse() && !next.Get("patternProperties").Exists()
+	for _, name := range keysOfBoth(before, after) {
 		switch at := at.below("." + name); {
-		case before[name] == nil:
+		case !before[name].Exists():
 			c.note(at, Wider, "properties", "is new")
 			c.Findings[len(c.Findings)-1].After = c.New.Description(after[name])
-		case after[name] != nil:
-			c.descend(at, before[name], after[name])
+		case after[name].Exists():
+			c.compare(at, before[name], after[name])
 		case closed:
 			c.note(at, Narrower, "properties", "is gone")
 		default:
@@ -258,23 +263,23 @@ func (c *Comparison) properties(at place, old, next Schema) {
 	}
 }
 
-func (c *Comparison) otherProperties(at place, before, after json.RawMessage) {
-	switch was, is := string(before) == "false", string(after) == "false"; {
+func (c *Comparison) otherProperties(at place, before, after Schema) {
+	switch was, is := before.IsFalse(), after.IsFalse(); {
 	case was && !is:
 		c.note(at, Wider, "additionalProperties", "may now have properties that are not declared")
 	case is && !was:
 		c.note(at, Narrower, "additionalProperties", "may no longer have properties that are not declared")
 	default:
-		c.descend(at.below(".*"), before, after)
+		c.compare(at.below(".*"), before, after)
 	}
 }
 
 // conditionals compares schemas that apply by name or by pattern.
-func (c *Comparison) conditionals(at place, keyword string, before, after json.RawMessage) {
-	old, next := decode[map[string]json.RawMessage](before), decode[map[string]json.RawMessage](after)
-	for _, name := range union(old, next) {
-		if old[name] != nil && next[name] != nil {
-			c.descend(at, old[name], next[name])
+func (c *Comparison) conditionals(at place, keyword string, before, after Schema) {
+	old, next := byKey(before), byKey(after)
+	for _, name := range keysOfBoth(old, next) {
+		if old[name].Exists() && next[name].Exists() {
+			c.compare(at, old[name], next[name])
 		} else {
 			c.note(at, Wider, keyword, "%s", transition(fmt.Sprintf("%s for %q", keyword, name), old[name], next[name]))
 		}

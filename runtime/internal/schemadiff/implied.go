@@ -1,64 +1,55 @@
 package schemadiff
 
 import (
-	"encoding/json"
-	"math/big"
 	"slices"
+
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
-// needless reports whether a schema's other keywords refuse all that a bound or a pattern would.
-func (s Schema) needless(keyword string, value json.RawMessage) bool {
-	if value == nil {
+// implies reports whether a schema's other keywords refuse all that a bound or a pattern would.
+func implies(s Schema, keyword string, value jsontree.Value) bool {
+	if !value.Exists() {
 		return false
 	}
-	isText := func(v json.RawMessage) bool { return v[0] == '"' }
-	isNumber := func(v json.RawMessage) bool { return v[0] == '-' || '0' <= v[0] && v[0] <= '9' }
 	// A policy's rule refuses a value of a type that it cannot judge, so only choices of that type prove anything.
-	holdsForEnum := func(judged func(json.RawMessage) bool) bool {
-		choices := decode[[]json.RawMessage](s["enum"])
-		return choices != nil && !slices.ContainsFunc(choices, func(choice json.RawMessage) bool {
-			return !judged(choice) || !Document{}.Allows(Schema{keyword: value}, choice)
+	holdsForEnum := func(judged jsontree.Kind) bool {
+		choices := s.Get("enum")
+		return choices.Exists() && !slices.ContainsFunc(choices.Members, func(choice jsontree.Member) bool {
+			return choice.Kind != judged || !Document{}.Allows(Schema{}.With(keyword, value), choice.JSON())
 		})
 	}
 	switch keyword {
 	case "maximum":
-		return isAtLeast(value, s["exclusiveMaximum"]) || holdsForEnum(isNumber)
+		return isAtLeast(value, s.Get("exclusiveMaximum")) || holdsForEnum(jsontree.Number)
 	case "minimum":
-		return isAtLeast(s["exclusiveMinimum"], value) || holdsForEnum(isNumber)
+		return isAtLeast(s.Get("exclusiveMinimum"), value) || holdsForEnum(jsontree.Number)
 	case "exclusiveMaximum":
-		return isAbove(value, s["maximum"]) || holdsForEnum(isNumber)
+		return isAbove(value, s.Get("maximum")) || holdsForEnum(jsontree.Number)
 	case "exclusiveMinimum":
-		return isAbove(s["minimum"], value) || holdsForEnum(isNumber)
+		return isAbove(s.Get("minimum"), value) || holdsForEnum(jsontree.Number)
 	case "pattern", "minLength", "maxLength":
-		return holdsForEnum(isText)
+		return holdsForEnum(jsontree.String)
 	}
 	return false
 }
 
 // isAbove reports whether both are numbers, and a is certainly the greater.
-func isAbove(a, b json.RawMessage) bool {
-	const precision = 4096
-	x, _, errA := big.ParseFloat(string(a), 10, precision, big.ToNearestEven)
-	y, _, errB := big.ParseFloat(string(b), 10, precision, big.ToNearestEven)
-	return errA == nil && errB == nil && x.Cmp(y) > 0
+func isAbove(a, b jsontree.Value) bool {
+	order, ok := jsontree.Compare(a.Text, b.Text)
+	return ok && order > 0
 }
 
-func isAtLeast(a, b json.RawMessage) bool { return string(a) == string(b) || isAbove(a, b) }
+func isAtLeast(a, b jsontree.Value) bool { return a.Equal(b) || isAbove(a, b) }
 
 // asChoice rewrites next as the only alternative of a union, if old is that union and nothing else.
 func asChoice(old, next Schema) Schema {
-	keywords := slices.DeleteFunc(union(old, nil), func(keyword string) bool { return !constrains(keyword) })
-	if len(keywords) != 1 || keywords[0] != "anyOf" && keywords[0] != "oneOf" || next[keywords[0]] != nil {
+	constraints := old.Filter(isConstraint).Members
+	if len(constraints) != 1 {
 		return next
 	}
-	outer, inner := Schema{}, Schema{}
-	for keyword, value := range next {
-		if constrains(keyword) {
-			inner[keyword] = value
-		} else {
-			outer[keyword] = value
-		}
+	keyword := constraints[0].Key
+	if keyword != "anyOf" && keyword != "oneOf" || next.Get(keyword).Exists() {
+		return next
 	}
-	outer[keywords[0]] = encode([]Schema{inner})
-	return outer
+	return next.Filter(isAnnotation).With(keyword, jsontree.NewList(next.Filter(isConstraint)))
 }

@@ -1,21 +1,22 @@
 package schemadiff
 
 import (
-	"bytes"
-	"encoding/json"
+	"fmt"
 	"slices"
+
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // list compares a keyword that holds a list of schemas.
-func (c *Comparison) list(at place, keyword string, before, after json.RawMessage) {
-	old, next := decode[[]json.RawMessage](before), decode[[]json.RawMessage](after)
+func (c *Comparison) list(at place, keyword string, before, after Schema) {
+	old, next := before.Members, after.Members
 	switch {
-	case before == nil || after == nil, keyword == "prefixItems" && len(old) != len(next):
+	case !before.Exists() || !after.Exists(), keyword == "prefixItems" && len(old) != len(next):
 		c.note(at, Wider, keyword, "%s", transition(keyword, before, after))
 		return
 	case keyword == "prefixItems":
 		for i := range old {
-			c.descend(at.below("[]"), old[i], next[i])
+			c.compare(at.below("[]"), old[i].Value, next[i].Value)
 		}
 		return
 	}
@@ -28,27 +29,27 @@ func (c *Comparison) list(at place, keyword string, before, after json.RawMessag
 	partners := c.pair(old, next)
 	for i, partner := range partners {
 		if partner < 0 {
-			c.note(at, added, keyword, "%s gains %s", keyword, encode(c.New.Resolve(Parse(next[i]))))
+			c.note(at, added, keyword, "%s gains %s", keyword, c.New.spelling(next[i].Value))
 		} else {
-			c.descend(at, old[partner], next[i])
+			c.compare(at, old[partner].Value, next[i].Value)
 		}
 	}
 	for i := range old {
 		if !slices.Contains(partners, i) {
-			c.note(at, removed, keyword, "%s loses %s", keyword, encode(c.Old.Resolve(Parse(old[i]))))
+			c.note(at, removed, keyword, "%s loses %s", keyword, c.Old.spelling(old[i].Value))
 		}
 	}
 }
 
 // pair gives each new alternative the position of the old one that it seems to have been, or -1.
 // A poor guess costs only precision, as each pair is then compared in full.
-func (c *Comparison) pair(old, next []json.RawMessage) []int {
+func (c *Comparison) pair(old, next []jsontree.Member) []int {
 	partners, taken := slices.Repeat([]int{-1}, len(next)), make([]bool, len(old))
-	match := func(oldKey, newKey func(json.RawMessage) string) {
+	match := func(oldKey, newKey func(Schema) string) {
 		waiting := map[string][]int{}
 		for i := range old {
 			if !taken[i] {
-				key := oldKey(old[i])
+				key := oldKey(old[i].Value)
 				waiting[key] = append(waiting[key], i)
 			}
 		}
@@ -56,7 +57,7 @@ func (c *Comparison) pair(old, next []json.RawMessage) []int {
 			if partners[i] >= 0 {
 				continue
 			}
-			if key := newKey(next[i]); len(waiting[key]) > 0 {
+			if key := newKey(next[i].Value); len(waiting[key]) > 0 {
 				partners[i], waiting[key] = waiting[key][0], waiting[key][1:]
 				taken[partners[i]] = true
 			}
@@ -65,27 +66,25 @@ func (c *Comparison) pair(old, next []json.RawMessage) []int {
 	match(c.Old.spelling, c.New.spelling)
 	match(c.Old.outline, c.New.outline)
 	if len(old) == len(next) {
-		anything := func(json.RawMessage) string { return "" }
+		anything := func(Schema) string { return "" }
 		match(anything, anything)
 	}
 	return partners
 }
 
-func (d Document) spelling(text json.RawMessage) string {
-	return string(encode(d.Resolve(Parse(text))))
-}
+func (d Document) spelling(s Schema) string { return spell(d.Resolve(s)) }
 
 // outline is what usually tells alternatives apart: their types, and their properties that have one value.
-func (d Document) outline(text json.RawMessage) string {
-	s := d.Resolve(Parse(text))
-	return string(encode([]any{s.Types(), d.tags(s)}))
+func (d Document) outline(s Schema) string {
+	s = d.Resolve(s)
+	return fmt.Sprint(typesOf(s), d.tags(s))
 }
 
 // tags returns the value of each required property that can have only one.
-func (d Document) tags(s Schema) map[string]json.RawMessage {
-	tags, properties := map[string]json.RawMessage{}, s.Properties()
-	for _, name := range s.Required() {
-		if values := decode[[]json.RawMessage](d.Resolve(Parse(properties[name]))["enum"]); len(values) == 1 {
+func (d Document) tags(s Schema) map[string]string {
+	tags, properties := map[string]string{}, Properties(s)
+	for _, name := range Required(s) {
+		if values := spellItems(d.Resolve(properties[name]).Get("enum")); len(values) == 1 {
 			tags[name] = values[0]
 		}
 	}
@@ -93,11 +92,11 @@ func (d Document) tags(s Schema) map[string]json.RawMessage {
 }
 
 // disjoint reports whether it is plain that no value fits two of the alternatives.
-func (d Document) disjoint(alternatives []json.RawMessage) bool {
-	types, tags := make([][]string, len(alternatives)), make([]map[string]json.RawMessage, len(alternatives))
-	for i, text := range alternatives {
-		s := d.Resolve(Parse(text))
-		types[i], tags[i] = s.Types(), d.tags(s)
+func (d Document) disjoint(alternatives []jsontree.Member) bool {
+	types, tags := make([][]string, len(alternatives)), make([]map[string]string, len(alternatives))
+	for i, alternative := range alternatives {
+		s := d.Resolve(alternative.Value)
+		types[i], tags[i] = typesOf(s), d.tags(s)
 		for j := range i {
 			shared := missing(types[i], missing(types[i], types[j]))
 			if shared != nil && (!slices.Equal(shared, []string{"object"}) || !conflict(tags[i], tags[j])) {
@@ -108,9 +107,9 @@ func (d Document) disjoint(alternatives []json.RawMessage) bool {
 	return true
 }
 
-func conflict(a, b map[string]json.RawMessage) bool {
+func conflict(a, b map[string]string) bool {
 	for name, value := range a {
-		if b[name] != nil && !bytes.Equal(value, b[name]) {
+		if b[name] != "" && b[name] != value {
 			return true
 		}
 	}

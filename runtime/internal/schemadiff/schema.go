@@ -3,65 +3,63 @@ package schemadiff
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/canonical"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
-// Schema is one level of a JSON Schema: each keyword's value, in canonical JSON. The nil Schema allows anything.
-type Schema map[string]json.RawMessage
+// Schema is a JSON Schema, or a keyword's value, in canonical JSON. An absent schema allows anything.
+type Schema = jsontree.Value
 
-// Parse reads a schema. "false" is read as a schema with an empty enum, which means the same.
-func Parse(text json.RawMessage) Schema {
-	if string(text) == "false" {
-		return Schema{"enum": json.RawMessage("[]")}
+// asObject spells the schemas true and false as the objects that mean the same.
+func asObject(s Schema) Schema {
+	switch {
+	case s.Kind == jsontree.Object:
+		return s
+	case s.IsFalse():
+		return Schema{}.With("enum", jsontree.NewList())
 	}
-	return decode[Schema](text)
+	return Schema{Kind: jsontree.Object}
 }
 
-// decode reads a keyword's value. One that is absent, or of another type, is the zero value.
-func decode[T any](text json.RawMessage) (value T) {
-	_ = json.Unmarshal(text, &value)
-	return value
-}
-
-// Properties returns the text of each property's schema.
-func (s Schema) Properties() map[string]json.RawMessage {
-	return decode[map[string]json.RawMessage](s["properties"])
-}
+// Properties returns the schema of each property.
+func Properties(s Schema) map[string]Schema { return byKey(s.Get("properties")) }
 
 // Required lists the properties that must be given.
-func (s Schema) Required() []string { return decode[[]string](s["required"]) }
+func Required(s Schema) []string { return s.Get("required").Texts() }
 
-// without returns s as if it had never declared some properties.
-func (s Schema) without(names map[string]bool) Schema {
-	properties := s.Properties()
-	maps.DeleteFunc(properties, func(name string, _ json.RawMessage) bool { return names[name] })
-	rest := Schema{}
-	maps.Copy(rest, s)
-	rest["properties"] = encode(properties)
-	rest["required"] = encode(slices.DeleteFunc(s.Required(), func(name string) bool { return names[name] }))
-	return rest
+func byKey(object jsontree.Value) map[string]Schema {
+	members := make(map[string]Schema, len(object.Members))
+	for _, m := range object.Members {
+		members[m.Key] = m.Value
+	}
+	return members
 }
 
-func encode(value any) json.RawMessage {
-	text, _ := json.Marshal(value) // made of strings and of JSON that has been read
-	return new(canonical.Writer).Value(nil, text)
+// withoutProperties returns s as if it had never declared some properties.
+func withoutProperties(s Schema, names map[string]bool) Schema {
+	properties := s.Get("properties").Filter(func(property jsontree.Member) bool { return !names[property.Key] })
+	required := s.Get("required").Filter(func(name jsontree.Member) bool { return !names[name.Text] })
+	return s.With("properties", properties).With("required", required)
 }
+
+// spell returns canonical JSON, in which equal values are equal texts.
+func spell(v jsontree.Value) string { return string(canonical.Sorted(v).JSON()) }
 
 var everyType = []string{"array", "boolean", "integer", "null", "number", "object", "string"}
 
-// Types lists the types that s allows. Where it has "number", it has "integer" too.
-func (s Schema) Types() []string {
-	types := decode[[]string](s["type"])
-	if one := decode[string](s["type"]); one != "" {
-		types = []string{one}
+// typesOf lists the types that s allows. Where it has "number", it has "integer" too.
+func typesOf(s Schema) []string {
+	declared := s.Get("type")
+	types := declared.Texts()
+	if declared.Kind == jsontree.String {
+		types = []string{declared.Text}
 	}
 	switch {
-	case types == nil:
+	case !declared.Exists():
 		return everyType
 	case slices.Contains(types, "number"):
 		return append(types, "integer")
@@ -72,63 +70,57 @@ func (s Schema) Types() []string {
 // Document is a self-contained schema.
 type Document struct {
 	Root Schema
-	defs map[string]json.RawMessage
+	defs jsontree.Value
 }
 
 // NewDocument reads a tool's schema.
 func NewDocument(text json.RawMessage) Document {
-	root := Parse(text)
-	defs := decode[map[string]json.RawMessage](root["$defs"])
-	delete(root, "$defs")
-	return Document{Root: root, defs: defs}
+	root := asObject(jsontree.Read(text))
+	return Document{Root: root.Without("$defs"), defs: root.Get("$defs")}
 }
 
 // Resolve puts what a reference leads to in its place. A reference with more than wording beside it
 // becomes an allOf.
 func (d Document) Resolve(s Schema) Schema {
-	name, _ := strings.CutPrefix(decode[string](s["$ref"]), canonical.DefinitionPrefix)
-	target, known := d.defs[name]
-	if !known {
-		return s
+	name, local := strings.CutPrefix(s.Get("$ref").Text, canonical.DefinitionPrefix)
+	if !local || !d.defs.Get(name).Exists() {
+		return asObject(s)
 	}
-	resolved, beside := Schema{}, maps.Clone(s)
-	delete(beside, "$ref")
-	maps.Copy(resolved, Parse(target))
-	if _, chained := resolved["$ref"]; chained || slices.ContainsFunc(slices.Collect(maps.Keys(beside)), constrains) {
-		return Schema{"allOf": encode([]Schema{Parse(target), beside})}
+	resolved, beside := asObject(d.defs.Get(name)), s.Without("$ref")
+	if resolved.Get("$ref").Exists() || slices.ContainsFunc(beside.Members, isConstraint) {
+		return Schema{}.With("allOf", jsontree.NewList(resolved, beside))
 	}
-	maps.Copy(resolved, beside)
+	for _, m := range beside.Members {
+		resolved = resolved.With(m.Key, m.Value)
+	}
 	return resolved
 }
 
 // Description is what a part of the document says of itself.
-func (d Document) Description(text json.RawMessage) string {
-	s := Parse(text)
-	return cmp.Or(decode[string](s["description"]), decode[string](d.Resolve(s)["description"]))
+func (d Document) Description(s Schema) string {
+	return cmp.Or(s.Get("description").Text, d.Resolve(s).Get("description").Text)
 }
 
 // Accepts reports whether the property at a path is known to allow a value.
 func (d Document) Accepts(path []string, value json.RawMessage) bool {
 	s := d.Root
 	for _, name := range path {
-		property, declared := d.Resolve(s).Properties()[name]
-		if !declared {
+		if s = d.Resolve(s).Get("properties").Get(name); !s.Exists() {
 			return false
 		}
-		s = Parse(property)
 	}
 	return d.Allows(s, value)
 }
 
 // Allows reports whether a part of the document allows a value.
 func (d Document) Allows(s Schema, value json.RawMessage) bool {
-	if len(s) == 0 {
+	if s = asObject(s); len(s.Members) == 0 {
 		return true
 	}
-	wrapper := Schema{"properties": encode(map[string]Schema{"value": s}), "required": encode([]string{"value"})}
-	if d.defs != nil {
-		wrapper["$defs"] = encode(d.defs)
+	wrapper := Schema{}.With("properties", Schema{}.With("value", s)).With("required", jsontree.Texts([]string{"value"}))
+	if d.defs.Exists() {
+		wrapper.Set("$defs", d.defs)
 	}
-	_, refusal := check.New(encode(wrapper)).Parse(encode(Schema{"value": value}))
+	_, refusal := check.New(wrapper.JSON()).Parse(Schema{}.With("value", jsontree.Read(value)).JSON())
 	return refusal == nil
 }

@@ -6,51 +6,59 @@ import (
 	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/check"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // assemble puts the leaves that the model gave back in their places. An object with none of them is absent.
-func (d *draft) assemble(n *node, media *wire.Media) value.Value {
+func (d *requestBuilder) assemble(n *node, media *wire.Media) jsontree.Value {
 	if !n.split {
 		v := d.given(n.argument)
-		if v.Kind == value.Null && !d.body.sendsNull(n, media) {
-			return value.Value{}
+		if v.Kind == jsontree.Null && !d.body.sendsNull(n, media) {
+			return jsontree.Value{}
 		}
 		return v
 	}
-	var object value.Value
+	var object jsontree.Value
 	for _, child := range n.children {
-		if v := d.assemble(child, media); v.Kind != value.Absent {
-			object.Kind, object.Members = value.Object, append(object.Members, value.Member{Key: child.key, Value: v})
+		if v := d.assemble(child, media); v.Exists() {
+			object.Kind = jsontree.Object
+			object.Members = append(object.Members, jsontree.Member{Key: child.key, Value: v})
 		}
 	}
 	return object
 }
 
-// complete checks that an object which is sent has what it requires, and adds the objects that it requires.
-func (d *draft) complete(n *node, object value.Value) value.Value {
+// complete adds the objects that an object which is sent requires, and passes each leaf that it lacks to missing.
+func (d *requestBuilder) complete(n *node, object jsontree.Value, missing func(parent, leaf *node)) jsontree.Value {
 	for _, child := range n.children {
 		v := object.Get(child.key)
 		switch {
-		case child.split && (v.Kind != value.Absent || child.required):
-			v.Kind = value.Object
-			object.Set(child.key, d.complete(child, v))
-		case v.Kind != value.Absent || !child.required:
-		case child.argument == nil:
-			d.fault(strings.Join(child.path, "."), "is required once "+d.label(n.path)+" has a value, but the policy does not offer it")
-		case child.argument.required:
-			d.fault(child.argument.name, "is required: give it a value")
-		default:
-			d.fault(child.argument.name, "is required once any other part of "+d.label(n.path)+" is given: give it a value")
+		case child.split && (v.Exists() || child.required):
+			v.Kind = jsontree.Object
+			object.Set(child.key, d.complete(child, v, missing))
+		case child.required && !v.Exists():
+			missing(n, child)
 		}
 	}
 	return object
 }
 
+func (d *requestBuilder) reportMissing(parent, leaf *node) {
+	holder := d.label(parent.path)
+	switch {
+	case leaf.argument == nil:
+		d.fault(strings.Join(leaf.path, "."), "is required once "+holder+" has a value, but the policy does not offer it")
+	case leaf.argument.required:
+		d.fault(leaf.argument.name, "is required: give it a value")
+	default:
+		d.fault(leaf.argument.name, "is required once any other part of "+holder+" is given: give it a value")
+	}
+}
+
 // label names a place in the body as the model knows it.
-func (d *draft) label(path []string) string {
+func (d *requestBuilder) label(path []string) string {
 	for _, a := range d.arguments {
 		if a.In == inBody && a != d.body.contentType && hasPrefix(path, a.path) {
 			return strings.Join(append([]string{a.name}, path[len(a.path):]...), ".")
@@ -61,45 +69,40 @@ func (d *draft) label(path []string) string {
 
 // edit replaces each value that a path leads to, through any lists, by what change makes of it.
 // On the way it refuses whatever a server could read as that path though it is not.
-func (d *draft) edit(v value.Value, path []step, depth int, change func(value.Value) value.Value) value.Value {
+func (d *requestBuilder) edit(v jsontree.Value, path []step, depth int, change func(jsontree.Value) jsontree.Value) jsontree.Value {
 	if depth == len(path) {
 		return change(v)
 	}
 	here := path[depth]
 	switch {
-	case v.Kind == value.List && here.inList():
-		v.Members = slices.Clone(v.Members)
-		for i, item := range v.Members {
-			v.Members[i].Value = d.edit(item.Value, path, depth, change)
-		}
-		return v
-	case v.Kind == value.Absent && here.inList():
+	case v.Kind == jsontree.List && here.inList():
+		return v.Map(func(item jsontree.Value) jsontree.Value { return d.edit(item, path, depth, change) })
+	case !v.Exists() && here.inList():
 		d.edit(v, path, depth+1, change) // for its faults: no list is made up to hold a value
 		return v
-	case v.Kind != value.Object && v.Kind != value.Absent:
+	case v.Kind != jsontree.Object && v.Exists():
 		d.fault(d.label(keysOf(path[:depth])), "must be an object, as the policy has a rule for its "+here.key+", not "+v.Kind.String())
 		return v
 	}
 	for _, m := range v.Members {
-		if m.Key != here.key && here.mimickedBy(m.Key) && here.holder.Members(m.Key) == nil {
+		if m.Key != here.key && here.confusableWith(m.Key) && here.holder.Members(m.Key) == nil {
 			d.fault(d.label(keysOf(path[:depth])), "cannot hold the key "+string(tool.AppendString(nil, m.Key))+
 				", which could be taken for "+here.key+": remove it")
 		}
 	}
-	if inner := d.edit(v.Get(here.key), path, depth+1, change); inner.Kind != value.Absent {
-		v.Members = slices.Clone(v.Members)
-		v.Set(here.key, inner)
+	if inner := d.edit(v.Get(here.key), path, depth+1, change); inner.Exists() {
+		return v.With(here.key, inner)
 	}
 	return v
 }
 
-func (d *draft) checkFence(f fence, v value.Value) value.Value {
+func (d *requestBuilder) checkKeys(f keyList, v jsontree.Value) jsontree.Value {
 	if v.IsScalar() {
 		d.fault(d.label(keysOf(f.path)), "must be an object, not "+v.Kind.String())
 	}
 	for _, m := range v.Members {
-		if v.Kind == value.List {
-			d.checkFence(f, m.Value)
+		if v.Kind == jsontree.List {
+			d.checkKeys(f, m.Value)
 		} else if !slices.Contains(f.keys, m.Key) {
 			d.fault(d.label(append(keysOf(f.path), m.Key)), "is not offered by the policy: remove it")
 		}
@@ -108,17 +111,17 @@ func (d *draft) checkFence(f fence, v value.Value) value.Value {
 }
 
 // bodyValue returns the body as the policy leaves it. It is absent if none is to be sent.
-func (d *draft) bodyValue(media *wire.Media) value.Value {
+func (d *requestBuilder) bodyValue(media *wire.Media) jsontree.Value {
 	b := d.body
 	v := d.assemble(b.root, media)
-	for _, f := range b.fences {
-		d.edit(v, f.path, 0, func(object value.Value) value.Value { return d.checkFence(f, object) })
+	for _, f := range b.keyLists {
+		d.edit(v, f.path, 0, func(object jsontree.Value) jsontree.Value { return d.checkKeys(f, object) })
 	}
 	for _, r := range b.rules {
 		if !r.binds() && !r.supplies() {
 			continue
 		}
-		v = d.edit(v, r.path, 0, func(given value.Value) value.Value {
+		v = d.edit(v, r.path, 0, func(given jsontree.Value) jsontree.Value {
 			sent, fault := r.apply(given)
 			if fault != "" {
 				d.fault(d.label(keysOf(r.path)), fault)
@@ -126,26 +129,26 @@ func (d *draft) bodyValue(media *wire.Media) value.Value {
 			return sent
 		})
 	}
-	if b.root.split && (v.Kind != value.Absent || b.required && !tool.IsRead(d.method)) {
-		v.Kind = value.Object
-		v = d.complete(b.root, v)
+	if b.root.split && (v.Exists() || b.required && !tool.IsRead(d.method)) {
+		v.Kind = jsontree.Object
+		v = d.complete(b.root, v, d.reportMissing)
 	}
 	return v
 }
 
-func (d *draft) encodeBody(media *wire.Media) (body []byte, contentType string) {
+func (d *requestBuilder) encodeBody(media *wire.Media) (body []byte, contentType string) {
 	v := d.bodyValue(media)
-	if v.Kind == value.Absent || d.faults != nil {
+	if !v.Exists() || d.faults != nil {
 		return nil, ""
 	}
 	if d.body.checker != nil {
-		d.faults = d.body.checker(check.Arguments{inBody: v.Decoded()})
+		d.faults = d.body.checker(check.Arguments{inBody: v.Any()})
 	}
 	if !d.body.root.split || media.Format != wire.JSON {
 		ruled := func(key string) bool {
 			return slices.ContainsFunc(d.body.rules, func(r *rule) bool { return len(r.path) == 0 && r.pinned() || len(r.path) > 0 && r.path[0].key == key })
 		}
-		if fault := d.smugglesInFields(media, v, ruled); fault != "" {
+		if fault := d.guardedFieldFault(media, v, ruled); fault != "" {
 			d.fault(d.label(nil), fault)
 		}
 	}

@@ -10,13 +10,13 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // attachRules ties each parameter block to what it names.
-func (s *settling) attachRules() {
+func (s *binder) attachRules() {
 	inherited := map[*dsl.Parameter]bool{}
 	for _, own := range s.Operation.Parameters {
 		r := &rule{Parameter: *own}
@@ -48,7 +48,7 @@ func (s *settling) attachRules() {
 }
 
 // attach reports whether the operation has what a rule names. With undeclared set, a free-form body has any name.
-func (s *settling) attach(r *rule, undeclared bool) bool {
+func (s *binder) attach(r *rule, undeclared bool) bool {
 	if r.In == inBody {
 		if s.body == nil {
 			return false
@@ -56,14 +56,14 @@ func (s *settling) attach(r *rule, undeclared bool) bool {
 		path, shape := s.body.locate(r.WireName, undeclared)
 		if shape != nil {
 			r.path, s.body.rules = path, append(s.body.rules, r)
-			s.settleRule(r, shape)
+			s.readRuleValues(r, shape)
 		}
 		return shape != nil
 	}
 	for _, param := range s.parameters {
 		if param.is(r.In, r.WireName) || param.In == spec.InQueryString && r.In == openapi3.ParameterInQuery && param.Name.Name == r.WireName {
 			param.rule = r
-			s.settleRule(r, param.shape)
+			s.readRuleValues(r, param.shape)
 			if r.In == openapi3.ParameterInPath && !r.supplies() && !r.demands(true) {
 				s.errorf(r.At("required"), "Invalid parameter", "the path needs {%s}, so it cannot be optional. Give it a default.", r.WireName)
 			}
@@ -75,7 +75,7 @@ func (s *settling) attach(r *rule, undeclared bool) bool {
 }
 
 // checkSendable refuses a value of the policy's own that would make every call fail.
-func (s *settling) checkSendable(param *parameter) {
+func (s *binder) checkSendable(param *parameter) {
 	r := param.rule
 	if !r.supplies() {
 		return
@@ -84,13 +84,13 @@ func (s *settling) checkSendable(param *parameter) {
 	if r.pinned() {
 		attribute = "value"
 	}
-	sent, _ := r.apply(value.Value{})
-	if fault := (&draft{Plan: s.Plan}).place(param, sent); fault != "" {
+	sent, _ := r.apply(jsontree.Value{})
+	if fault := (&requestBuilder{Plan: s.Plan}).place(param, sent); fault != "" {
 		s.errorf(r.At(attribute), "Invalid value", "%s %s.", r.WireName, fault)
 	}
 }
 
-func (s *settling) hint(p *dsl.Parameter) string {
+func (s *binder) hint(p *dsl.Parameter) string {
 	if slices.ContainsFunc(s.Supplied, func(n Name) bool { return n.is(p.In, p.WireName) }) {
 		return " The block's auth or headers supply it."
 	}
@@ -117,10 +117,10 @@ func (s *settling) hint(p *dsl.Parameter) string {
 	return dsl.Suggest(p.WireName, known)
 }
 
-// settleRule reads the rule's values as the spec's type has them, and checks them against the spec and each other.
-func (s *settling) settleRule(r *rule, shape *schema.Shape) {
-	read := func(attribute string, text json.RawMessage, shape *schema.Shape) value.Value {
-		v, faults := s.Settler.settle(text, shape)
+// readRuleValues reads the rule's values as the spec's type has them, and checks them against the spec and each other.
+func (s *binder) readRuleValues(r *rule, shape *schema.Shape) {
+	read := func(attribute string, text json.RawMessage, shape *schema.Shape) jsontree.Value {
+		v, faults := s.ValueCache.check(text, shape)
 		if faults != "" {
 			s.errorf(r.At(attribute), "Invalid value", "the spec does not allow %s for %s: %s.", text, r.WireName, faults)
 		}
@@ -148,7 +148,7 @@ func (s *settling) settleRule(r *rule, shape *schema.Shape) {
 	for _, own := range []struct {
 		attribute string
 		text      json.RawMessage
-		into      *value.Value
+		into      *jsontree.Value
 	}{{"value", r.Value, &r.fixed}, {"default", r.Default, &r.fallback}} {
 		if own.text == nil {
 			continue
@@ -162,33 +162,33 @@ func (s *settling) settleRule(r *rule, shape *schema.Shape) {
 	}
 }
 
-// Settler checks a policy's values against a spec's schemas, each distinct pair once. Its zero value is ready,
+// ValueCache checks a policy's values against a spec's schemas, each distinct pair once. Its zero value is ready,
 // and is safe for concurrent use.
-type Settler struct{ known sync.Map }
+type ValueCache struct{ known sync.Map }
 
-type settled struct {
-	value  value.Value
+type checkedValue struct {
+	value  jsontree.Value
 	faults string
 }
 
-func (t *Settler) settle(text json.RawMessage, shape *schema.Shape) (value.Value, string) {
-	holder := schema.Complete(holding("it", shape))
+func (t *ValueCache) check(text json.RawMessage, shape *schema.Shape) (jsontree.Value, string) {
+	holder := schema.Complete(objectWith("it", shape))
 	key := string(holder) + string(text)
 	known, ok := t.known.Load(key)
 	if !ok {
-		written, _ := value.Parse(text) // the policy's loader wrote it
+		written := jsontree.Read(text)
 		if written.IsScalar() && shape.Kinds() == schema.String {
-			written.Kind = value.String
+			written.Kind = jsontree.String
 		}
-		arguments := check.Arguments{"it": written.Decoded()}
+		arguments := check.Arguments{"it": written.Any()}
 		faults := check.New(holder).Check(arguments)
-		known = settled{value.FromDecoded(arguments["it"], written), strings.Join(faults, "; ")}
+		known = checkedValue{jsontree.FromAny(arguments["it"], written), strings.Join(faults, "; ")}
 		t.known.Store(key, known)
 	}
-	return known.(settled).value, known.(settled).faults
+	return known.(checkedValue).value, known.(checkedValue).faults
 }
 
-// holding returns an object with one required property.
-func holding(name string, shape *schema.Shape) *schema.Shape {
+// objectWith returns an object with one required property.
+func objectWith(name string, shape *schema.Shape) *schema.Shape {
 	return &schema.Shape{Types: schema.Object, Properties: []schema.Property{{Name: name, Shape: shape}}, Required: []string{name}}
 }

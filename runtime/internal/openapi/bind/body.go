@@ -26,7 +26,7 @@ type body struct {
 	description string
 	required    bool
 	rules       []*rule
-	fences      []fence
+	keyLists    []keyList
 	root        *node
 	contentType *argument       // nil if there is no choice
 	payloads    []*schema.Shape // for a body that stays whole, what the model gives for each media type

@@ -7,8 +7,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -91,7 +91,7 @@ func (p *Plan) Groups() (groups map[string]json.RawMessage) {
 		groups[strings.Join(path, ".")] = schema.Complete(shape)
 	}
 	p.body.root.walk(func(n *node) {
-		for _, f := range p.body.fences {
+		for _, f := range p.body.keyLists {
 			if path := keysOf(f.path); n.argument != nil && hasPrefix(path, n.path) {
 				add(append(path, "(keys)"), f.names())
 			}
@@ -119,7 +119,7 @@ func (p *Plan) Payloads() map[string]json.RawMessage {
 	}
 	payloads := map[string]json.RawMessage{}
 	for i, m := range b.media {
-		payloads[m.Type] = schema.Complete(holding(payloadName, b.payloads[i]))
+		payloads[m.Type] = schema.Complete(objectWith(payloadName, b.payloads[i]))
 	}
 	return payloads
 }
@@ -147,7 +147,7 @@ func (p *Plan) Reserved() []string {
 
 // choosesKeys reports whether a key of the model's choosing can become a name in a JSON body, or elsewhere.
 func (p *Plan) choosesKeys() (inJSON, elsewhere bool) {
-	probe := value.Value{Kind: value.Object, Members: []value.Member{{Key: "\x00", Value: value.Text("x")}}}
+	probe := jsontree.Value{}.With("\x00", jsontree.Text("x"))
 	for _, param := range p.parameters {
 		if param.argument == nil || !mayBe(param.shape, schema.Object) {
 			continue
@@ -159,7 +159,7 @@ func (p *Plan) choosesKeys() (inJSON, elsewhere bool) {
 	if p.body == nil {
 		return false, elsewhere
 	}
-	free := p.body.root.argument != nil && !slices.ContainsFunc(p.body.fences, func(f fence) bool { return len(f.path) == 0 })
+	free := p.body.root.argument != nil && !slices.ContainsFunc(p.body.keyLists, func(f keyList) bool { return len(f.path) == 0 })
 	for _, m := range p.body.media {
 		open := free && mayBe(m.Shape, schema.Object) && !m.Shape.Closed
 		if m.Format == wire.JSON {
@@ -168,7 +168,7 @@ func (p *Plan) choosesKeys() (inJSON, elsewhere bool) {
 		}
 		elsewhere = elsewhere || open || slices.ContainsFunc(m.Shape.Properties, func(field schema.Property) bool {
 			spreads := func(name string) bool { return !ownName(name, field.Name) }
-			return mayBe(field.Shape, schema.Object) && slices.ContainsFunc(m.Names(value.Member{Key: field.Name, Value: probe}), spreads)
+			return mayBe(field.Shape, schema.Object) && slices.ContainsFunc(m.Names(jsontree.Member{Key: field.Name, Value: probe}), spreads)
 		})
 	}
 	return inJSON, elsewhere
@@ -181,11 +181,11 @@ func mayBe(shape *schema.Shape, kinds schema.Types) bool {
 	return slices.ContainsFunc(shape.Alternatives(), func(a *schema.Shape) bool { return a.Types == 0 || a.Types&kinds != 0 })
 }
 
-// names is the shape of the keys that a fence lets through.
-func (f fence) names() *schema.Shape {
+// names is the shape of the keys that the list allows.
+func (f keyList) names() *schema.Shape {
 	names := new(schema.Shape)
 	for _, key := range f.keys {
-		names.Enum = append(names.Enum, value.Text(key))
+		names.Enum = append(names.Enum, jsontree.Text(key))
 	}
 	return names
 }
@@ -194,18 +194,12 @@ func (r *rule) described() tool.Rule {
 	if r == nil {
 		return tool.Rule{}
 	}
-	text := func(v value.Value) []byte {
-		if v.Kind == value.Absent {
-			return nil
-		}
-		return v.Append(nil)
-	}
 	described := tool.Rule{
-		Value: text(r.fixed), Default: text(r.fallback), Required: r.requires(),
+		Value: r.fixed.JSON(), Default: r.fallback.JSON(), Required: r.requires(),
 		Pattern: r.Pattern, Minimum: r.Minimum, Maximum: r.Maximum,
 	}
 	for _, choice := range r.choices {
-		described.Enum = append(described.Enum, text(choice))
+		described.Enum = append(described.Enum, choice.JSON())
 	}
 	return described
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -33,8 +33,8 @@ func readings(key string) [2]string {
 	return [2]string{fold(key), fold(head)}
 }
 
-// mimickedBy reports whether a server could take another key for this step's, or for a position in the list that holds it.
-func (s step) mimickedBy(key string) bool {
+// confusableWith reports whether a server could take another key for this step's, or for a position in the list that holds it.
+func (s step) confusableWith(key string) bool {
 	read, want := readings(key), fold(s.key)
 	return read[0] == want || read[1] == want || strings.Trim(key, "[] .") == "" || s.inList() && strings.Trim(read[1], "0123456789") == ""
 }
@@ -45,7 +45,7 @@ const credential = "auth"
 // addGuards lists the names that a model must not be able to put on the wire through some other value, such as
 // an exploded object: those that the policy binds or withholds, and those of credentials. Many servers read the query,
 // the body and the cookies as one set of names, so these are one set here too.
-func (s *settling) addGuards() {
+func (s *binder) addGuards() {
 	guard := func(name, source string) {
 		if s.guarded == nil {
 			s.guarded = map[string]string{}
@@ -75,7 +75,7 @@ func (s *settling) addGuards() {
 			continue
 		}
 		guard(param.Name.Name, param.source())
-		sent, _ := param.rule.apply(value.Value{})
+		sent, _ := param.rule.apply(jsontree.Value{})
 		for _, pair := range param.style.Query(param.Name.Name, sent) {
 			guard(pair.Name, param.source())
 		}
@@ -85,23 +85,23 @@ func (s *settling) addGuards() {
 	}
 }
 
-func (s *settling) guardBody(guard func(name, source string)) {
+func (s *binder) guardBody(guard func(name, source string)) {
 	for _, r := range s.body.rules {
 		s.strictPath = s.strictPath || r.binds()
 		if !r.binds() || len(r.path) == 0 {
 			continue
 		}
-		sample := value.Text("")
+		sample := jsontree.Text("")
 		if r.pinned() {
 			sample = r.fixed
 		}
 		for _, inner := range slices.Backward(r.path[1:]) {
-			sample = value.Value{Kind: value.Object, Members: []value.Member{{Key: inner.key, Value: sample}}}
+			sample = jsontree.Value{}.With(inner.key, sample)
 		}
 		field := r.path[0].key
 		guard(field, fieldSource(field))
 		for _, m := range s.body.media {
-			for _, name := range m.Names(value.Member{Key: field, Value: sample}) {
+			for _, name := range m.Names(jsontree.Member{Key: field, Value: sample}) {
 				guard(name, fieldSource(field))
 			}
 		}
@@ -111,7 +111,7 @@ func (s *settling) guardBody(guard func(name, source string)) {
 	}
 	for _, p := range s.body.media[0].Shape.Properties {
 		offered := slices.ContainsFunc(s.arguments, func(a *argument) bool { return a.In == inBody && (a.path == nil || a.path[0] == p.Name) })
-		if fenced := slices.ContainsFunc(s.body.fences, func(f fence) bool { return len(f.path) == 0 && !slices.Contains(f.keys, p.Name) }); fenced || !offered {
+		if withheld := slices.ContainsFunc(s.body.keyLists, func(f keyList) bool { return len(f.path) == 0 && !slices.Contains(f.keys, p.Name) }); withheld || !offered {
 			guard(p.Name, fieldSource(p.Name))
 		}
 	}
@@ -121,9 +121,9 @@ func (p *parameter) source() string { return p.In + " " + p.Name.Name }
 
 func fieldSource(key string) string { return inBody + " " + key }
 
-// smuggles returns a fault, which lacks its subject, if a source may not put a name of the model's choosing on the wire.
+// guardedNameFault returns a fault, which lacks its subject, if a source may not put a name of the model's choosing on the wire.
 // A JSON body may use a credential's name, as "key" and "token" are common words.
-func (p *Plan) smuggles(name, source string, inJSON bool) string {
+func (p *Plan) guardedNameFault(name, source string, inJSON bool) string {
 	// Frameworks take this one for the request's method.
 	refused := strings.EqualFold(strings.Trim(name, " []"), "_method")
 	for _, reading := range readings(name) {
@@ -136,9 +136,9 @@ func (p *Plan) smuggles(name, source string, inJSON bool) string {
 	return ""
 }
 
-// smugglesInFields checks the names that a body's fields are sent under, but for those that the spec declares.
-func (p *Plan) smugglesInFields(media *wire.Media, form value.Value, trusted func(key string) bool) string {
-	if form.Kind != value.Object {
+// guardedFieldFault checks the names that a body's fields are sent under, but for those that the spec declares.
+func (p *Plan) guardedFieldFault(media *wire.Media, form jsontree.Value, trusted func(key string) bool) string {
+	if form.Kind != jsontree.Object {
 		return ""
 	}
 	for _, field := range form.Members {
@@ -150,7 +150,7 @@ func (p *Plan) smugglesInFields(media *wire.Media, form value.Value, trusted fun
 			} else if ownName(name, field.Key) {
 				continue
 			}
-			if fault := p.smuggles(name, source, media.Format == wire.JSON); fault != "" {
+			if fault := p.guardedNameFault(name, source, media.Format == wire.JSON); fault != "" {
 				return fault
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 // nameArguments gives each argument a name of its own. Renames come first; then the first to want a name has it,
 // and a later one is prefixed with its location.
-func (s *settling) nameArguments() {
+func (s *binder) nameArguments() {
 	taken := make(map[string]bool, len(s.arguments))
 	leaves := map[string]int{}
 	for _, a := range s.arguments {
@@ -49,7 +49,7 @@ func (s *settling) nameArguments() {
 
 func (a *argument) leaf() string { return a.path[len(a.path)-1] }
 
-func (s *settling) wantedName(a *argument, leaves map[string]int) string {
+func (s *binder) wantedName(a *argument, leaves map[string]int) string {
 	switch {
 	case a.path == nil && a.In == inBody && a.Name.Name == "":
 		return payloadName
@@ -62,7 +62,7 @@ func (s *settling) wantedName(a *argument, leaves map[string]int) string {
 }
 
 // clean keeps dots only if the separator has one, since a client that needs another separator takes no dots.
-func (s *settling) clean(name string) string {
+func (s *binder) clean(name string) string {
 	if strings.Contains(s.Separator, ".") {
 		return names.Clean(name, ".")
 	}
@@ -70,7 +70,7 @@ func (s *settling) clean(name string) string {
 }
 
 // addAliases lets a namespaced leaf go by its plain name, where that can mean nothing else.
-func (s *settling) addAliases() {
+func (s *binder) addAliases() {
 	if !s.Namespacing || s.body == nil {
 		return
 	}

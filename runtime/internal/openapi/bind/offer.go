@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 )
 
-func (s *settling) offerBody() {
+func (s *binder) offerBody() {
 	b := s.body
 	b.root = b.tree(s.Dynamic)
 	if b.root.split || s.Dynamic && b.media[0].Format <= wire.Multipart {
@@ -37,7 +37,7 @@ func (b *body) keepMediaWith(path []string) {
 }
 
 // offerNode makes an argument of each leaf. If sent is set, the object that holds n is in every request.
-func (s *settling) offerNode(n *node, sent bool) {
+func (s *binder) offerNode(n *node, sent bool) {
 	var own *rule
 	forced, demanded := false, false
 	for _, r := range s.body.rules {
@@ -70,7 +70,7 @@ func (s *settling) offerNode(n *node, sent bool) {
 		a.shape = a.shape.WithoutNull()
 	}
 	if len(n.path) > 1 && (own == nil || own.Description == "") {
-		a.shape = a.shape.Described(placed(a, n.required && !a.required && !own.supplies()))
+		a.shape = a.shape.Described(describeLeaf(a, n.required && !a.required && !own.supplies()))
 	}
 	n.argument, s.arguments = a, append(s.arguments, a)
 }
@@ -80,8 +80,8 @@ func (b *body) sendsNull(n *node, media *wire.Media) bool {
 	return media.Format == wire.JSON && (n.path != nil || n.required)
 }
 
-// placed adds to a nested leaf's description which object it belongs to, as its name may not say.
-func placed(a *argument, requiredThere bool) string {
+// describeLeaf adds to a nested leaf's description which object it belongs to, as its name may not say.
+func describeLeaf(a *argument, requiredThere bool) string {
 	note := "(Part of " + strings.Join(a.path[:len(a.path)-1], ".")
 	if requiredThere {
 		note += ", and required if any other part is given"
@@ -102,7 +102,7 @@ func (b *body) shown(shape *schema.Shape, at []string) *schema.Shape {
 			shape = r.shownWithin(shape, keys[len(at):])
 		}
 	}
-	for _, f := range b.fences {
+	for _, f := range b.keyLists {
 		if keys := keysOf(f.path); hasPrefix(keys, at) {
 			shape = shape.EditHolders(keys[len(at):], f.trim)
 		}
@@ -132,7 +132,7 @@ func (b *body) shapePayloads() {
 		return
 	}
 	var distinct []*schema.Shape
-	choices := &schema.Shape{Types: schema.String, Description: "The media type in which the body is sent.", Default: value.Text(b.media[0].Type)}
+	choices := &schema.Shape{Types: schema.String, Description: "The media type in which the body is sent.", Default: jsontree.Text(b.media[0].Type)}
 	b.payloads = nil
 	for _, m := range b.media {
 		first := slices.IndexFunc(b.media, func(other wire.Media) bool { return other.Shape == m.Shape })
@@ -145,7 +145,7 @@ func (b *body) shapePayloads() {
 		} else {
 			b.payloads = append(b.payloads, b.payloads[first])
 		}
-		choices.Enum = append(choices.Enum, value.Text(m.Type))
+		choices.Enum = append(choices.Enum, jsontree.Text(m.Type))
 	}
 	if payload.shape = schema.AnyOf(distinct...); payload.shape.Description == "" {
 		payload.shape = payload.shape.Described("The request's body.")

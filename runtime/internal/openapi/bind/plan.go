@@ -15,9 +15,9 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 )
 
@@ -39,7 +39,7 @@ type Options struct {
 	Room        int    // for the schema that the model is shown, in bytes
 	Supplied    []Name // by auth and the block's headers
 	Server      Server
-	Settler     *Settler
+	ValueCache  *ValueCache
 }
 
 // Name is the location and name of a value on the wire.
@@ -61,7 +61,7 @@ type Variable struct {
 	*openapi3.ServerVariable
 }
 
-// Plan turns the arguments of one operation into requests. Once settled it is immutable.
+// Plan turns the arguments of one operation into requests. Once Bind has applied the policy, it is immutable.
 type Plan struct {
 	method     string
 	template   spec.Template
@@ -83,7 +83,7 @@ type parameter struct {
 	form     *wire.Media // for a parameter that is the whole query, written as a form
 	shape    *schema.Shape
 	required bool
-	dormant  bool // it is Ignored, so it counts only if the policy names it
+	ignored  bool // a model is offered it only if the policy names it
 	rule     *rule
 	argument *argument // nil if the model has no say
 }
@@ -144,7 +144,7 @@ func (p *Plan) addParameter(declared *openapi3.Parameter, swagger bool, shapes *
 		param.style.Inner = append(param.style.Inner, list.Delimiter)
 	}
 	param.shape = param.shape.WithoutNull().Described(declared.Description)
-	param.dormant = Ignored(declared, swagger)
+	param.ignored = Ignored(declared, swagger)
 	if declared.In != openapi3.ParameterInHeader || !egress.OwnsHeader(declared.Name) {
 		p.parameters = append(p.parameters, param)
 	}
@@ -165,7 +165,7 @@ func Ignored(declared *openapi3.Parameter, swagger bool) bool {
 	return egress.OwnsHeader(declared.Name)
 }
 
-// Outcome is what settling a plan gives.
+// Outcome is what binding a plan to the policy gives.
 type Outcome struct {
 	Schema []byte // of the arguments, as the model is shown it
 	// Complete writes the schema in full. It is nil unless Schema had to be cut short.
@@ -175,23 +175,23 @@ type Outcome struct {
 	Diags     hcl.Diagnostics
 }
 
-// settling is a plan on its way to being settled.
-type settling struct {
+// binder is a plan while the policy is applied to it.
+type binder struct {
 	*Plan
 	Options
 	Outcome
 }
 
-// Settle applies the policy. Plans may be settled concurrently.
-func (p *Plan) Settle(options Options) Outcome {
-	s := &settling{Plan: p, Options: options}
+// Bind applies the policy. Plans may be bound concurrently.
+func (p *Plan) Bind(options Options) Outcome {
+	s := &binder{Plan: p, Options: options}
 	p.server = options.Server.URL
 	supplied := func(param *parameter) bool {
 		return slices.ContainsFunc(options.Supplied, func(n Name) bool { return n.is(param.In, param.Name.Name) })
 	}
 	p.parameters = slices.DeleteFunc(p.parameters, supplied)
 	s.attachRules()
-	p.parameters = slices.DeleteFunc(p.parameters, func(param *parameter) bool { return param.dormant && param.rule == nil })
+	p.parameters = slices.DeleteFunc(p.parameters, func(param *parameter) bool { return param.ignored && param.rule == nil })
 	s.addVariables()
 	for _, param := range p.parameters {
 		s.offerParameter(param)
@@ -213,22 +213,22 @@ func (p *Plan) Settle(options Options) Outcome {
 	return s.Outcome
 }
 
-func (s *settling) errorf(at hcl.Range, summary, format string, args ...any) {
+func (s *binder) errorf(at hcl.Range, summary, format string, args ...any) {
 	s.Diags = append(s.Diags, dsl.Errorf(at, summary, "In the operation %s, %s", s.ID, fmt.Sprintf(format, args...)))
 }
 
-func (s *settling) addVariables() {
+func (s *binder) addVariables() {
 	for _, v := range s.Server.Variables {
-		shape := &schema.Shape{Types: schema.String, Description: v.Description, Default: value.Text(v.Default)}
+		shape := &schema.Shape{Types: schema.String, Description: v.Description, Default: jsontree.Text(v.Default)}
 		for _, choice := range v.Enum {
-			shape.Enum = append(shape.Enum, value.Text(choice))
+			shape.Enum = append(shape.Enum, jsontree.Text(choice))
 		}
 		param := &parameter{Name: Name{inServer, v.Name}, shape: shape, rule: &rule{fallback: shape.Default}}
 		s.parameters = append(s.parameters, param)
 	}
 }
 
-func (s *settling) offerParameter(param *parameter) {
+func (s *binder) offerParameter(param *parameter) {
 	r := param.rule
 	if r.pinned() {
 		return

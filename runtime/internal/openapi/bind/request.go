@@ -11,9 +11,9 @@ import (
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -34,7 +34,7 @@ func lazyChecker(root func() *schema.Shape) checker {
 	return func(arguments check.Arguments) []string {
 		c := whole()
 		if c == nil {
-			c = check.New(schema.Needed(root(), value.FromDecoded(map[string]any(arguments), value.Value{})))
+			c = check.New(schema.Needed(root(), jsontree.FromAny(map[string]any(arguments), jsontree.Value{})))
 		}
 		return c.Check(arguments)
 	}
@@ -56,17 +56,17 @@ func (p *Plan) addCheckers() {
 	// What the spec says of a split object as a whole, such as minProperties, is checked once it is assembled.
 	b.root.walk(func(n *node) {
 		if n.split && n.shape.BindsProperties() {
-			b.checker = lazyChecker(func() *schema.Shape { return holding(inBody, b.root.shape) })
+			b.checker = lazyChecker(func() *schema.Shape { return objectWith(inBody, b.root.shape) })
 		}
 	})
 }
 
-// draft is a request that is being built.
-type draft struct {
+// requestBuilder is a request that is being built.
+type requestBuilder struct {
 	*Plan
 	decoded check.Arguments
 	raw     json.RawMessage
-	written value.Value // raw, parsed once the order of an object's keys is needed
+	written jsontree.Value // raw, parsed once the order of an object's keys is needed
 	faults  []string
 
 	variables []string // for strings.NewReplacer
@@ -76,7 +76,7 @@ type draft struct {
 	cookies   []wire.Pair
 }
 
-func (d *draft) fault(subject, complaint string) {
+func (d *requestBuilder) fault(subject, complaint string) {
 	const most = 100
 	if line := subject + " " + complaint; len(d.faults) < most && !slices.Contains(d.faults, line) {
 		d.faults = append(d.faults, line)
@@ -93,17 +93,17 @@ func (p *Plan) Check(decoded check.Arguments, raw json.RawMessage) []string {
 			}
 		}
 	}
-	d := &draft{Plan: p, decoded: decoded, raw: raw}
+	d := &requestBuilder{Plan: p, decoded: decoded, raw: raw}
 	chosen := d.chooseMedia()
 	if faults := p.checkers[chosen](decoded); len(faults) > 0 {
-		return append(d.missingWithOthers(chosen), faults...)
+		return append(d.missingParts(chosen), faults...)
 	}
 	return nil
 }
 
 // Request builds the request of arguments that have passed Check. The same arguments always give the same request.
 func (p *Plan) Request(decoded check.Arguments, raw json.RawMessage) (tool.Request, *tool.Error) {
-	d := &draft{Plan: p, decoded: decoded, raw: raw}
+	d := &requestBuilder{Plan: p, decoded: decoded, raw: raw}
 	chosen := d.chooseMedia()
 	if p.accept != "" {
 		d.setHeader("Accept", p.accept)
@@ -129,7 +129,7 @@ func (p *Plan) Request(decoded check.Arguments, raw json.RawMessage) (tool.Reque
 }
 
 // chooseMedia returns the position of the media type that the model picked, and respells its choice as the spec does.
-func (d *draft) chooseMedia() int {
+func (d *requestBuilder) chooseMedia() int {
 	if d.body == nil || d.body.contentType == nil {
 		return 0
 	}
@@ -145,51 +145,55 @@ func (d *draft) chooseMedia() int {
 	return max(i, 0)
 }
 
-// missingWithOthers lists the faults that the arguments' schema cannot: leaves that are required because others are given.
-func (d *draft) missingWithOthers(chosen int) []string {
+// missingParts lists the faults that the arguments' schema cannot: leaves that are required because others are given.
+func (d *requestBuilder) missingParts(chosen int) []string {
 	if d.body == nil || !d.body.root.split {
 		return nil
 	}
-	if v := d.assemble(d.body.root, &d.body.media[chosen]); v.Kind != value.Absent {
-		d.complete(d.body.root, v)
+	if v := d.assemble(d.body.root, &d.body.media[chosen]); v.Exists() {
+		d.complete(d.body.root, v, func(parent, leaf *node) {
+			if leaf.argument != nil && !leaf.argument.required {
+				d.reportMissing(parent, leaf)
+			}
+		})
 	}
-	return slices.DeleteFunc(d.faults, func(fault string) bool { return !strings.Contains(fault, " is required once any ") })
+	return d.faults
 }
 
 // given returns the value of an argument, which is absent if the model did not or could not give it.
-func (d *draft) given(a *argument) value.Value {
+func (d *requestBuilder) given(a *argument) jsontree.Value {
 	if a == nil {
-		return value.Value{}
+		return jsontree.Value{}
 	}
 	decoded, present := d.decoded[a.name]
 	if !present {
-		return value.Value{}
+		return jsontree.Value{}
 	}
 	switch decoded.(type) {
 	case map[string]any, []any:
-		if d.written.Kind == value.Absent {
-			d.written, _ = value.Parse(d.raw) // it has been decoded once already
+		if !d.written.Exists() {
+			d.written = jsontree.Read(d.raw)
 		}
 	}
-	return value.FromDecoded(decoded, d.written.Get(a.name))
+	return jsontree.FromAny(decoded, d.written.Get(a.name))
 }
 
-func (d *draft) setHeader(name, text string) {
+func (d *requestBuilder) setHeader(name, text string) {
 	if d.header == nil {
 		d.header = http.Header{}
 	}
 	d.header.Set(name, text)
 }
 
-func (d *draft) addParameter(param *parameter) {
+func (d *requestBuilder) addParameter(param *parameter) {
 	given := d.given(param.argument)
-	if given.Kind == value.Null {
-		given = value.Value{}
+	if given.Kind == jsontree.Null {
+		given = jsontree.Value{}
 	}
 	sent, fault := param.rule.apply(given)
 	switch {
 	case fault != "":
-	case sent.Kind != value.Absent:
+	case sent.Exists():
 		fault = d.place(param, sent)
 	case param.argument != nil && param.argument.required:
 		fault = "is required: give it a value"
@@ -202,7 +206,7 @@ func (d *draft) addParameter(param *parameter) {
 }
 
 // place puts a value where its parameter goes, or returns a fault that lacks its subject.
-func (d *draft) place(param *parameter, v value.Value) (fault string) {
+func (d *requestBuilder) place(param *parameter, v jsontree.Value) (fault string) {
 	name := param.Name.Name
 	var pairs []wire.Pair
 	switch param.In {
@@ -232,14 +236,14 @@ func (d *draft) place(param *parameter, v value.Value) (fault string) {
 	}
 	for _, pair := range pairs {
 		if fault == "" && !ownName(pair.Name, name) && !param.rule.pinned() {
-			fault = d.smuggles(pair.Name, param.source(), false)
+			fault = d.guardedNameFault(pair.Name, param.source(), false)
 		}
 	}
 	return fault
 }
 
 // pathFault refuses a value that would send the request to another endpoint.
-func (d *draft) pathFault(param *parameter, v value.Value, text string) string {
+func (d *requestBuilder) pathFault(param *parameter, v jsontree.Value, text string) string {
 	stays := func(segment string) bool { return segment == "" || segment == "." || segment == ".." }
 	switch {
 	case v.IsEmpty() && param.style.MediaType == "", v.IsScalar() && stays(v.Text), stays(text):
@@ -252,7 +256,7 @@ func (d *draft) pathFault(param *parameter, v value.Value, text string) string {
 	return ""
 }
 
-func (d *draft) placeQueryString(param *parameter, v value.Value) (fault string) {
+func (d *requestBuilder) placeQueryString(param *parameter, v jsontree.Value) (fault string) {
 	text := wire.Escape(v.String())
 	switch {
 	case param.form != nil:
@@ -260,7 +264,7 @@ func (d *draft) placeQueryString(param *parameter, v value.Value) (fault string)
 		if err != nil {
 			return "must be an object of names and values"
 		}
-		text, fault = string(form), d.smugglesInFields(param.form, v, func(string) bool { return param.rule.pinned() })
+		text, fault = string(form), d.guardedFieldFault(param.form, v, func(string) bool { return param.rule.pinned() })
 	case wire.IsJSON(param.style.MediaType):
 		text = wire.Escape(string(v.Append(nil)))
 	}
@@ -271,7 +275,7 @@ func (d *draft) placeQueryString(param *parameter, v value.Value) (fault string)
 	return fault
 }
 
-func (d *draft) url() string {
+func (d *requestBuilder) url() string {
 	base := d.server
 	if d.variables != nil {
 		base = strings.TrimRight(strings.NewReplacer(d.variables...).Replace(base), "/")

@@ -8,14 +8,14 @@ import (
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 )
 
-// fence lists the only keys that the model may give an object of the body.
-type fence struct {
+// keyList lists the only keys that the model may give an object of the body.
+type keyList struct {
 	path []step
 	keys []string
 }
 
 // trim takes the other properties out of what the model is shown.
-func (f fence) trim(holder *schema.Shape) {
+func (f keyList) trim(holder *schema.Shape) {
 	for _, p := range slices.Clone(holder.Properties) {
 		if !slices.Contains(f.keys, p.Name) {
 			holder.Remove(p.Name)
@@ -28,7 +28,7 @@ func (f fence) trim(holder *schema.Shape) {
 
 // restrict applies the operation's list of arguments. An entry is an argument's name, or a property of the body,
 // which may lie inside an argument that stays whole.
-func (s *settling) restrict() {
+func (s *binder) restrict() {
 	at := s.Operation.At("arguments")
 	named := map[*argument]bool{}
 	var paths [][]string
@@ -45,7 +45,7 @@ func (s *settling) restrict() {
 		}
 	}
 	if s.body != nil {
-		s.fenceBody(paths, named)
+		s.restrictBody(paths, named)
 	}
 	for _, param := range s.parameters {
 		if !named[param.argument] {
@@ -60,7 +60,7 @@ func (s *settling) restrict() {
 	})
 }
 
-func (s *settling) argumentNames() []string {
+func (s *binder) argumentNames() []string {
 	all := make([]string, len(s.arguments))
 	for i, a := range s.arguments {
 		all[i] = a.name
@@ -69,7 +69,7 @@ func (s *settling) argumentNames() []string {
 }
 
 // bodyPath finds a property by its dotted path, or by the name that it would have in a dynamic payload.
-func (s *settling) bodyPath(name string) []string {
+func (s *binder) bodyPath(name string) []string {
 	if s.body == nil {
 		return nil
 	}
@@ -90,8 +90,8 @@ func (s *settling) bodyPath(name string) []string {
 	return nil
 }
 
-// fenceBody keeps the leaves that lie on the paths, and fences what lies around the paths inside them.
-func (s *settling) fenceBody(paths [][]string, named map[*argument]bool) {
+// restrictBody keeps the leaves that lie on the paths, and lists the allowed keys of each object on the way.
+func (s *binder) restrictBody(paths [][]string, named map[*argument]bool) {
 	b := s.body
 	for _, path := range paths {
 		var steps []step
@@ -101,11 +101,11 @@ func (s *settling) fenceBody(paths [][]string, named map[*argument]bool) {
 				break // all of this object is offered
 			}
 			b.keepMediaWith(path)
-			i := slices.IndexFunc(b.fences, func(f fence) bool { return slices.Equal(keysOf(f.path), path[:depth]) })
+			i := slices.IndexFunc(b.keyLists, func(f keyList) bool { return slices.Equal(keysOf(f.path), path[:depth]) })
 			if i < 0 {
-				i, b.fences = len(b.fences), append(b.fences, fence{path: slices.Clone(steps)})
+				i, b.keyLists = len(b.keyLists), append(b.keyLists, keyList{path: slices.Clone(steps)})
 			}
-			b.fences[i].keys = append(b.fences[i].keys, key)
+			b.keyLists[i].keys = append(b.keyLists[i].keys, key)
 			steps, holder = append(steps, step{key, holder}), schema.AnyOf(holder.Members(key)...)
 		}
 	}
@@ -116,7 +116,7 @@ func (s *settling) fenceBody(paths [][]string, named map[*argument]bool) {
 			return
 		}
 		named[n.argument] = true
-		if slices.ContainsFunc(b.fences, func(f fence) bool { return hasPrefix(keysOf(f.path), n.path) }) {
+		if slices.ContainsFunc(b.keyLists, func(f keyList) bool { return hasPrefix(keysOf(f.path), n.path) }) {
 			n.argument.shape = b.shown(n.shape, n.path).WithoutNull()
 		}
 	})
@@ -125,13 +125,13 @@ func (s *settling) fenceBody(paths [][]string, named map[*argument]bool) {
 		b.contentType, b.media = nil, b.media[:1]
 	}
 	b.shapePayloads()
-	if b.root.argument != nil && len(b.fences) > 0 {
-		s.checkWithheld(b.root.shape, b.fences[0].keys)
+	if b.root.argument != nil && len(b.keyLists) > 0 {
+		s.checkWithheld(b.root.shape, b.keyLists[0].keys)
 	}
 }
 
 // checkWithheld reports the properties that a whole body requires and that nothing would fill.
-func (s *settling) checkWithheld(payload *schema.Shape, offered []string) {
+func (s *binder) checkWithheld(payload *schema.Shape, offered []string) {
 	for _, p := range payload.Properties {
 		required := payload.Requires(p.Name) && s.body.required
 		for _, r := range s.body.rules {
@@ -145,7 +145,7 @@ func (s *settling) checkWithheld(payload *schema.Shape, offered []string) {
 	}
 }
 
-func (s *settling) missing(name string) {
+func (s *binder) missing(name string) {
 	s.errorf(s.Operation.At("arguments"), "Missing argument", "%s is required, so no call could succeed without it. "+
 		"Add it to arguments, or give it a value or a default in a parameter block.", name)
 }

@@ -9,17 +9,17 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // rule is a parameter block, tied to what it names. Its methods take nil as no rule.
 type rule struct {
 	dsl.Parameter
 	path     []step // in a body
-	fixed    value.Value
-	fallback value.Value
-	choices  []value.Value
+	fixed    jsontree.Value
+	fallback jsontree.Value
+	choices  []jsontree.Value
 	pattern  check.Pattern
 }
 
@@ -33,11 +33,11 @@ func constrains(p *dsl.Parameter) bool {
 }
 
 func (r *rule) binds() bool    { return r != nil && Binds(&r.Parameter) }
-func (r *rule) pinned() bool   { return r != nil && r.fixed.Kind != value.Absent }
+func (r *rule) pinned() bool   { return r != nil && r.fixed.Exists() }
 func (r *rule) requires() bool { return r != nil && r.Required != nil && *r.Required }
 
 // supplies reports whether the value is sent even if the model does not give it.
-func (r *rule) supplies() bool { return r.pinned() || r != nil && r.fallback.Kind != value.Absent }
+func (r *rule) supplies() bool { return r.pinned() || r != nil && r.fallback.Exists() }
 
 // demands reports whether the model must give the value, given whether the spec requires it.
 func (r *rule) demands(bySpec bool) bool {
@@ -66,31 +66,31 @@ func (r *rule) shown(shape *schema.Shape) *schema.Shape {
 }
 
 // apply returns what is sent for the value that the model gave, and a fault, which lacks its subject, or "".
-func (r *rule) apply(given value.Value) (sent value.Value, fault string) {
+func (r *rule) apply(given jsontree.Value) (sent jsontree.Value, fault string) {
 	switch {
 	case r == nil:
 		return given, ""
-	case r.pinned() && given.Kind != value.Absent:
+	case r.pinned() && given.Exists():
 		return r.fixed, "is set by the policy: remove it"
 	case r.pinned():
 		return r.fixed, ""
-	case r.supplies() && (given.Kind == value.Absent || r.binds() && given.IsEmpty()):
+	case r.supplies() && (!given.Exists() || r.binds() && given.IsEmpty()):
 		return r.fallback, ""
-	case r.requires() && (given.IsEmpty() || given.Kind == value.String && strings.TrimSpace(given.Text) == ""):
+	case r.requires() && (given.IsEmpty() || given.Kind == jsontree.String && strings.TrimSpace(given.Text) == ""):
 		return given, "is required: give it a value"
-	case given.Kind == value.Absent || !constrains(&r.Parameter):
+	case !given.Exists() || !constrains(&r.Parameter):
 		return given, ""
 	}
 	return given, r.violation(given)
 }
 
 // violation checks the constraints. Unlike JSON Schema's, they refuse a value of a type that they cannot judge.
-func (r *rule) violation(v value.Value) string {
+func (r *rule) violation(v jsontree.Value) string {
 	chosen := slices.ContainsFunc(r.choices, v.Equal)
 	switch {
 	case !v.IsScalar() && chosen:
 		return ""
-	case v.Kind == value.List:
+	case v.Kind == jsontree.List:
 		for _, item := range v.Members {
 			if fault := r.violation(item.Value); fault != "" {
 				return fault
@@ -113,9 +113,9 @@ func (r *rule) violation(v value.Value) string {
 	return r.rangeViolation(v)
 }
 
-func (r *rule) rangeViolation(v value.Value) string {
+func (r *rule) rangeViolation(v jsontree.Value) string {
 	// In a string, a server may read no further than the exponent: "900e-2" as 900.
-	if !value.IsNumber(v.Text) || strings.ContainsAny(v.Text, "eE") {
+	if !jsontree.IsNumber(v.Text) || strings.ContainsAny(v.Text, "eE") {
 		return "must be a number in plain digits, such as 12 or 12.5"
 	}
 	if beyond(v.Text, r.Minimum, -1) {
@@ -132,7 +132,7 @@ func beyond(number string, bound json.Number, side int) bool {
 	if bound == "" {
 		return false
 	}
-	order, ok := value.Compare(number, string(bound))
+	order, ok := jsontree.Compare(number, string(bound))
 	return !ok || order == side
 }
 

@@ -3,7 +3,7 @@ package schema
 import (
 	"slices"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -41,7 +41,7 @@ func (s *Shape) WithoutNull() *Shape {
 	}
 	c := s.Clone()
 	c.Types &^= Null
-	c.Enum = slices.DeleteFunc(slices.Clone(c.Enum), func(v value.Value) bool { return v.Kind == value.Null })
+	c.Enum = slices.DeleteFunc(slices.Clone(c.Enum), func(v jsontree.Value) bool { return v.Kind == jsontree.Null })
 	return c
 }
 
@@ -103,7 +103,7 @@ func (s *Shape) Require(name string, required bool) {
 
 // Constraints narrow a scalar. Empty fields demand nothing.
 type Constraints struct {
-	Enum             []value.Value
+	Enum             []jsontree.Value
 	Pattern          string
 	Minimum, Maximum string
 }
@@ -117,10 +117,10 @@ func (s *Shape) Constrained(by Constraints) *Shape {
 		}
 		return c
 	}
-	if !slices.ContainsFunc(by.Enum, func(v value.Value) bool { return v.Kind == value.Null }) && c.Types != Null {
+	if !slices.ContainsFunc(by.Enum, func(v jsontree.Value) bool { return v.Kind == jsontree.Null }) && c.Types != Null {
 		c.Types &^= Null
 	}
-	c.Default = value.Value{}
+	c.Default = jsontree.Value{}
 	if by.Enum != nil {
 		c.Enum = by.Enum
 	}

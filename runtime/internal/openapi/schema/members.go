@@ -73,18 +73,18 @@ func (b *Builder) mergeProperties(s *Shape, list []*openapi3.Schema) {
 	if names != nil {
 		s.Properties = make([]Property, 0, len(names))
 	}
-	settled := map[string]bool{}
+	skipped := map[string]bool{}
 	for _, name := range names {
 		if shape := b.of(declared[name]...); shape.identity().readOnly {
-			settled[name] = true
+			skipped[name] = true
 		} else {
 			s.Properties = append(s.Properties, Property{name, shape})
 		}
 	}
 	for _, part := range list {
 		for _, name := range part.Required {
-			if !settled[name] {
-				settled[name], s.Required = true, append(s.Required, name)
+			if !skipped[name] {
+				skipped[name], s.Required = true, append(s.Required, name)
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // mergeNotes takes what describes a value, where a later part overrides an earlier.
@@ -25,7 +25,7 @@ func (s *Shape) mergeNotes(part *openapi3.Schema) {
 	if part.XML != nil {
 		s.XMLName = part.XML.Name
 	}
-	if notes.Default.Kind != value.Absent {
+	if notes.Default.Exists() {
 		s.Default = notes.Default
 	}
 	if part.Deprecated {
@@ -81,7 +81,7 @@ func (s *Shape) mergeScalar(part *openapi3.Schema) {
 }
 
 // common returns the values of a that b has too.
-func common(a, b []value.Value) []value.Value {
+func common(a, b []jsontree.Value) []jsontree.Value {
 	if len(a) == 0 {
 		return nil
 	}
@@ -89,8 +89,8 @@ func common(a, b []value.Value) []value.Value {
 	for _, v := range b {
 		spelled[string(v.Append(nil))] = true
 	}
-	return slices.DeleteFunc(slices.Clone(a), func(v value.Value) bool { // only a string has just one spelling
-		return !spelled[string(v.Append(nil))] && (v.Kind == value.String || !slices.ContainsFunc(b, v.Equal))
+	return slices.DeleteFunc(slices.Clone(a), func(v jsontree.Value) bool { // only a string has just one spelling
+		return !spelled[string(v.Append(nil))] && (v.Kind == jsontree.String || !slices.ContainsFunc(b, v.Equal))
 	})
 }
 
@@ -120,7 +120,7 @@ func (s *Shape) mergeNull(p *parts, outermost *openapi3.Schema) {
 	if s.Types != 0 && (everyTyped || wrapped) {
 		s.Types |= Null
 	}
-	if null := (value.Value{Kind: value.Null}); wrapped && s.Enum != nil && !slices.ContainsFunc(s.Enum, null.Equal) {
+	if null := (jsontree.Value{Kind: jsontree.Null}); wrapped && s.Enum != nil && !slices.ContainsFunc(s.Enum, null.Equal) {
 		s.Enum = append(s.Enum, null)
 	}
 }
@@ -143,21 +143,13 @@ func (s *Shape) mergeCounts(part *openapi3.Schema) {
 		s.add(clause{keyword: "uniqueItems", text: "true"})
 	}
 	if len(part.DependentRequired) > 0 {
-		var dependents value.Value
+		var dependents jsontree.Value
 		for _, name := range slices.Sorted(maps.Keys(part.DependentRequired)) {
-			dependents.Set(name, textList(part.DependentRequired[name]))
+			others := slices.Compact(slices.Sorted(slices.Values(part.DependentRequired[name])))
+			dependents.Set(name, jsontree.Texts(others))
 		}
 		s.add(clause{keyword: "dependentRequired", text: dependents.String()})
 	}
-}
-
-// textList returns the distinct texts as a list.
-func textList(texts []string) value.Value {
-	list := value.Value{Kind: value.List}
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
-		list.Members = append(list.Members, value.Member{Value: value.Text(text)})
-	}
-	return list
 }
 
 func (b *Builder) mergeConditions(s *Shape, part *openapi3.Schema) {

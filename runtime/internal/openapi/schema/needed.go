@@ -4,12 +4,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // Needed is Complete for one value: the shapes that no part of it meets are left open. It judges that value just as
 // the complete schema does, and is far quicker to compile where everything refers to everything.
-func Needed(root *Shape, v value.Value) []byte {
+func Needed(root *Shape, v jsontree.Value) []byte {
 	met := map[*Shape]bool{}
 	meet(met, []*Shape{root}, v)
 	text, _ := write(root, 0, math.MaxInt, met)
@@ -19,10 +19,10 @@ func Needed(root *Shape, v value.Value) []byte {
 var inPlaceKeywords = []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"}
 
 // meet marks the shapes that apply to a value, and those that apply to its members.
-func meet(met map[*Shape]bool, shapes []*Shape, v value.Value) {
+func meet(met map[*Shape]bool, shapes []*Shape, v jsontree.Value) {
 	var anyMember []*Shape
 	byName, seen := map[string][]*Shape{}, map[*Shape]bool{}
-	members := value.Unquoted(v).Members // the check may mend a string into what it holds
+	members := jsontree.Unquoted(v).Members // the check may mend a string into what it holds
 	for i := 0; i < len(shapes); i++ {
 		s := shapes[i].identity()
 		if seen[s] {

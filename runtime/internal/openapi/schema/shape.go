@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // Types is a set of JSON Schema types. The empty set allows any value.
@@ -29,8 +29,8 @@ var typeNames = []string{"string", "integer", "number", "boolean", "array", "obj
 type Shape struct {
 	Types       Types
 	Description string
-	Enum        []value.Value
-	Default     value.Value
+	Enum        []jsontree.Value
+	Default     jsontree.Value
 	Format      string
 	Binary      bool   // the value is bytes, given in base64
 	Encoded     bool   // the value is base64 on the wire too
@@ -227,7 +227,7 @@ func (s *Shape) tighten(keyword, number string, sign int) {
 	old := s.clause(keyword)
 	if old == nil {
 		s.clauses = append(s.clauses, clause{keyword: keyword, text: number})
-	} else if order, ok := value.Compare(number, old.text); ok && order == sign {
+	} else if order, ok := jsontree.Compare(number, old.text); ok && order == sign {
 		old.text = number
 	}
 }

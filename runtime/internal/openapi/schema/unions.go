@@ -6,8 +6,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 func (b *Builder) mergeUnions(s *Shape, p *parts, part *openapi3.Schema) {
@@ -70,7 +70,7 @@ func (b *Builder) tag(property string, values []string, among bool) *openapi3.Sc
 		choice := new(openapi3.Schema)
 		notes := spec.Annotate(choice)
 		for _, text := range values {
-			notes.Enum = append(notes.Enum, value.Text(text))
+			notes.Enum = append(notes.Enum, jsontree.Text(text))
 		}
 		if !among {
 			choice = &openapi3.Schema{Not: &openapi3.SchemaRef{Value: choice}}

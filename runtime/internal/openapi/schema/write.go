@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -286,7 +285,7 @@ func (w *writer) annotations(s *Shape, description string) {
 	if s.Binary || s.Encoded {
 		w.text("contentEncoding", "base64")
 	}
-	if s.Default.Kind != value.Absent {
+	if s.Default.Exists() {
 		w.key("default")
 		w.out = s.Default.Append(w.out)
 	}

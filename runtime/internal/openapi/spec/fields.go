@@ -5,19 +5,19 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // The readers here follow a $ref, take null as absent, and ignore a value of the wrong type with a warning.
 
 func (s *Spec) illTyped(n *tree.Node, want string) {
-	if n.Kind() > value.Null {
+	if n.Kind() > jsontree.Null {
 		s.warn(n, "expected %s but found %s, which is ignored", want, n.Kind())
 	}
 }
 
-func (s *Spec) ofKind(n *tree.Node, kind value.Kind) *tree.Node {
+func (s *Spec) ofKind(n *tree.Node, kind jsontree.Kind) *tree.Node {
 	if n = s.follow(n); n.Kind() == kind {
 		return n
 	}
@@ -25,9 +25,9 @@ func (s *Spec) ofKind(n *tree.Node, kind value.Kind) *tree.Node {
 	return nil
 }
 
-func (s *Spec) object(n *tree.Node) *tree.Node { return s.ofKind(n, value.Object) }
+func (s *Spec) object(n *tree.Node) *tree.Node { return s.ofKind(n, jsontree.Object) }
 
-func (s *Spec) items(n *tree.Node) []tree.Member { return s.ofKind(n, value.List).Members() }
+func (s *Spec) items(n *tree.Node) []tree.Member { return s.ofKind(n, jsontree.List).Members() }
 
 // field returns a member of an object, looking beside a $ref before looking in its target.
 func (s *Spec) field(written *tree.Node, key string) *tree.Node {
@@ -39,7 +39,7 @@ func (s *Spec) field(written *tree.Node, key string) *tree.Node {
 
 // text also takes a number or a boolean, which is how YAML reads an unquoted version or name.
 func (s *Spec) text(n *tree.Node) string {
-	if n = s.follow(n); n.Kind() >= value.List {
+	if n = s.follow(n); n.Kind() >= jsontree.List {
 		s.illTyped(n, "text")
 	}
 	return n.Text()
@@ -47,7 +47,7 @@ func (s *Spec) text(n *tree.Node) string {
 
 // texts reads a list of strings, or one string in its place.
 func (s *Spec) texts(n *tree.Node) []string {
-	if n = s.follow(n); n.Kind() == value.String {
+	if n = s.follow(n); n.Kind() == jsontree.String {
 		return []string{n.Text()}
 	}
 	var all []string
@@ -77,7 +77,7 @@ func (s *Spec) optionalFlag(n *tree.Node) *bool {
 
 func (s *Spec) number(n *tree.Node) *float64 {
 	n = s.follow(n)
-	if text := n.Value().Text; value.IsNumber(text) {
+	if text := n.Value().Text; jsontree.IsNumber(text) {
 		if f, err := strconv.ParseFloat(text, 64); err == nil {
 			return &f
 		}
@@ -106,8 +106,8 @@ func orZero(n *uint64) uint64 {
 }
 
 // plain converts a value to the form that kin-openapi uses. A number that a float64 might round stays text.
-func plain(v value.Value) any {
-	return v.DecodedWith(func(digits string) any {
+func plain(v jsontree.Value) any {
+	return v.AnyWith(func(digits string) any {
 		if f, err := strconv.ParseFloat(digits, 64); err == nil && len(digits) <= safeDigits {
 			return f
 		}

@@ -3,15 +3,15 @@ package spec
 import (
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // Notes is what a tool needs to know of a schema and kin-openapi's model has no field for.
 type Notes struct {
 	Name       string            // the key under which the schema is written
 	Properties []string          // in the document's order
-	Enum       []value.Value     // the enum or the const, with digits and key order kept
-	Default    value.Value       // likewise
+	Enum       []jsontree.Value  // the enum or the const, with digits and key order kept
+	Default    jsontree.Value    // likewise
 	Bounds     map[string]string // by keyword, the digits of a bound that a float64 might round
 	Variants   []Variant         // what the discriminator chooses between
 	Delimiter  string            // between the items of a Swagger 2.0 list that lies inside another

@@ -10,8 +10,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // InQueryString is the location, new in 3.2, of a parameter that is the whole query.
@@ -34,7 +34,7 @@ func (e *SkipError) Error() string { return e.Reason }
 
 // Load loads one operation.
 func (s *Spec) Load(e *Entry) (*Operation, error) {
-	if s.follow(e.node).Kind() != value.Object {
+	if s.follow(e.node).Kind() != jsontree.Object {
 		return nil, &SkipError{e.node.Place() + " is not an operation, nor a $ref that leads to one"}
 	}
 	if !httpguts.ValidHeaderFieldName(e.Method) || strings.EqualFold(e.Method, "CONNECT") {
@@ -53,7 +53,7 @@ func (s *Spec) Load(e *Entry) (*Operation, error) {
 	if op.Summary == "" && op.Description == "" {
 		op.Summary, op.Description = s.text(s.field(e.item, "summary")), s.text(s.field(e.item, "description"))
 	}
-	if own := field("security"); own.Kind() > value.Null {
+	if own := field("security"); own.Kind() > jsontree.Null {
 		op.Security = new(s.security(own))
 	}
 
@@ -66,7 +66,7 @@ func (s *Spec) Load(e *Entry) (*Operation, error) {
 		}
 	}
 	s.fitTemplate(op, e)
-	if body := field("requestBody"); body.Kind() > value.Null {
+	if body := field("requestBody"); body.Kind() > jsontree.Null {
 		op.RequestBody = &openapi3.RequestBodyRef{Value: s.requestBody(body)}
 	} else if len(inBody) > 0 {
 		op.RequestBody = &openapi3.RequestBodyRef{Value: s.swaggerBody(inBody, s.consumes(op, e))}
@@ -196,7 +196,7 @@ func (s *Spec) requestBody(written *tree.Node) *openapi3.RequestBody {
 // markFiles follows OpenAPI 3.1, which writes a file in a multipart body as an empty schema, and several as a list of those.
 func (s *Spec) markFiles(media *openapi3.MediaType, properties *tree.Node) {
 	isEmpty := func(n *tree.Node) bool {
-		return n.Kind() == value.Object && !slices.ContainsFunc(n.Members(), func(m tree.Member) bool { return m.Key != "description" })
+		return n.Kind() == jsontree.Object && !slices.ContainsFunc(n.Members(), func(m tree.Member) bool { return m.Key != "description" })
 	}
 	for _, m := range properties.Members() {
 		declared, isList := media.Schema.Value.Properties[m.Key], isEmpty(m.Get("items"))

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // Limits on references.
@@ -51,8 +51,8 @@ func (s *Spec) file(name string) (*tree.File, error) {
 
 // refOf returns the $ref of an object that has one.
 func refOf(n *tree.Node) *tree.Node {
-	if n.Kind() == value.Object {
-		if ref := n.Get("$ref"); ref.Kind() == value.String {
+	if n.Kind() == jsontree.Object {
+		if ref := n.Get("$ref"); ref.Kind() == jsontree.String {
 			return ref
 		}
 	}

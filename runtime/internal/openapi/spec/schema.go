@@ -7,14 +7,14 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // schema loads the schema at n, once. Whatever the version, null is allowed by Nullable,
 // and an exclusive bound is a number.
 func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
-	if n.Kind() <= value.Null {
+	if n.Kind() <= jsontree.Null {
 		return nil
 	}
 	if known := s.schemas[n]; known != nil {
@@ -25,7 +25,7 @@ func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
 	}
 	defer func() { s.depth-- }()
 	ref := refOf(n)
-	if ref == nil && s.refSiblings && n.Get("$dynamicRef").Kind() == value.String {
+	if ref == nil && s.refSiblings && n.Get("$dynamicRef").Kind() == jsontree.String {
 		ref = n.Get("$dynamicRef")
 	}
 	if ref != nil && s.fatal == nil && !s.hasSiblings(n) && s.follow(n) != nil {
@@ -35,11 +35,11 @@ func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
 	s.schemas[n] = out
 	switch {
 	case s.fatal != nil:
-	case n.Kind() == value.Bool:
+	case n.Kind() == jsontree.Bool:
 		if !s.flag(n) {
 			out.Not = &openapi3.SchemaRef{Value: &openapi3.Schema{Nullable: true}}
 		}
-	case n.Kind() != value.Object:
+	case n.Kind() != jsontree.Object:
 		s.illTyped(n, "a schema")
 	case ref != nil && !s.refSiblings:
 		out.Description = s.text(n.Get("description"))
@@ -79,7 +79,7 @@ func (s *Spec) fill(out *openapi3.Schema, n *tree.Node) {
 	// These depend on other keywords, so they come last.
 	s.fillBounds(out, n)
 	s.fillValues(out, n)
-	if discriminator := n.Get("discriminator"); discriminator.Kind() > value.Null {
+	if discriminator := n.Get("discriminator"); discriminator.Kind() > jsontree.Null {
 		s.fillDiscriminator(out, n, discriminator)
 	}
 }
@@ -107,7 +107,7 @@ func (s *Spec) fillGeneral(out *openapi3.Schema, m tree.Member) bool {
 	case "oneOf":
 		out.OneOf = s.schemaList(m.Node)
 	case "not":
-		if m.Kind() == value.Object || m.Kind() == value.Bool {
+		if m.Kind() == jsontree.Object || m.Kind() == jsontree.Bool {
 			if s.follow(m.Node) != nil { // the negation of an open schema would refuse everything
 				out.Not = s.schema(m.Node)
 			}
@@ -134,7 +134,7 @@ var typeNames = map[string]string{
 
 func (s *Spec) fillType(out *openapi3.Schema, n *tree.Node) {
 	names := []tree.Member{{Node: n}}
-	if n.Kind() == value.List {
+	if n.Kind() == jsontree.List {
 		names = n.Members()
 	}
 	var types openapi3.Types
@@ -142,7 +142,7 @@ func (s *Spec) fillType(out *openapi3.Schema, n *tree.Node) {
 	for _, m := range names {
 		name := strings.ToLower(s.text(m.Node))
 		switch known := typeNames[name]; {
-		case name == "null" || m.Kind() == value.Null && n.Kind() == value.List:
+		case name == "null" || m.Kind() == jsontree.Null && n.Kind() == jsontree.List:
 			null, out.Nullable = true, true
 		case known == "":
 			if name != "" {
@@ -193,7 +193,7 @@ func (s *Spec) fillScalar(out *openapi3.Schema, m tree.Member) bool {
 func (s *Spec) fillList(out *openapi3.Schema, m tree.Member) bool {
 	switch m.Key {
 	case "items":
-		if m.Kind() != value.List {
+		if m.Kind() != jsontree.List {
 			out.Items = s.schema(m.Node)
 		} else if tuple := s.schemaList(m.Node); len(tuple) == 1 {
 			out.Items = tuple[0]
@@ -227,7 +227,7 @@ func (s *Spec) fillObject(out *openapi3.Schema, m tree.Member) bool {
 	case "properties":
 		s.fillProperties(out, m.Node)
 	case "required":
-		if m.Kind() != value.Bool { // the flag is read by the enclosing object or parameter
+		if m.Kind() != jsontree.Bool { // the flag is read by the enclosing object or parameter
 			out.Required = append(out.Required, s.texts(m.Node)...)
 		}
 	case "additionalProperties":
@@ -262,11 +262,11 @@ func (s *Spec) fillObject(out *openapi3.Schema, m tree.Member) bool {
 }
 
 func (s *Spec) fillProperties(out *openapi3.Schema, n *tree.Node) {
-	members := overlay(n, s.object(n))
+	members := membersWithTarget(n, s.object(n))
 	out.Properties = make(openapi3.Schemas, len(members))
 	order := make([]string, 0, len(members))
 	for _, p := range members {
-		if p.Kind() == value.String || p.Kind() == value.List {
+		if p.Kind() == jsontree.String || p.Kind() == jsontree.List {
 			if p.Key != "$ref" {
 				s.warn(p.Node, "expected a schema but found %s, so any value is allowed", p.Kind())
 				out.Properties[p.Key], order = s.schemaOrOpen(nil), append(order, p.Key)
@@ -274,7 +274,7 @@ func (s *Spec) fillProperties(out *openapi3.Schema, n *tree.Node) {
 			continue
 		}
 		out.Properties[p.Key], order = s.schemaOrOpen(p.Node), append(order, p.Key)
-		if required := p.Get("required"); required.Kind() == value.Bool {
+		if required := p.Get("required"); required.Kind() == jsontree.Bool {
 			s.warn(required, "a flag is ignored here; an object lists its required properties")
 		}
 	}
@@ -290,7 +290,7 @@ func (s *Spec) schemaList(n *tree.Node) openapi3.SchemaRefs {
 }
 
 func (s *Spec) flagOrSchema(n *tree.Node) openapi3.BoolSchema {
-	if n.Kind() == value.Object {
+	if n.Kind() == jsontree.Object {
 		return openapi3.BoolSchema{Schema: s.schema(n)}
 	}
 	return openapi3.BoolSchema{Has: s.optionalFlag(n)}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // ReadFunc returns a file's text as UTF-8. It is the whole access policy: the loader reads nothing by itself.
@@ -149,7 +149,7 @@ var methods = []string{
 
 func (s *Spec) listPath(path string, written *tree.Node) {
 	item := s.object(written)
-	for _, m := range overlay(written, item) {
+	for _, m := range membersWithTarget(written, item) {
 		if method := strings.ToUpper(m.Key); slices.Contains(methods, method) {
 			s.list(method, path, m.Node, written)
 		} else if m.Key == "additionalOperations" {
@@ -167,9 +167,9 @@ func (s *Spec) list(method, path string, written, item *tree.Node) {
 	s.Entries = append(s.Entries, e)
 }
 
-// overlay returns the members written beside a reference, then the other members of its target.
-func overlay(written, target *tree.Node) []tree.Member {
-	if written == target || written.Kind() != value.Object {
+// membersWithTarget returns the members written beside a reference, then the other members of its target.
+func membersWithTarget(written, target *tree.Node) []tree.Member {
+	if written == target || written.Kind() != jsontree.Object {
 		return target.Members()
 	}
 	members := slices.Clone(written.Members())

@@ -8,8 +8,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 func (s *Spec) fillBounds(out *openapi3.Schema, n *tree.Node) {
@@ -31,7 +31,7 @@ func (s *Spec) bound(out *openapi3.Schema, n *tree.Node, inclusiveKey, exclusive
 		return f
 	}
 	plainAt, exclusiveAt := n.Get(inclusiveKey), n.Get(exclusiveKey)
-	if exclusiveAt.Kind() == value.Bool {
+	if exclusiveAt.Kind() == jsontree.Bool {
 		if s.flag(exclusiveAt) {
 			return nil, read(exclusiveKey, plainAt)
 		}
@@ -42,7 +42,7 @@ func (s *Spec) bound(out *openapi3.Schema, n *tree.Node, inclusiveKey, exclusive
 
 // fillValues reads the keywords that hold values of the schema's own type.
 func (s *Spec) fillValues(out *openapi3.Schema, n *tree.Node) {
-	if fallback := typed(out, s.follow(n.Get("default"))); fallback.Kind > value.Null && !hasRef(fallback) {
+	if fallback := typed(out, s.follow(n.Get("default"))); fallback.Kind > jsontree.Null && !hasRef(fallback) {
 		out.Default, s.annotate(out).Default = plain(fallback), fallback
 	}
 	if s.WithResponses {
@@ -56,7 +56,7 @@ func (s *Spec) fillValues(out *openapi3.Schema, n *tree.Node) {
 	if len(choices) == 0 {
 		return
 	}
-	if out.Type.Is(openapi3.TypeArray) && choices[0].Kind() != value.List && choices[0].Kind() != value.Null {
+	if out.Type.Is(openapi3.TypeArray) && choices[0].Kind() != jsontree.List && choices[0].Kind() != jsontree.Null {
 		s.warn(n, "the enum of a list is taken to be that of its items")
 		item := new(openapi3.Schema)
 		if out.Items != nil {
@@ -66,7 +66,7 @@ func (s *Spec) fillValues(out *openapi3.Schema, n *tree.Node) {
 	}
 	notes := s.annotate(out)
 	for _, choice := range choices {
-		if v := typed(out, s.follow(choice.Node)); v.Kind != value.Absent {
+		if v := typed(out, s.follow(choice.Node)); v.Exists() {
 			out.Enum, notes.Enum = append(out.Enum, plain(v)), append(notes.Enum, v)
 		} else {
 			s.warn(choice.Node, "the value is not of the schema's type, and is ignored")
@@ -75,31 +75,31 @@ func (s *Spec) fillValues(out *openapi3.Schema, n *tree.Node) {
 }
 
 // hasRef reports whether a value holds something that a client could take for a reference.
-func hasRef(v value.Value) bool {
-	return slices.ContainsFunc(v.Members, func(m value.Member) bool { return m.Key == "$ref" || hasRef(m.Value) })
+func hasRef(v jsontree.Value) bool {
+	return slices.ContainsFunc(v.Members, func(m jsontree.Member) bool { return m.Key == "$ref" || hasRef(m.Value) })
 }
 
 // typed returns a value as the schema's type has it, which undoes missing or needless quotes.
 // A value that cannot be of that type is absent.
-func typed(schema *openapi3.Schema, n *tree.Node) value.Value {
+func typed(schema *openapi3.Schema, n *tree.Node) jsontree.Value {
 	v, types := n.Value(), schema.Type
 	numeric := types.Permits(openapi3.TypeNumber) || types.Permits(openapi3.TypeInteger)
 	fits := [...]bool{
-		value.Absent: true, value.Null: true, value.Number: numeric,
-		value.Bool: types.Permits(openapi3.TypeBoolean), value.String: types.Permits(openapi3.TypeString),
-		value.List: types.Permits(openapi3.TypeArray), value.Object: types.Permits(openapi3.TypeObject),
+		jsontree.Absent: true, jsontree.Null: true, jsontree.Number: numeric,
+		jsontree.Bool: types.Permits(openapi3.TypeBoolean), jsontree.String: types.Permits(openapi3.TypeString),
+		jsontree.List: types.Permits(openapi3.TypeArray), jsontree.Object: types.Permits(openapi3.TypeObject),
 	}
 	switch {
 	case fits[v.Kind]:
 		return v
-	case v.IsScalar() && fits[value.String]:
-		return value.Text(n.Text())
-	case numeric && value.IsNumber(v.Text):
-		return value.Value{Kind: value.Number, Text: v.Text}
-	case fits[value.Bool] && (strings.EqualFold(v.Text, "true") || strings.EqualFold(v.Text, "false")):
-		return value.Value{Kind: value.Bool, Text: strings.ToLower(v.Text)}
+	case v.IsScalar() && fits[jsontree.String]:
+		return jsontree.Text(n.Text())
+	case numeric && jsontree.IsNumber(v.Text):
+		return jsontree.Value{Kind: jsontree.Number, Text: v.Text}
+	case fits[jsontree.Bool] && (strings.EqualFold(v.Text, "true") || strings.EqualFold(v.Text, "false")):
+		return jsontree.Value{Kind: jsontree.Bool, Text: strings.ToLower(v.Text)}
 	}
-	return value.Value{}
+	return jsontree.Value{}
 }
 
 // pattern returns a regular expression that compiles, or "".
@@ -142,7 +142,7 @@ func (s *Spec) fillDiscriminator(out *openapi3.Schema, n, discriminator *tree.No
 	values := map[*tree.Node][]string{}
 	for _, m := range s.object(s.field(discriminator, "mapping")).Members() {
 		target := s.namedSchemas().Get(m.Text())
-		if target == nil && m.Kind() == value.String {
+		if target == nil && m.Kind() == jsontree.String {
 			target = s.target(m.Node)
 		}
 		if target = s.follow(target); target != nil {

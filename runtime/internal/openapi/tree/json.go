@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // parseJSON checks the whole text in one scan and builds the top of the tree.
@@ -100,8 +100,8 @@ func (s *scanner) read(n *Node, depth int) error {
 	if depth > maxDepth {
 		return errTooDeep
 	}
-	n.kind = value.KindOf(s.dec.PeekKind())
-	container := n.kind == value.Object || n.kind == value.List
+	n.kind = jsontree.KindOf(s.dec.PeekKind())
+	container := n.kind == jsontree.Object || n.kind == jsontree.List
 	if container && s.defers(n, depth) {
 		raw, err := s.dec.ReadValue()
 		end := int(s.dec.InputOffset())
@@ -110,7 +110,7 @@ func (s *scanner) read(n *Node, depth int) error {
 	}
 	token, err := s.dec.ReadToken()
 	switch {
-	case err != nil || n.kind == value.Null:
+	case err != nil || n.kind == jsontree.Null:
 		return err
 	case !container:
 		n.text = token.String()
@@ -130,7 +130,7 @@ func (s *scanner) readMember(n *Node, depth int) error {
 		return errTooMany
 	}
 	child := n.File.newNode(n, "")
-	if n.kind == value.List {
+	if n.kind == jsontree.List {
 		child.key = strconv.Itoa(len(n.members))
 	} else if token, err := s.dec.ReadToken(); err == nil {
 		child.key = token.String()

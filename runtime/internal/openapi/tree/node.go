@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 // Limits on one file.
@@ -40,7 +40,7 @@ type Node struct {
 	File   *File
 	Parent *Node
 
-	kind    value.Kind
+	kind    jsontree.Kind
 	key     string
 	text    string
 	members []Member
@@ -98,9 +98,9 @@ func (f *File) newNode(parent *Node, key string) *Node {
 }
 
 // Kind returns the node's JSON type.
-func (n *Node) Kind() value.Kind {
+func (n *Node) Kind() jsontree.Kind {
 	if n == nil {
-		return value.Absent
+		return jsontree.Absent
 	}
 	return n.kind
 }
@@ -179,33 +179,33 @@ func (n *Node) Place() string {
 
 // Value returns the node as a JSON value. One that is too large to be an example or
 // a member of an enum, or that contains itself through a YAML alias, is absent.
-func (n *Node) Value() value.Value {
+func (n *Node) Value() jsontree.Value {
 	budget := 100_000
 	if v := n.value(&budget, 0); budget >= 0 {
 		return v
 	}
-	return value.Value{}
+	return jsontree.Value{}
 }
 
-func (n *Node) value(budget *int, depth int) value.Value {
+func (n *Node) value(budget *int, depth int) jsontree.Value {
 	if *budget--; depth > maxDepth {
 		*budget = -1
 	}
-	v := value.Value{Kind: n.Kind(), Text: n.Text()}
+	v := jsontree.Value{Kind: n.Kind(), Text: n.Text()}
 	switch v.Kind {
-	case value.Number:
+	case jsontree.Number:
 		v.Text = jsonNumber(v.Text)
-	case value.Bool:
+	case jsontree.Bool:
 		v.Text = strconv.FormatBool(v.Text[0]|0x20 == 't')
 	}
 	for _, m := range n.Members() {
 		if *budget < 0 {
 			break
 		}
-		if v.Kind == value.List {
+		if v.Kind == jsontree.List {
 			m.Key = ""
 		}
-		v.Members = append(v.Members, value.Member{Key: m.Key, Value: m.value(budget, depth+1)})
+		v.Members = append(v.Members, jsontree.Member{Key: m.Key, Value: m.value(budget, depth+1)})
 	}
 	return v
 }

@@ -8,10 +8,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
 func (f *File) parseYAML(data []byte) error {
@@ -23,7 +24,8 @@ func (f *File) parseYAML(data []byte) error {
 		return errTooMany
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil && !parseRespelled(data, &document) {
+	err := yaml.Unmarshal(data, &document)
+	if err != nil && yaml.Unmarshal(respell(data), &document) != nil {
 		cause := strings.TrimPrefix(err.Error(), "yaml: ")
 		switch {
 		case strings.Contains(cause, "max depth"):
@@ -42,7 +44,7 @@ func (f *File) parseYAML(data []byte) error {
 	if len(document.Content) == 0 {
 		return errors.New("the file is empty but for comments")
 	}
-	m := measure{sizes: map[*yaml.Node]int{}}
+	m := limitChecker{sizes: map[*yaml.Node]int{}}
 	if _, err := m.size(document.Content[0], 0); err != nil {
 		return err
 	}
@@ -51,13 +53,32 @@ func (f *File) parseYAML(data []byte) error {
 	return nil
 }
 
-// measure checks a document against the limits on nesting and aliases, in time linear in its text.
-type measure struct {
+// respell rewrites the few things that real specs hold and the parser refuses: the YAML 1.2 directive, control
+// characters, and JSON's surrogate pairs.
+func respell(data []byte) []byte {
+	data = bytes.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !strings.ContainsRune("\t\n\r", r) || strings.ContainsRune("\u2028\u2029\ufffe\uffff", r) {
+			return ' '
+		}
+		return r
+	}, data)
+	data = regexp.MustCompile(`(?m)^%YAML 1\.2`).ReplaceAll(data, []byte("%YAML 1.1"))
+	pairs := regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
+	return pairs.ReplaceAllFunc(data, func(escape []byte) []byte {
+		if string(escape) == `\\` {
+			return escape
+		}
+		return []byte(jsontree.Read([]byte(`"` + string(escape) + `"`)).Text)
+	})
+}
+
+// limitChecker checks a document against the limits on nesting and aliases, in time linear in its text.
+type limitChecker struct {
 	sizes map[*yaml.Node]int // of anchored nodes, written out
 	added int
 }
 
-func (m *measure) size(n *yaml.Node, depth int) (int, error) {
+func (m *limitChecker) size(n *yaml.Node, depth int) (int, error) {
 	if depth > maxDepth {
 		return 0, errTooDeep
 	}
@@ -92,11 +113,11 @@ func (f *File) wrap(y *yaml.Node, parent *Node, key string) *Node {
 	n := f.newNode(parent, key)
 	switch y.Kind {
 	case yaml.MappingNode:
-		n.kind, n.rawYAML = value.Object, y
+		n.kind, n.rawYAML = jsontree.Object, y
 	case yaml.SequenceNode:
-		n.kind, n.rawYAML = value.List, y
+		n.kind, n.rawYAML = jsontree.List, y
 	default:
-		if n.kind = scalarKind(y); n.kind != value.Null {
+		if n.kind = scalarKind(y); n.kind != jsontree.Null {
 			n.text = y.Value
 		}
 	}
@@ -109,7 +130,7 @@ func (f *File) wrap(y *yaml.Node, parent *Node, key string) *Node {
 func (n *Node) expandYAML() {
 	content := n.rawYAML.Content
 	n.rawYAML = nil
-	if n.kind == value.List {
+	if n.kind == jsontree.List {
 		n.members = make([]Member, 0, len(content))
 		for i, item := range content {
 			key := strconv.Itoa(i)
@@ -134,7 +155,7 @@ func (n *Node) expandYAML() {
 // merge applies a "<<" key, which YAML 1.2 dropped and specs still use.
 func (n *Node) merge(from *Node) {
 	sources := []Member{{Node: from}}
-	if from.kind == value.List {
+	if from.kind == jsontree.List {
 		sources = from.Members()
 	}
 	for _, source := range sources {
@@ -152,25 +173,25 @@ var (
 )
 
 // scalarKind follows the core schema of YAML 1.2, where a date, "on" and "1_000" are strings.
-func scalarKind(y *yaml.Node) value.Kind {
+func scalarKind(y *yaml.Node) jsontree.Kind {
 	if tagged := y.Style&yaml.TaggedStyle != 0; tagged && y.Tag == "!!str" || !tagged && y.Style != 0 {
-		return value.String
+		return jsontree.String
 	}
 	switch y.Value {
 	case "", "~", "null", "Null", "NULL":
-		return value.Null
+		return jsontree.Null
 	case "true", "True", "TRUE", "false", "False", "FALSE":
-		return value.Bool
+		return jsontree.Bool
 	}
 	if y.Value[0] <= '9' && yamlNumber.MatchString(y.Value) {
-		return value.Number
+		return jsontree.Number
 	}
-	return value.String
+	return jsontree.String
 }
 
 // jsonNumber respells a YAML number as JSON.
 func jsonNumber(s string) string {
-	if value.IsNumber(s) {
+	if jsontree.IsNumber(s) {
 		return s
 	}
 	parts := yamlDecimal.FindStringSubmatch(s)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // part is one name and value of a form or a multipart body.
@@ -48,7 +48,7 @@ func (m *Media) Spelling(field string) string {
 }
 
 // Names returns the names under which one member of a form or multipart body is sent.
-func (m *Media) Names(field value.Member) []string {
+func (m *Media) Names(field jsontree.Member) []string {
 	style, styled := m.style(field.Key)
 	if !styled || m.Format == JSON {
 		return []string{field.Key}
@@ -60,8 +60,8 @@ func (m *Media) Names(field value.Member) []string {
 	return names
 }
 
-func (m *Media) form(v value.Value) ([]byte, error) {
-	if v.Kind != value.Object {
+func (m *Media) form(v jsontree.Value) ([]byte, error) {
+	if v.Kind != jsontree.Object {
 		return nil, errNotFields
 	}
 	var body []byte
@@ -82,14 +82,14 @@ func (m *Media) form(v value.Value) ([]byte, error) {
 }
 
 // parts spells a field by its media type: a part for each item of a list, and JSON for an object.
-func (m *Media) parts(field value.Member) ([]part, error) {
+func (m *Media) parts(field jsontree.Member) ([]part, error) {
 	shape, declared := m.fieldShape(field.Key), ""
 	if e := m.encodings[field.Key]; e != nil {
 		declared = e.ContentType
 	}
 	binary := shape.IsBinary() || m.Format == Multipart && shape.Kinds() == 0 && isBinaryType(Essence(declared))
-	items := []value.Member{field}
-	if field.Kind == value.List && (binary || !IsJSON(firstType(declared)) || m.listsObjects(field)) {
+	items := []jsontree.Member{field}
+	if field.Kind == jsontree.List && (binary || !IsJSON(firstType(declared)) || m.listsObjects(field)) {
 		items, shape = field.Members, cmp.Or(shape.Items, shape)
 	}
 	declared = cmp.Or(declared, shape.MediaType)
@@ -97,9 +97,9 @@ func (m *Media) parts(field value.Member) ([]part, error) {
 	for _, item := range items {
 		p := part{name: field.Key, content: item.String(), contentType: firstType(declared)}
 		switch {
-		case item.Kind == value.Null:
+		case item.Kind == jsontree.Null:
 			continue
-		case binary && item.Kind == value.String:
+		case binary && item.Kind == jsontree.String:
 			data, err := decodeBytes(field.Key, item.Value)
 			if err != nil {
 				return nil, err
@@ -122,8 +122,8 @@ func (m *Media) parts(field value.Member) ([]part, error) {
 }
 
 // listsObjects reports whether a field is a list of objects in a multipart body, where each is a part even as JSON.
-func (m *Media) listsObjects(field value.Member) bool {
-	return m.Format == Multipart && slices.ContainsFunc(field.Members, func(item value.Member) bool { return item.Kind == value.Object })
+func (m *Media) listsObjects(field jsontree.Member) bool {
+	return m.Format == Multipart && slices.ContainsFunc(field.Members, func(item jsontree.Member) bool { return item.Kind == jsontree.Object })
 }
 
 func (m *Media) fieldShape(name string) *schema.Shape {
@@ -181,8 +181,8 @@ func (p part) fileName() string {
 // quoteName escapes a part's name as browsers do, and the backslash, which some parsers take for an escape.
 var quoteName = strings.NewReplacer(`"`, "%22", "\r", "%0D", "\n", "%0A", `\`, "%5C", "\x00", "%00")
 
-func (m *Media) multipart(v value.Value) (body []byte, contentType string, err error) {
-	if v.Kind != value.Object && (v.Kind != value.List || Essence(m.Type) == "multipart/form-data") {
+func (m *Media) multipart(v jsontree.Value) (body []byte, contentType string, err error) {
+	if v.Kind != jsontree.Object && (v.Kind != jsontree.List || Essence(m.Type) == "multipart/form-data") {
 		return nil, "", errNotFields
 	}
 	var all []part

@@ -10,8 +10,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // Format is a way to spell a body. The order is that of preference.
@@ -131,7 +131,7 @@ func textHint(name string, shape *schema.Shape) string {
 }
 
 // Encode returns the body and its Content-Type. An error is a sentence for the model.
-func (m *Media) Encode(v value.Value) (body []byte, contentType string, err error) {
+func (m *Media) Encode(v jsontree.Value) (body []byte, contentType string, err error) {
 	switch m.Format {
 	case JSON:
 		body = v.Append(nil)
@@ -160,7 +160,7 @@ func (m *Media) Encode(v value.Value) (body []byte, contentType string, err erro
 }
 
 // decodeBytes reads base64 in either alphabet, padded or not, bare or in a data URL.
-func decodeBytes(name string, v value.Value) ([]byte, error) {
+func decodeBytes(name string, v jsontree.Value) ([]byte, error) {
 	text := strings.TrimSpace(v.Text)
 	if _, data, found := strings.Cut(text, ";base64,"); found && strings.HasPrefix(text, "data:") {
 		text = data
@@ -170,7 +170,7 @@ func decodeBytes(name string, v value.Value) ([]byte, error) {
 		encoding = base64.RawURLEncoding
 	}
 	data, err := encoding.DecodeString(strings.TrimRight(text, "="))
-	if err != nil || v.Kind != value.String {
+	if err != nil || v.Kind != jsontree.String {
 		return nil, fmt.Errorf("%s must be bytes in base64: encode it", name)
 	}
 	return data, nil

@@ -7,8 +7,8 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/openapi/value"
 )
 
 // Style says how a parameter or a form's field is spelled.
@@ -85,7 +85,7 @@ func JoinPairs(b []byte, pairs []Pair) []byte {
 }
 
 // Query spells a value for a query or a form. Null and an empty list or object give no pairs.
-func (s Style) Query(name string, v value.Value) []Pair {
+func (s Style) Query(name string, v jsontree.Value) []Pair {
 	if s.AllowReserved {
 		return s.pairs(name, v, escapeReservedQuery)
 	}
@@ -93,7 +93,7 @@ func (s Style) Query(name string, v value.Value) []Pair {
 }
 
 // Cookies spells a value as cookies.
-func (s Style) Cookies(name string, v value.Value) []Pair {
+func (s Style) Cookies(name string, v jsontree.Value) []Pair {
 	if s.Name == styleCookie || s.AllowReserved {
 		return s.pairs(name, v, escapeCookie)
 	}
@@ -111,7 +111,7 @@ func JoinCookies(pairs []Pair) string {
 
 var escapeCookieName = escaper("!#$&'*+^`|", false)
 
-func (s Style) pairs(name string, v value.Value, escape Escaper) []Pair {
+func (s Style) pairs(name string, v jsontree.Value, escape Escaper) []Pair {
 	switch v = s.asText(v); {
 	case v.IsScalar():
 		return []Pair{{name, escape(v.Text)}}
@@ -125,14 +125,14 @@ func (s Style) pairs(name string, v value.Value, escape Escaper) []Pair {
 	}
 	var pairs []Pair
 	for _, m := range v.Members {
-		key, items := name, []value.Member{m}
-		if v.Kind == value.Object {
-			if key = m.Key; m.Kind == value.List {
+		key, items := name, []jsontree.Member{m}
+		if v.Kind == jsontree.Object {
+			if key = m.Key; m.Kind == jsontree.List {
 				items = m.Members
 			}
 		}
 		for _, item := range items {
-			if item.Kind != value.Null {
+			if item.Kind != jsontree.Null {
 				pairs = append(pairs, Pair{key, word(item.Value, s.Inner, escape)})
 			}
 		}
@@ -141,12 +141,12 @@ func (s Style) pairs(name string, v value.Value, escape Escaper) []Pair {
 }
 
 // brackets nests as deep as the value does: a[b][c], and a[0][b] through a list.
-func brackets(pairs []Pair, name string, v value.Value, escape Escaper) []Pair {
+func brackets(pairs []Pair, name string, v jsontree.Value, escape Escaper) []Pair {
 	if v.IsScalar() {
 		return append(pairs, Pair{name, escape(v.Text)})
 	}
 	for i, m := range v.Members {
-		if v.Kind == value.List {
+		if v.Kind == jsontree.List {
 			m.Key = strconv.Itoa(i)
 		}
 		pairs = brackets(pairs, name+"["+m.Key+"]", m.Value, escape)
@@ -155,7 +155,7 @@ func brackets(pairs []Pair, name string, v value.Value, escape Escaper) []Pair {
 }
 
 // Path spells a value for a path.
-func (s Style) Path(name string, v value.Value) string {
+func (s Style) Path(name string, v jsontree.Value) string {
 	escape := Escape
 	if s.Spans {
 		escape = escapeSegments
@@ -171,7 +171,7 @@ func (s Style) Path(name string, v value.Value) string {
 		return "." + strings.Join(words, ",")
 	case s.Name != openapi3.SerializationMatrix:
 		return strings.Join(words, s.delimiter(escape))
-	case s.Explode && v.Kind == value.Object:
+	case s.Explode && v.Kind == jsontree.Object:
 		return ";" + strings.Join(words, ";")
 	}
 	prefix := ";" + Escape(name) + "="
@@ -182,7 +182,7 @@ func (s Style) Path(name string, v value.Value) string {
 }
 
 // Header spells a value for a header, with nothing escaped. It reports whether there is anything to send.
-func (s Style) Header(v value.Value) (text string, present bool, err error) {
+func (s Style) Header(v jsontree.Value) (text string, present bool, err error) {
 	words := s.words(s.asText(v), verbatim, s.Explode)
 	if strings.ContainsFunc(strings.Join(words, ""), func(r rune) bool { return r < ' ' || r == 0x7f }) {
 		return "", false, errors.New("goes in a header, so it cannot hold a line break or another control character")
@@ -191,14 +191,14 @@ func (s Style) Header(v value.Value) (text string, present bool, err error) {
 }
 
 // asText applies a media type, if the style has one.
-func (s Style) asText(v value.Value) value.Value {
+func (s Style) asText(v jsontree.Value) jsontree.Value {
 	switch {
-	case s.MediaType == "" || v.Kind == value.Absent:
+	case s.MediaType == "" || !v.Exists():
 		return v
 	case IsJSON(s.MediaType):
-		return value.Text(string(v.Append(nil)))
+		return jsontree.Text(string(v.Append(nil)))
 	}
-	return value.Text(v.String())
+	return jsontree.Text(v.String())
 }
 
 func (s Style) delimiter(escape Escaper) string {
@@ -214,15 +214,15 @@ func (s Style) delimiter(escape Escaper) string {
 }
 
 // words lists a scalar, a list's items, or an object's keys and values, which are joined by "=" if paired is set.
-func (s Style) words(v value.Value, escape Escaper, paired bool) []string {
+func (s Style) words(v jsontree.Value, escape Escaper, paired bool) []string {
 	if v.IsScalar() {
 		return []string{escape(v.Text)}
 	}
 	var words []string
 	for _, m := range v.Members {
 		switch text := word(m.Value, s.Inner, escape); {
-		case m.Kind == value.Null:
-		case v.Kind == value.List:
+		case m.Kind == jsontree.Null:
+		case v.Kind == jsontree.List:
 			words = append(words, text)
 		case paired:
 			words = append(words, escape(m.Key)+"="+text)
@@ -234,8 +234,8 @@ func (s Style) words(v value.Value, escape Escaper, paired bool) []string {
 }
 
 // word spells one item. No style says how to nest, so a list or an object is JSON unless it has a delimiter.
-func word(v value.Value, delimiters []string, escape Escaper) string {
-	if v.Kind != value.List || len(delimiters) == 0 {
+func word(v jsontree.Value, delimiters []string, escape Escaper) string {
+	if v.Kind != jsontree.List || len(delimiters) == 0 {
 		return escape(v.String())
 	}
 	items := make([]string, len(v.Members))

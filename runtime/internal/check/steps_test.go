@@ -12,7 +12,7 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-var _ = Describe("the effort of checking arguments", func() {
+var _ = Describe("the steps that checking arguments takes", func() {
 	parse := func(schema, value string) *tool.Error {
 		_, err := check.New(json.RawMessage(`{"properties": {"v": {"$ref": "#/$defs/v"}}, "$defs": {"v": ` + schema + `}}`)).
 			Parse([]byte(`{"v":` + value + `}`))

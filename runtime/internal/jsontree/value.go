@@ -1,15 +1,11 @@
-// Package value holds JSON values that keep their key order and their digits.
-package value
+package jsontree
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -50,6 +46,38 @@ type Member struct {
 // Text returns a string value.
 func Text(s string) Value { return Value{Kind: String, Text: s} }
 
+// NewList returns a list of the items.
+func NewList(items ...Value) Value {
+	list := Value{Kind: List, Members: make([]Member, len(items))}
+	for i, item := range items {
+		list.Members[i].Value = item
+	}
+	return list
+}
+
+// Texts returns a list of strings.
+func Texts(texts []string) Value {
+	list := Value{Kind: List}
+	for _, text := range texts {
+		list.Members = append(list.Members, Member{Value: Text(text)})
+	}
+	return list
+}
+
+// Texts returns the text of each item of a list.
+func (v Value) Texts() (texts []string) {
+	for _, item := range v.Members {
+		texts = append(texts, item.Text)
+	}
+	return texts
+}
+
+// Exists reports whether v is any value at all, null included.
+func (v Value) Exists() bool { return v.Kind != Absent }
+
+// IsFalse reports whether v is the boolean false.
+func (v Value) IsFalse() bool { return v.Kind == Bool && v.Text == "false" }
+
 // IsScalar reports whether v is a string, a number or a boolean.
 func (v Value) IsScalar() bool { return v.Kind == String || v.Kind == Number || v.Kind == Bool }
 
@@ -81,6 +109,33 @@ func (v *Value) Set(key string, to Value) {
 		}
 	}
 	v.Members = append(v.Members, Member{key, to})
+}
+
+// With is Set on a copy of v.
+func (v Value) With(key string, to Value) Value {
+	v.Members = slices.Clone(v.Members)
+	v.Set(key, to)
+	return v
+}
+
+// Without returns a copy of an object without the members that have these keys.
+func (v Value) Without(keys ...string) Value {
+	return v.Filter(func(m Member) bool { return !slices.Contains(keys, m.Key) })
+}
+
+// Filter returns a copy of v with only the members that keep accepts.
+func (v Value) Filter(keep func(Member) bool) Value {
+	v.Members = slices.DeleteFunc(slices.Clone(v.Members), func(m Member) bool { return !keep(m) })
+	return v
+}
+
+// Map returns a copy of v in which change has replaced each member.
+func (v Value) Map(change func(Value) Value) Value {
+	v.Members = slices.Clone(v.Members)
+	for i, m := range v.Members {
+		v.Members[i].Value = change(m.Value)
+	}
+	return v
 }
 
 // Equal compares as JSON Schema does: numbers by value, and objects in any order.
@@ -146,6 +201,14 @@ func (v Value) String() string {
 	return string(v.Append(nil))
 }
 
+// JSON returns v as compact JSON, or nil if it is absent.
+func (v Value) JSON() []byte {
+	if v.Kind == Absent {
+		return nil
+	}
+	return v.Append(nil)
+}
+
 // Append appends v as compact JSON.
 func (v Value) Append(b []byte) []byte {
 	switch v.Kind {
@@ -171,64 +234,4 @@ func (v Value) Append(b []byte) []byte {
 		b = m.Append(b)
 	}
 	return append(b, brackets[1])
-}
-
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-
-// Parse reads the JSON value at the start of data. An object may not repeat a key.
-func Parse(data []byte) (Value, error) {
-	dec := decoders.Get().(*jsontext.Decoder)
-	defer decoders.Put(dec)
-	dec.Reset(bytes.NewBuffer(data))
-	v, err := read(dec)
-	if err != nil {
-		return Value{}, fmt.Errorf("reading JSON: %w", err)
-	}
-	return v, nil
-}
-
-func read(dec *jsontext.Decoder) (Value, error) {
-	token, err := dec.ReadToken()
-	if err != nil {
-		return Value{}, err
-	}
-	v := Value{Kind: KindOf(token.Kind())}
-	if v.Kind != List && v.Kind != Object {
-		if v.Kind != Null {
-			v.Text = token.String()
-		}
-		return v, nil
-	}
-	for next := dec.PeekKind(); next != '}' && next != ']'; next = dec.PeekKind() {
-		var m Member
-		if v.Kind == Object {
-			if token, err = dec.ReadToken(); err != nil {
-				return Value{}, err
-			}
-			m.Key = token.String()
-		}
-		if m.Value, err = read(dec); err != nil {
-			return Value{}, err
-		}
-		v.Members = append(v.Members, m)
-	}
-	_, err = dec.ReadToken()
-	return v, err
-}
-
-// KindOf returns the kind of the value that a token starts.
-func KindOf(token jsontext.Kind) Kind {
-	switch token {
-	case '{':
-		return Object
-	case '[':
-		return List
-	case '"':
-		return String
-	case '0':
-		return Number
-	case 't', 'f':
-		return Bool
-	}
-	return Null
 }

@@ -1,4 +1,4 @@
-package value
+package jsontree
 
 import (
 	"encoding/json"
@@ -7,9 +7,11 @@ import (
 	"strconv"
 )
 
-// FromDecoded converts what a JSON decoder gave with its numbers as json.Number. An object's members come in
-// the order that they have in like, which is the same value as it was written, and then in the order of their keys.
-func FromDecoded(decoded any, like Value) Value {
+// The schema validator, jq and kin-openapi insist on maps and slices of any. This file is the only way there and back.
+
+// FromAny is the reverse of Any. A map has no order, so an object's members come in the order that they have in like,
+// which is the same value as it was written, or else in the order of their keys.
+func FromAny(decoded any, like Value) Value {
 	switch decoded := decoded.(type) {
 	case string:
 		return Text(decoded)
@@ -25,7 +27,7 @@ func FromDecoded(decoded any, like Value) Value {
 			if i < len(like.Members) {
 				model = like.Members[i].Value
 			}
-			list.Members[i].Value = FromDecoded(item, model)
+			list.Members[i].Value = FromAny(item, model)
 		}
 		return list
 	case map[string]any:
@@ -47,26 +49,26 @@ func objectFrom(decoded map[string]any, like Value) Value {
 	if like.Kind == Object {
 		for _, m := range like.Members {
 			if member, kept := decoded[m.Key]; kept {
-				object.Members = append(object.Members, Member{m.Key, FromDecoded(member, m.Value)})
+				object.Members = append(object.Members, Member{m.Key, FromAny(member, m.Value)})
 			}
 		}
 	}
 	if len(object.Members) < len(decoded) {
 		object.Members = object.Members[:0]
 		for _, key := range slices.Sorted(maps.Keys(decoded)) {
-			object.Members = append(object.Members, Member{key, FromDecoded(decoded[key], Value{})})
+			object.Members = append(object.Members, Member{key, FromAny(decoded[key], Value{})})
 		}
 	}
 	return object
 }
 
-// Decoded is the reverse of FromDecoded.
-func (v Value) Decoded() any {
-	return v.DecodedWith(func(digits string) any { return json.Number(digits) })
+// Any returns v as nil, a bool, a string, a json.Number, a []any or a map[string]any.
+func (v Value) Any() any {
+	return v.AnyWith(func(digits string) any { return json.Number(digits) })
 }
 
-// DecodedWith is Decoded with another form for numbers.
-func (v Value) DecodedWith(number func(digits string) any) any {
+// AnyWith is Any with another form for numbers.
+func (v Value) AnyWith(number func(digits string) any) any {
 	switch v.Kind {
 	case String:
 		return v.Text
@@ -77,13 +79,13 @@ func (v Value) DecodedWith(number func(digits string) any) any {
 	case List:
 		list := make([]any, len(v.Members))
 		for i, m := range v.Members {
-			list[i] = m.DecodedWith(number)
+			list[i] = m.AnyWith(number)
 		}
 		return list
 	case Object:
 		object := make(map[string]any, len(v.Members))
 		for _, m := range v.Members {
-			object[m.Key] = m.DecodedWith(number)
+			object[m.Key] = m.AnyWith(number)
 		}
 		return object
 	}

@@ -21,106 +21,106 @@ const (
 	matchPerStep   = 2 * time.Microsecond
 )
 
-// affordable reports whether validating a value takes no more than a number of steps.
-func affordable(schema *jsonschema.Schema, value any, steps int) bool {
-	m := meter{left: steps}
-	return m.enter(schema, value, 0)
+// withinSteps reports whether validating a value takes no more than a number of steps.
+func withinSteps(schema *jsonschema.Schema, value any, steps int) bool {
+	c := stepCounter{left: steps}
+	return c.enter(schema, value, 0)
 }
 
-// meter walks a value as the validator would. Each method reports whether any steps are left.
-type meter struct{ left int }
+// stepCounter walks a value as the validator would. Each method reports whether any steps are left.
+type stepCounter struct{ left int }
 
-// applying lists the schemas that led to one at the same value. The validator stops at a repeat.
-type applying struct {
+// schemaChain lists the schemas that led to one at the same value. The validator stops at a repeat.
+type schemaChain struct {
 	schema *jsonschema.Schema
-	outer  *applying
+	outer  *schemaChain
 }
 
-func (m *meter) enter(s *jsonschema.Schema, value any, depth int) bool {
-	return m.apply(s, value, depth+1, nil)
+func (c *stepCounter) enter(s *jsonschema.Schema, value any, depth int) bool {
+	return c.apply(s, value, depth+1, nil)
 }
 
-func (m *meter) apply(s *jsonschema.Schema, value any, depth int, outer *applying) bool {
+func (c *stepCounter) apply(s *jsonschema.Schema, value any, depth int, outer *schemaChain) bool {
 	if s == nil {
 		return true
 	}
-	if m.left -= 1 + depth/levelsPerStep; s.Enum != nil {
-		m.left -= len(s.Enum.Values) / choicesPerStep
+	if c.left -= 1 + depth/levelsPerStep; s.Enum != nil {
+		c.left -= len(s.Enum.Values) / choicesPerStep
 	}
 	for a := outer; a != nil; a = a.outer {
 		if a.schema == s {
-			return m.left >= 0
+			return c.left >= 0
 		}
 	}
-	if m.left < 0 || !m.within(s, value, depth) {
+	if c.left < 0 || !c.within(s, value, depth) {
 		return false
 	}
 	then := s.Then
 	if s.If != nil && s.If == s.Else && s.If.Validate(value) != nil { // see tagFirst
 		then = nil
 	}
-	here := applying{s, outer}
+	here := schemaChain{s, outer}
 	for _, list := range [...][]*jsonschema.Schema{{s.Ref, s.Not, s.If, then, s.Else}, s.AllOf, s.AnyOf, s.OneOf} {
 		for _, next := range list {
-			if next != nil && !m.apply(next, value, depth, &here) {
+			if next != nil && !c.apply(next, value, depth, &here) {
 				return false
 			}
 		}
 	}
 	for _, next := range s.DependentSchemas {
-		if !m.apply(next, value, depth, &here) {
+		if !c.apply(next, value, depth, &here) {
 			return false
 		}
 	}
 	return true
 }
 
-func (m *meter) within(s *jsonschema.Schema, value any, depth int) bool {
+func (c *stepCounter) within(s *jsonschema.Schema, value any, depth int) bool {
 	switch value := value.(type) {
 	case string:
-		m.match(s.Pattern, value)
+		c.match(s.Pattern, value)
 	case []any:
-		m.left -= len(value) / choicesPerStep
+		c.left -= len(value) / choicesPerStep
 		for i, item := range value {
 			own := s.Items2020
 			if i < len(s.PrefixItems) {
 				own = s.PrefixItems[i]
 			}
-			if !m.enter(own, item, depth) || !m.enter(s.Contains, item, depth) || !m.enter(s.UnevaluatedItems, item, depth) {
+			if !c.enter(own, item, depth) || !c.enter(s.Contains, item, depth) || !c.enter(s.UnevaluatedItems, item, depth) {
 				return false
 			}
 		}
 	case map[string]any:
-		m.left -= len(value) / levelsPerStep
+		c.left -= len(value) / levelsPerStep
 		for name, member := range value {
-			if !m.member(s, name, member, depth) {
+			if !c.member(s, name, member, depth) {
 				return false
 			}
 		}
 	}
-	return m.left >= 0
+	return c.left >= 0
 }
 
-func (m *meter) member(s *jsonschema.Schema, name string, value any, depth int) bool {
+func (c *stepCounter) member(s *jsonschema.Schema, name string, value any, depth int) bool {
 	own := s.Properties[name]
 	if own == nil {
 		own, _ = s.AdditionalProperties.(*jsonschema.Schema)
 	}
 	for pattern, next := range s.PatternProperties {
-		if m.match(pattern, name); m.left < 0 || pattern.MatchString(name) && !m.enter(next, value, depth) {
+		if c.match(pattern, name); c.left < 0 || pattern.MatchString(name) && !c.enter(next, value, depth) {
 			return false
 		}
 	}
-	return m.enter(own, value, depth) && m.enter(s.UnevaluatedProperties, value, depth) &&
-		(s.PropertyNames == nil || m.enter(s.PropertyNames, name, depth))
+	return c.enter(own, value, depth) && c.enter(s.UnevaluatedProperties, value, depth) &&
+		(s.PropertyNames == nil || c.enter(s.PropertyNames, name, depth))
 }
 
 // match charges for a pattern whose time is not linear, which only trying it can tell.
-func (m *meter) match(pattern jsonschema.Regexp, text string) {
+func (c *stepCounter) match(pattern jsonschema.Regexp, text string) {
 	if slow, ok := pattern.(backtracking); ok {
 		start := time.Now()
 		slow.MatchString(text)
-		m.left -= int(time.Since(start) / matchPerStep)
+		c.left -= int(time.Since(start) / matchPerStep)
 	}
 }
 

@@ -14,11 +14,11 @@ import (
 // A server gives /users/me to the operation of that path, and not to /users/{id}. So a path value could reach an
 // operation that the policy leaves out, or get around that operation's own rules and approval.
 
-// rival is an operation that a server would give some of another's paths to.
-type rival struct {
+// shadowedOperation is one whose path also fits another operation's template, as /users/me fits /users/{id}.
+type shadowedOperation struct {
 	route    string
 	segments []segment
-	// whole matches the rival's URLs. It is set where a value may hold slashes, so that a path's end settles nothing.
+	// whole matches the operation's URLs. It is set where a value may hold slashes, so that a path's last steps prove nothing.
 	whole func() *regexp.Regexp
 }
 
@@ -66,10 +66,10 @@ func (s segment) alike(other segment) bool {
 // pathTree holds operations by their paths' segments.
 type pathTree struct {
 	next map[segment]*pathTree
-	ends *rival
+	ends *shadowedOperation
 }
 
-func (t *pathTree) add(r *rival) {
+func (t *pathTree) add(r *shadowedOperation) {
 	for _, s := range r.segments {
 		if t.next == nil {
 			t.next = map[segment]*pathTree{}
@@ -85,7 +85,7 @@ func (t *pathTree) add(r *rival) {
 // within appends the operations that a router would prefer for some path that fits the segments.
 // Routers go by the first segment that differs, so one that is ahead, having been the more exact
 // there, needs only to overlap in the rest.
-func (t *pathTree) within(segments []segment, ahead bool, found []rival) []rival {
+func (t *pathTree) within(segments []segment, ahead bool, found []shadowedOperation) []shadowedOperation {
 	switch {
 	case t == nil:
 	case len(segments) == 0:
@@ -109,8 +109,8 @@ func (t *pathTree) within(segments []segment, ahead bool, found []rival) []rival
 	return found
 }
 
-// findRivals gives each operation those that are left out, or that have an operation block, and that it could reach.
-func (c *compiler) findRivals(selected []*operation) {
+// findShadowed gives each operation those that are left out, or that have an operation block, and that it could reach.
+func (c *compiler) findShadowed(selected []*operation) {
 	ordinary := map[*spec.Entry]bool{}
 	for _, op := range selected {
 		ordinary[op.Entry] = op.settings.ID == "" && len(op.outcome.Unmatched) == len(c.Parameters)
@@ -123,28 +123,28 @@ func (c *compiler) findRivals(selected []*operation) {
 		if trees[e.Method] == nil {
 			trees[e.Method] = new(pathTree)
 		}
-		trees[e.Method].add(&rival{route: e.Method + " " + e.Path, segments: segmentsOf(e.Path)})
+		trees[e.Method].add(&shadowedOperation{route: e.Method + " " + e.Path, segments: segmentsOf(e.Path)})
 	}
 	for _, op := range selected {
 		if trees[op.Method] == nil || !strings.Contains(op.tool.Path, "{") {
 			continue
 		}
 		own := segmentsOf(op.Path)
-		op.rivals = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r rival) bool { return slices.EqualFunc(r.segments, own, segment.alike) })
-		slices.SortFunc(op.rivals, func(a, b rival) int { return strings.Compare(a.route, b.route) })
-		op.rivals = slices.CompactFunc(op.rivals, func(a, b rival) bool { return a.route == b.route })
+		op.shadowed = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r shadowedOperation) bool { return slices.EqualFunc(r.segments, own, segment.alike) })
+		slices.SortFunc(op.shadowed, func(a, b shadowedOperation) int { return strings.Compare(a.route, b.route) })
+		op.shadowed = slices.CompactFunc(op.shadowed, func(a, b shadowedOperation) bool { return a.route == b.route })
 		spans, servers := slices.ContainsFunc(own, func(s segment) bool { return s.spans }), op.tool.Operation.Servers
-		for i, r := range op.rivals {
+		for i, r := range op.shadowed {
 			op.tool.Operation.Rivals = append(op.tool.Operation.Rivals, r.route)
 			if spans {
-				op.rivals[i].whole = sync.OnceValue(func() *regexp.Regexp { return r.under(servers) })
+				op.shadowed[i].whole = sync.OnceValue(func() *regexp.Regexp { return r.under(servers) })
 			}
 		}
 	}
 }
 
-// under returns the pattern of a rival's URLs, below as many steps as one of the servers has.
-func (r rival) under(servers []string) *regexp.Regexp {
+// under returns the pattern of the operation's URLs, below as many steps as one of the servers has.
+func (r shadowedOperation) under(servers []string) *regexp.Regexp {
 	var bases []string
 	for _, server := range servers {
 		bases = append(bases, "[^/]*"+strings.Repeat("/[^/]*", strings.Count(server, "/")))
@@ -162,9 +162,9 @@ func (r rival) under(servers []string) *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(steps, "/") + "$")
 }
 
-// checkRivals refuses a URL whose path is a rival's.
-func checkRivals(rivals []rival, address string) *tool.Error {
-	if len(rivals) == 0 {
+// checkShadowed refuses a URL whose path is that of a shadowed operation.
+func checkShadowed(shadowed []shadowedOperation, address string) *tool.Error {
+	if len(shadowed) == 0 {
 		return nil
 	}
 	address, _, _ = strings.Cut(address, "?")
@@ -173,7 +173,7 @@ func checkRivals(rivals []rival, address string) *tool.Error {
 		text, _ = url.PathUnescape(text) // its escapes were written here
 		sent[i] = strings.ReplaceAll(strings.ToLower(text), "/", "%2f")
 	}
-	for _, r := range rivals {
+	for _, r := range shadowed {
 		if r.spelledBy(sent) {
 			return tool.Errorf(tool.InvalidArguments, "these path values spell another operation, %s, which this tool cannot call: give others", r.route)
 		}
@@ -181,7 +181,7 @@ func checkRivals(rivals []rival, address string) *tool.Error {
 	return nil
 }
 
-func (r rival) spelledBy(steps []string) bool {
+func (r shadowedOperation) spelledBy(steps []string) bool {
 	if r.whole != nil {
 		return r.whole().MatchString(strings.Join(steps, "/"))
 	}
