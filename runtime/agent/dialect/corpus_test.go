@@ -40,7 +40,9 @@ func readList(provider string, list []byte) (tools []declared) {
 	}
 	Expect(json.Unmarshal(list, &entries)).To(Succeed())
 	for _, entry := range entries {
-		tools = append(tools, map[string][]declared{"openai": {entry.Function}, "anthropic": {entry.declared}, "gemini": entry.FunctionDeclarations}[provider]...)
+		tools = append(tools, map[string][]declared{
+			"openai": {entry.Function}, "anthropic": {entry.declared}, "gemini": entry.FunctionDeclarations,
+		}[provider]...)
 	}
 	return tools
 }
@@ -48,7 +50,8 @@ func readList(provider string, list []byte) (tools []declared) {
 var (
 	toolName       = regexp.MustCompile(`^[a-zA-Z_][\w-]{0,63}$`)
 	argumentName   = regexp.MustCompile(`^[\w.-]{1,64}$`)
-	geminiKeywords = strings.Fields("type format title description enum items prefixItems minItems maxItems minimum maximum anyOf properties additionalProperties required")
+	geminiKeywords = strings.Fields("type format title description enum items prefixItems minItems maxItems minimum " +
+		"maximum anyOf properties additionalProperties required")
 )
 
 // objections applies a provider's rules to a finished declaration, sharing no code with the dialects.
@@ -59,8 +62,10 @@ func objections(provider string, d declared) (found []string) {
 		}
 	}
 	var root map[string]any
-	object(json.Unmarshal(d.schema(), &root) == nil && root["type"] == "object" && root["properties"] != nil, "the root is no object")
-	object(root["anyOf"] == nil && root["oneOf"] == nil && root["allOf"] == nil && root["not"] == nil, "a union at the root")
+	object(json.Unmarshal(d.schema(), &root) == nil && root["type"] == "object" && root["properties"] != nil,
+		"the root is no object")
+	object(root["anyOf"] == nil && root["oneOf"] == nil && root["allOf"] == nil && root["not"] == nil,
+		"a union at the root")
 	object(toolName.MatchString(d.Name), "the name")
 	object(provider != "openai" || utf8.RuneCountInString(d.Description) <= 1024, "the description's length")
 	err := check.New(d.schema()).Err()
@@ -96,7 +101,8 @@ func objections(provider string, d declared) (found []string) {
 				for _, member := range list {
 					text, isText := member.(string)
 					_, isNumber := member.(float64)
-					object(provider != "gemini" || keyword == "enum" && (isText || isNumber) || properties[text] != nil, "%v in %s", member, keyword)
+					object(provider != "gemini" || keyword == "enum" && (isText || isNumber) || properties[text] != nil, "%v in %s",
+						member, keyword)
 				}
 			}
 		}

@@ -100,8 +100,8 @@ func Named(name string) (*Dialect, error) {
 // a model's call can go to the catalog as it is. Each warning names a limit that could not be met.
 func (d *Dialect) Tools(tools []*tool.Tool) (list json.RawMessage, warnings []string) {
 	if d.maxTools > 0 && len(tools) > d.maxTools {
-		warnings = append(warnings, fmt.Sprintf(`%s takes at most %d tools, and there are %d; use --tools, or a profile with discovery = "search"`,
-			d.name, d.maxTools, len(tools)))
+		const warning = `%s takes at most %d tools, and there are %d; use --tools, or a profile with discovery = "search"`
+		warnings = append(warnings, fmt.Sprintf(warning, d.name, d.maxTools, len(tools)))
 	}
 	declarations := make([]declaration, len(tools))
 	for i, t := range tools {
@@ -116,8 +116,10 @@ func (d *Dialect) Tools(tools []*tool.Tool) (list json.RawMessage, warnings []st
 }
 
 func (d *Dialect) declare(t *tool.Tool) (_ declaration, faults []string) {
+	fault := func(format string, args ...any) { faults = append(faults, fmt.Sprintf(format, args...)) }
 	if !d.toolName.MatchString(t.Name) {
-		faults = append(faults, fmt.Sprintf("%s needs a tool's name to match %s; lower max_name_length, or give the operation a name", d.name, d.toolName))
+		fault("%s needs a tool's name to match %s; lower max_name_length, or give the operation a name",
+			d.name, d.toolName)
 	}
 	// No provider takes these keywords at the root.
 	root := jsontree.Read(t.InputSchema).Without("anyOf", "oneOf", "allOf", "not", "enum")
@@ -126,12 +128,12 @@ func (d *Dialect) declare(t *tool.Tool) (_ declaration, faults []string) {
 	}
 	for _, argument := range root.Get("properties").Members {
 		if d.argumentName != nil && !d.argumentName.MatchString(argument.Key) {
-			faults = append(faults, fmt.Sprintf("%s needs the argument %q to match %s; rename it", d.name, argument.Key, d.argumentName))
+			fault("%s needs the argument %q to match %s; rename it", d.name, argument.Key, d.argumentName)
 		}
 	}
 	root, shortened := d.schema(root)
 	if shortened {
-		faults = append(faults, fmt.Sprintf("its schema is too large or deep for %s, so the innermost parts are shown by type alone", d.name))
+		fault("its schema is too large or deep for %s, so the innermost parts are shown by type alone", d.name)
 	}
 	description := t.Description
 	if _, over := tool.CutChars(description, d.maxDescription); over && d.maxDescription > 0 {

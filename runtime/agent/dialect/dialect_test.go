@@ -22,7 +22,8 @@ func TestDialect(t *testing.T) {
 
 // taking is a tool with one argument, x.
 func taking(schema, definitions string) []*tool.Tool {
-	text, ok := jsontree.Compact([]byte(`{"type": "object", "properties": {"x": ` + schema + `}, "$defs": {` + definitions + `}}`))
+	text, ok := jsontree.Compact([]byte(`{"type": "object", "properties": {"x": ` + schema + `}, "$defs": {` +
+		definitions + `}}`))
 	Expect(ok).To(BeTrue())
 	return []*tool.Tool{{Name: "a-b", Description: "Do it.", InputSchema: text}}
 }
@@ -41,12 +42,13 @@ func written(provider, schema, definitions string) (x []byte, warnings []string)
 }
 
 var _ = Describe("a dialect", func() {
-	DescribeTable("has its provider's envelope, with the order and the digits kept", func(d *dialect.Dialect, envelope string) {
-		const schema = `{"type":"object","properties":{"z":{"maximum":9007199254740993},"a":{"description":"<é>"}}}`
-		list, warnings := d.Tools([]*tool.Tool{{Name: "a-b", Description: "Do it.", InputSchema: []byte(schema)}})
-		Expect(string(list)).To(Equal(fmt.Sprintf(envelope, `"name":"a-b","description":"Do it."`, schema)))
-		Expect(warnings).To(BeEmpty())
-	},
+	DescribeTable("has its provider's envelope, with the order and the digits kept",
+		func(d *dialect.Dialect, envelope string) {
+			const schema = `{"type":"object","properties":{"z":{"maximum":9007199254740993},"a":{"description":"<é>"}}}`
+			list, warnings := d.Tools([]*tool.Tool{{Name: "a-b", Description: "Do it.", InputSchema: []byte(schema)}})
+			Expect(string(list)).To(Equal(fmt.Sprintf(envelope, `"name":"a-b","description":"Do it."`, schema)))
+			Expect(warnings).To(BeEmpty())
+		},
 		Entry("openai", dialect.OpenAI, `[{"type":"function","function":{%s,"parameters":%s}}]`),
 		Entry("anthropic", dialect.Anthropic, `[{%s,"input_schema":%s}]`),
 		Entry("gemini", dialect.Gemini, `[{"functionDeclarations":[{%s,"parametersJsonSchema":%s}]}]`),
@@ -58,19 +60,26 @@ var _ = Describe("a dialect", func() {
 		Expect(x).To(MatchJSON(want))
 		Expect(warnings).To(BeEmpty())
 	},
-		Entry("an array without items", "openai", `{"anyOf": [{"type": ["array", "null"]}]}`, `{"anyOf": [{"type": ["array", "null"], "items": {}}]}`),
+		Entry("an array without items", "openai", `{"anyOf": [{"type": ["array", "null"]}]}`,
+			`{"anyOf": [{"type": ["array", "null"], "items": {}}]}`),
 		Entry("a pattern of one engine", "openai", `{"pattern": "^\\p{L}$"}`, `{"description": "(pattern: ^\\p{L}$)"}`),
 		Entry("a common pattern", "openai", `{"pattern": "^\\d$"}`, `{"pattern": "^\\d$"}`),
 		Entry("recursion, as it is", "anthropic", `{"$ref": "#/$defs/Node"}`, `{"$ref": "#/$defs/Node"}`),
 		Entry("recursion, to its first repeat", "gemini", `{"$ref": "#/$defs/Node"}`,
-			`{"type": "object", "properties": {"next": {"type": "object", "description": "It has the same form as a value that it is inside."}}}`),
-		Entry("a reference with its own words", "gemini", `{"$ref": "#/$defs/Id", "description": "The owner."}`, `{"type": "integer", "description": "The owner."}`),
-		Entry("a union of constants", "gemini", `{"oneOf": [{"const": "a"}, {"const": true}]}`, `{"anyOf": [{"enum": ["a"]}, {"description": "(enum: [true])"}]}`),
+			`{"type": "object", "properties": {"next": {"type": "object", "description": "It has the same form as a value `+
+				`that it is inside."}}}`),
+		Entry("a reference with its own words", "gemini", `{"$ref": "#/$defs/Id", "description": "The owner."}`,
+			`{"type": "integer", "description": "The owner."}`),
+		Entry("a union of constants", "gemini", `{"oneOf": [{"const": "a"}, {"const": true}]}`,
+			`{"anyOf": [{"enum": ["a"]}, {"description": "(enum: [true])"}]}`),
 		Entry("keywords that it lacks", "gemini", `{"description": "A code.", "maxLength": 3, "format": "uuid", "not": {}}`,
 			`{"description": "A code. (maxLength: 3; format: uuid)"}`),
-		Entry("allOf", "gemini", `{"allOf": [{"properties": {"a": {"type": "integer"}}, "required": ["a"]}, {"properties": {"a": {"maximum": 5}}, "required": ["a", "b"]}]}`,
+		Entry("allOf", "gemini",
+			`{"allOf": [{"properties": {"a": {"type": "integer"}}, "required": ["a"]}, {"properties": {"a": {"maximum": 5}}, `+
+				`"required": ["a", "b"]}]}`,
 			`{"properties": {"a": {"type": "integer", "maximum": 5}}, "required": ["a"], "description": "(required: b)"}`),
-		Entry("properties named like keywords", "gemini", `{"properties": {"pattern": {}, "$ref": true}}`, `{"properties": {"pattern": {}, "$ref": {}}}`),
+		Entry("properties named like keywords", "gemini", `{"properties": {"pattern": {}, "$ref": true}}`,
+			`{"properties": {"pattern": {}, "$ref": {}}}`),
 		Entry("a property that may not be given", "gemini", `{"properties": {"a": false}, "additionalProperties": false}`,
 			`{"properties": {"a": {"description": "Leave this out."}}, "additionalProperties": false}`),
 	)
@@ -83,14 +92,16 @@ var _ = Describe("a dialect", func() {
 	})
 
 	It("cuts a schema at Gemini's depth, and says so", func() {
-		_, warnings := written("gemini", strings.Repeat(`{"type": "object", "properties": {"a": `, 40)+"{}"+strings.Repeat("}}", 40), "")
+		_, warnings := written("gemini",
+			strings.Repeat(`{"type": "object", "properties": {"a": `, 40)+"{}"+strings.Repeat("}}", 40), "")
 		Expect(warnings).To(ConsistOf(HavePrefix("a-b: its schema is too large or deep")))
 	})
 
 	It("bounds references that multiply", func() {
 		definitions := `"D5": {"type": "string"}`
 		for i := range 5 {
-			definitions += fmt.Sprintf(`, "D%d": {"anyOf": [%s{}]}`, i, strings.Repeat(fmt.Sprintf(`{"$ref": "#/$defs/D%d"},`, i+1), 20))
+			definitions += fmt.Sprintf(`, "D%d": {"anyOf": [%s{}]}`, i,
+				strings.Repeat(fmt.Sprintf(`{"$ref": "#/$defs/D%d"},`, i+1), 20))
 		}
 		x, warnings := written("gemini", `{"$ref": "#/$defs/D0"}`, definitions)
 		Expect(len(x)).To(BeNumerically("<", 300_000))
@@ -113,7 +124,8 @@ var _ = Describe("a dialect", func() {
 })
 
 func FuzzDialects(f *testing.F) {
-	f.Add(`{"type":"object","properties":{"a":{"$ref":"#/$defs/A"}},"$defs":{"A":{"allOf":[{"$ref":"#/$defs/A"}],"enum":[null,1],"type":"array"}}}`)
+	f.Add(`{"type":"object","properties":{"a":{"$ref":"#/$defs/A"}},"$defs":{"A":{"allOf":[{"$ref":"#/$defs/A"}],` +
+		`"enum":[null,1],"type":"array"}}}`)
 	f.Fuzz(func(t *testing.T, schema string) {
 		text, ok := jsontree.Compact([]byte(schema))
 		if _, err := check.DecodeArguments(text); !ok || err != nil {

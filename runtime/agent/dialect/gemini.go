@@ -16,8 +16,8 @@ const (
 
 var (
 	geminiKeywords = []string{
-		"type", "format", "title", "description", "enum", "items", "prefixItems", "minItems", "maxItems", "minimum", "maximum",
-		"anyOf", "properties", "additionalProperties", "required",
+		"type", "format", "title", "description", "enum", "items", "prefixItems", "minItems", "maxItems",
+		"minimum", "maximum", "anyOf", "properties", "additionalProperties", "required",
 	}
 	geminiFormats = []string{"date-time", "date", "time"}
 	// worthSaying are the keywords that Gemini lacks and that a model can follow from their text.

@@ -37,8 +37,10 @@ var _ = DescribeTable("a schema",
 	Entry("keeps the order of data that looks like a schema", `{"properties":{"enum":{"const":{"required":["b","a"]}}}}`,
 		`{"properties":{"enum":{"const":{"required":["b","a"]}}}}`),
 	Entry("numbers its definitions as a sorted walk meets them",
-		`{"$defs":{"v":{"maximum":2},"v_7":{"items":{"$ref":"#/$defs/v_7"}},"unused":{}},"properties":{"b":{"$ref":"#/$defs/v"},"a":{"$ref":"#/$defs/v_7"}}}`,
-		`{"properties":{"a":{"$ref":"#/$defs/v"},"b":{"$ref":"#/$defs/v_2"}},"$defs":{"v":{"items":{"$ref":"#/$defs/v"}},"v_2":{"maximum":2}}}`),
+		`{"$defs":{"v":{"maximum":2},"v_7":{"items":{"$ref":"#/$defs/v_7"}},"unused":{}},`+
+			`"properties":{"b":{"$ref":"#/$defs/v"},"a":{"$ref":"#/$defs/v_7"}}}`,
+		`{"properties":{"a":{"$ref":"#/$defs/v"},"b":{"$ref":"#/$defs/v_2"}},"$defs":{"v":{"items":{"$ref":"#/$defs/v"}},`+
+			`"v_2":{"maximum":2}}}`),
 )
 
 func FuzzValue(f *testing.F) {
@@ -51,10 +53,12 @@ func FuzzValue(f *testing.F) {
 		}
 		var w canonical.Writer
 		once := w.Value(nil, text)
-		if json.Unmarshal(once, &after) != nil || !reflect.DeepEqual(before, after) || !bytes.Equal(w.Value(nil, once), once) {
+		if json.Unmarshal(once, &after) != nil || !reflect.DeepEqual(before, after) || !bytes.Equal(w.Value(nil, once),
+			once) {
 			t.Fatalf("%s became %s", text, once)
 		}
-		if schema := w.Schema(nil, text); !jsontext.Value(schema).IsValid() || !bytes.Equal(w.ValueInOrder(nil, schema), schema) {
+		if schema := w.Schema(nil, text); !jsontext.Value(schema).IsValid() || !bytes.Equal(w.ValueInOrder(nil, schema),
+			schema) {
 			t.Fatalf("the schema %s became %s", text, schema)
 		}
 	})

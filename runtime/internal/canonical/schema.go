@@ -82,7 +82,8 @@ func (d *definitions) rename(reference *jsontree.Value) {
 	}
 	if _, met := d.renamed[name]; !met {
 		stem := strings.TrimRight(name, "_0123456789")
-		if d.stems[stem]++; d.stems[stem] > 1 || stem == "" {
+		d.stems[stem]++
+		if d.stems[stem] > 1 || stem == "" {
 			stem += "_" + strconv.Itoa(d.stems[stem])
 		}
 		d.renamed[name] = stem

@@ -42,7 +42,8 @@ func DecodeArguments(raw json.RawMessage) (Arguments, *tool.Error) {
 	}
 	value, err := DecodeValue(raw)
 	if err != nil {
-		return nil, tool.Errorf(tool.InvalidArguments, "the arguments are not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+		return nil, tool.Errorf(tool.InvalidArguments, "the arguments are not valid JSON: %s",
+			strings.TrimPrefix(err.Error(), "jsontext: "))
 	}
 	switch value := value.(type) {
 	case map[string]any:
@@ -50,7 +51,8 @@ func DecodeArguments(raw json.RawMessage) (Arguments, *tool.Error) {
 	case nil:
 		return Arguments{}, nil
 	}
-	return nil, tool.Errorf(tool.InvalidArguments, "the arguments must be a JSON object of names and values, not %s", typeOf(value))
+	return nil, tool.Errorf(tool.InvalidArguments, "the arguments must be a JSON object of names and values, not %s",
+		typeOf(value))
 }
 
 func countValues(value any) int {

@@ -77,7 +77,7 @@ func (c *Checker) Check(arguments Arguments) []string {
 		validator := schema
 		if !withinSteps(validator, root, usualSteps) {
 			if validator = c.tagged(); !withinSteps(validator, root, maxSteps) {
-				return []string{fmt.Sprintf("checking the arguments would take more than %d steps: send less, or nest it less deeply", maxSteps)}
+				return []string{tooManySteps}
 			}
 		}
 		invalid, ok := errors.AsType[*jsonschema.ValidationError](validator.Validate(root))

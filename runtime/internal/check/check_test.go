@@ -21,10 +21,12 @@ var checker = check.New(json.RawMessage(`{
 		"owner": {"$ref": "#/$defs/owner"},
 		"pet": {"oneOf": [
 			{"type": "object", "properties": {"kind": {"const": "dog"}, "tag": {"type": "string"}, "age": {"type": "string"}}},
-			{"type": "object", "properties": {"kind": {"const": "cat"}, "tag": {"type": ["string", "null"]}, "age": {"type": "integer"}}}
+			{"type": "object", "properties": {"kind": {"const": "cat"}, "tag": {"type": ["string", "null"]},
+				"age": {"type": "integer"}}}
 		]}
 	},
-	"$defs": {"owner": {"type": "object", "required": ["id"], "properties": {"id": {"type": "integer"}, "name": {"type": "string"}}}}
+	"$defs": {"owner": {"type": "object", "required": ["id"], "properties": {"id": {"type": "integer"},
+		"name": {"type": "string"}}}}
 }`))
 
 var _ = Describe("checking arguments", func() {
@@ -40,7 +42,8 @@ var _ = Describe("checking arguments", func() {
 		Entry("items", `{"ids":["1",2.0,3e2]}`, `{"ids":[1,2,300]}`),
 		Entry("null for an unused option", `{"n":null,"due":null,"level":null}`, `{"due":null}`),
 		Entry("digits", `{"price":1.50,"owner":{"id":9007199254740993}}`, `{"owner":{"id":9007199254740993},"price":1.50}`),
-		Entry("by the alternative that was meant", `{"pet":{"kind":"cat","tag":null,"age":"3"}}`, `{"pet":{"age":3,"kind":"cat","tag":null}}`),
+		Entry("by the alternative that was meant", `{"pet":{"kind":"cat","tag":null,"age":"3"}}`,
+			`{"pet":{"age":3,"kind":"cat","tag":null}}`),
 	)
 
 	DescribeTable("lists every fault and how to mend it",
@@ -64,12 +67,13 @@ var _ = Describe("checking arguments", func() {
 		Entry("two values", `{} {}`, "more follows"),
 		Entry("a repeated name", `{"n":1,"n":99}`, "duplicate"),
 		Entry("a huge exponent", `{"n":1e999999999}`, "exponent"),
-		Entry("deep nesting", `{"ids":`+strings.Repeat("[", 1000), "nested more than"),
+		Entry("deep nesting", `{"ids":`+strings.Repeat("[", 1000)+strings.Repeat("]", 1000)+"}", "nested more than"),
 		Entry("too many bytes", strings.Repeat(" ", tool.MaxArgumentBytes+1), "larger than"),
 		Entry("very many faults", `{"ids":[`+strings.Repeat("true,", 99)+`true]}`, "and 50 more"),
 	)
 
 	It("reads no file that a schema names", func() {
-		Expect(check.New(json.RawMessage(`{"$ref":"file:///no/such/schema.json"}`)).Err()).To(MatchError(ContainSubstring("no URLLoader")))
+		Expect(check.New(json.RawMessage(`{"$ref":"file:///no/such/schema.json"}`)).Err()).
+			To(MatchError(ContainSubstring("no URLLoader")))
 	})
 })

@@ -29,7 +29,8 @@ func explain(faults []*jsonschema.ValidationError, schema *jsonschema.Schema, ro
 	hint := ""
 	for _, fault := range faults {
 		at := func(names ...string) string {
-			return cmp.Or(tool.Shorten(strings.Join(slices.Concat(fault.InstanceLocation, names), "."), maxShownChars), "the arguments")
+			path := strings.Join(slices.Concat(fault.InstanceLocation, names), ".")
+			return cmp.Or(tool.Shorten(path, maxShownChars), "the arguments")
 		}
 		switch k := fault.ErrorKind.(type) {
 		case *kind.Required:
@@ -48,7 +49,8 @@ func explain(faults []*jsonschema.ValidationError, schema *jsonschema.Schema, ro
 		}
 	}
 	slices.Sort(lines)
-	if lines = slices.Compact(lines); hint != "" {
+	lines = slices.Compact(lines)
+	if hint != "" {
 		lines = append(lines, hint)
 	}
 	return lines

@@ -160,7 +160,7 @@ func isBranch(err *jsonschema.ValidationError) bool {
 
 // distance scores how far a value is from one alternative of a union. A fault that can be mended
 // counts least; the wrong type altogether, or the wrong tag, counts most.
-func distance(faults []*jsonschema.ValidationError, union *jsonschema.ValidationError, root map[string]any) (score int) {
+func distance(faults []*jsonschema.ValidationError, union *jsonschema.ValidationError, root Arguments) (score int) {
 	for _, fault := range faults {
 		_, wrongType := fault.ErrorKind.(*kind.Type)
 		switch {

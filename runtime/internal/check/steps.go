@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const (
 	choicesPerStep = 64
 	matchPerStep   = 2 * time.Microsecond
 )
+
+var tooManySteps = fmt.Sprintf(
+	"checking the arguments would take more than %d steps: send less, or nest it less deeply", maxSteps)
 
 // withinSteps reports whether validating a value takes no more than a number of steps.
 func withinSteps(schema *jsonschema.Schema, value any, steps int) bool {
@@ -44,7 +48,8 @@ func (c *stepCounter) apply(s *jsonschema.Schema, value any, depth int, outer *s
 	if s == nil {
 		return true
 	}
-	if c.left -= 1 + depth/levelsPerStep; s.Enum != nil {
+	c.left -= 1 + depth/levelsPerStep
+	if s.Enum != nil {
 		c.left -= len(s.Enum.Values) / choicesPerStep
 	}
 	for a := outer; a != nil; a = a.outer {
@@ -107,7 +112,8 @@ func (c *stepCounter) member(s *jsonschema.Schema, name string, value any, depth
 		own, _ = s.AdditionalProperties.(*jsonschema.Schema)
 	}
 	for pattern, next := range s.PatternProperties {
-		if c.match(pattern, name); c.left < 0 || pattern.MatchString(name) && !c.enter(next, value, depth) {
+		c.match(pattern, name)
+		if c.left < 0 || pattern.MatchString(name) && !c.enter(next, value, depth) {
 			return false
 		}
 	}

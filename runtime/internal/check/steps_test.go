@@ -45,11 +45,15 @@ var _ = Describe("the steps that checking arguments takes", func() {
 
 	DescribeTable("refuses what would take without end",
 		func(schema, value, want string) { Expect(parse(schema, value)).To(refusal(want)) },
-		Entry("a recursive union without tags", expression(`{"minLength": 1}`, `{"maxLength": 1}`), nested(`1`), "500000 steps"),
-		Entry("a long list of long choices", `{"items": {"enum": `+list(`"a"`, 6400)+`}}`, list(`"b"`, 10_000), "500000 steps"),
-		Entry("a list of slow matches", `{"items": {"pattern": "^(?=a)(a+)+$"}}`, list(`"`+strings.Repeat("a", 50)+`!"`, 1000), "500000 steps"),
+		Entry("a recursive union without tags", expression(`{"minLength": 1}`, `{"maxLength": 1}`), nested(`1`),
+			"500000 steps"),
+		Entry("a long list of long choices", `{"items": {"enum": `+list(`"a"`, 6400)+`}}`, list(`"b"`, 10_000),
+			"500000 steps"),
+		Entry("a list of slow matches", `{"items": {"pattern": "^(?=a)(a+)+$"}}`,
+			list(`"`+strings.Repeat("a", 50)+`!"`, 1000), "500000 steps"),
 		Entry("too many values", `{}`, list(`{}`, 249_999), "250000 values"),
-		Entry("too many values inside strings", `{"items": {"type": "array"}}`, list(`"`+list("1", 100_000)+`"`, 3), "250000 values"),
+		Entry("too many values inside strings", `{"items": {"type": "array"}}`, list(`"`+list("1", 100_000)+`"`, 3),
+			"250000 values"),
 	)
 
 	It("takes as many values as the limit says", func() {

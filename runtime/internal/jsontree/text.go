@@ -1,4 +1,4 @@
-// Package jsontree is the one tree and decoder for JSON values. It keeps the order of members and the digits of numbers.
+// Package jsontree is the one tree and decoder for JSON values. It keeps members' order and numbers' digits.
 package jsontree
 
 import (

@@ -76,7 +76,8 @@ func (c wireCase) files(host string) files {
 	if string(c.ServerURL) != "null" {
 		lines = append(lines, fmt.Sprintf("server_url = %q", cmp.Or(textOf(c.ServerURL), "http://@HOST@")))
 	}
-	all := files{name: cmp.Or(c.SpecText, string(c.Spec)), "tools.hcl": "openapi \"api\" {\n" + strings.Join(lines, "\n") + "\n}\n"}
+	all := files{name: cmp.Or(c.SpecText, string(c.Spec)), "tools.hcl": "openapi \"api\" {\n" + strings.Join(lines,
+		"\n") + "\n}\n"}
 	for name, content := range c.Files {
 		all[name] = textOf(content)
 	}
@@ -118,7 +119,9 @@ func fits(want, got any) bool {
 		case want["$json"] != nil:
 			return fits(want["$json"], decoded([]byte(text)))
 		case want["$contains"] != nil:
-			return !slices.ContainsFunc(want["$contains"].([]any), func(word any) bool { return !strings.Contains(text, word.(string)) })
+			return !slices.ContainsFunc(want["$contains"].([]any), func(word any) bool {
+				return !strings.Contains(text, word.(string))
+			})
 		case want["$has"] != nil:
 			want = want["$has"].(object)
 		case len(want) != len(members):

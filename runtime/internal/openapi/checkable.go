@@ -13,21 +13,28 @@ import (
 
 // loosen takes out of an operation what kin-openapi's validator would refuse in a correct request.
 func loosen(doc *openapi3.T, op *spec.Operation) {
-	op.Parameters = slices.DeleteFunc(op.Parameters, func(p *openapi3.ParameterRef) bool { return bind.Ignored(p.Value, op.Swagger) })
+	op.Parameters = slices.DeleteFunc(op.Parameters, func(p *openapi3.ParameterRef) bool {
+		return bind.Ignored(p.Value, op.Swagger)
+	})
 	for _, together := range *op.Security {
-		maps.DeleteFunc(together, func(scheme string, _ []string) bool { return doc.Components.SecuritySchemes[scheme] == nil })
+		maps.DeleteFunc(together, func(scheme string, _ []string) bool {
+			return doc.Components.SecuritySchemes[scheme] == nil
+		})
 	}
 	op.Operation = decodableOnly(op.Operation)
 }
 
 // decodableOnly returns an operation without the parameters and form fields that the validator cannot read back
-// from the wire: text whose type only a union could tell, structures in a list, and brackets around anything but scalars.
+// from the wire: text whose type only a union could tell, structures in a list, and brackets around non-scalars.
 func decodableOnly(op *openapi3.Operation) *openapi3.Operation {
 	op = new(*op)
 	op.Parameters = slices.DeleteFunc(slices.Clone(op.Parameters), func(ref *openapi3.ParameterRef) bool {
 		p := ref.Value
-		return p.In == spec.InQueryString || p.Schema != nil && (p.Style == spec.StyleTabDelimited || !decodable(p.Schema.Value, 1) ||
-			p.Style == openapi3.SerializationDeepObject && !p.Schema.Value.Type.Is(openapi3.TypeObject))
+		if p.In == spec.InQueryString || p.Schema == nil {
+			return p.In == spec.InQueryString
+		}
+		oddBrackets := p.Style == openapi3.SerializationDeepObject && !p.Schema.Value.Type.Is(openapi3.TypeObject)
+		return p.Style == spec.StyleTabDelimited || oddBrackets || !decodable(p.Schema.Value, 1)
 	})
 	if op.RequestBody == nil {
 		return op
@@ -35,7 +42,8 @@ func decodableOnly(op *openapi3.Operation) *openapi3.Operation {
 	body := *op.RequestBody.Value
 	body.Content = maps.Clone(body.Content)
 	for name, media := range body.Content {
-		if essence := wire.Essence(name); media.Schema != nil && (essence == "application/x-www-form-urlencoded" || essence == "multipart/form-data") {
+		essence := wire.Essence(name)
+		if media.Schema != nil && (essence == "application/x-www-form-urlencoded" || essence == "multipart/form-data") {
 			body.Content[name] = decodableFields(*media)
 		}
 	}
@@ -54,7 +62,9 @@ func decodableFields(media openapi3.MediaType) *openapi3.MediaType {
 		form.AdditionalProperties = openapi3.AdditionalProperties{Has: new(true)}
 	}
 	if form.AllOf == nil { // only declared fields are read
-		form.Required = slices.DeleteFunc(slices.Clone(form.Required), func(name string) bool { return form.Properties[name] == nil })
+		form.Required = slices.DeleteFunc(slices.Clone(form.Required), func(name string) bool {
+			return form.Properties[name] == nil
+		})
 	}
 	media.Schema = &openapi3.SchemaRef{Value: &form}
 	return &media
@@ -74,6 +84,7 @@ func decodable(schema *openapi3.Schema, depth int) bool {
 	if schema.Items != nil {
 		inside = append(inside, schema.Items)
 	}
-	return depth > 0 && !slices.ContainsFunc(inside, func(member *openapi3.SchemaRef) bool { return !decodable(member.Value, depth-1) }) ||
-		!schema.Type.Is(openapi3.TypeArray) && !schema.Type.Is(openapi3.TypeObject)
+	isScalar := !schema.Type.Is(openapi3.TypeArray) && !schema.Type.Is(openapi3.TypeObject)
+	undecodable := func(member *openapi3.SchemaRef) bool { return !decodable(member.Value, depth-1) }
+	return isScalar || depth > 0 && !slices.ContainsFunc(inside, undecodable)
 }

@@ -113,16 +113,21 @@ func validate(request tool.Request, contract *openapi.Contract, route *routers.R
 	}
 	return openapi3filter.ValidateRequest(context.Background(), &openapi3filter.RequestValidationInput{
 		Request: r, PathParams: variables, Route: route,
-		Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true},
+		Options: &openapi3filter.Options{
+			AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true,
+		},
 	})
 }
 
 // validateDecodable validates all of a request that the validator can read, which is no body of an image or the like.
 func validateDecodable(request tool.Request, contract *openapi.Contract, route routers.Route) error {
 	route.Operation, route.PathItem = openapi.DecodableOnly(route.Operation), new(*route.PathItem)
-	route.PathItem.Parameters = openapi.DecodableOnly(&openapi3.Operation{Parameters: route.PathItem.Parameters}).Parameters
+	route.PathItem.Parameters = openapi.DecodableOnly(&openapi3.Operation{
+		Parameters: route.PathItem.Parameters,
+	}).Parameters
 	err := validate(request, contract, &route)
-	if parse, ok := errors.AsType[*openapi3filter.ParseError](err); ok && parse.Kind == openapi3filter.KindUnsupportedFormat {
+	if parse, ok := errors.AsType[*openapi3filter.ParseError](err); ok &&
+		parse.Kind == openapi3filter.KindUnsupportedFormat {
 		return nil // the parameters are checked first
 	}
 	return err
@@ -131,7 +136,8 @@ func validateDecodable(request tool.Request, contract *openapi.Contract, route r
 type tally struct{ passed, of int }
 
 func (t *tally) count(what string, err error) {
-	if t.of++; err == nil {
+	t.of++
+	if err == nil {
 		t.passed++
 	} else {
 		GinkgoWriter.Printf("%s: %.300s\n", what, strings.Join(strings.Fields(err.Error()), " "))
@@ -160,9 +166,11 @@ var _ = Describe("the corpus", func() {
 				name := filepath.Base(path) + " " + t.Name
 				Expect(check.New(t.InputSchema).Err()).To(Succeed(), name)
 				request, refusal := sampleRequest(catalog, t, 0)
-				// A tool takes a value that fits two members of a oneOf. By the spec that is no valid argument, so another is drawn.
+				// A tool takes a value that fits two members of a oneOf. By the spec that is no valid argument, so another is
+				// drawn.
 				for seed := uint64(1); seed < 10 && refusal == nil; seed++ {
-					if err := validateDecodable(request, contract, *contract.Route(t.Name)); err == nil || !ambiguous.MatchString(err.Error()) {
+					if err := validateDecodable(request, contract, *contract.Route(t.Name)); err == nil ||
+						!ambiguous.MatchString(err.Error()) {
 						break
 					}
 					request, refusal = sampleRequest(catalog, t, seed)
@@ -176,8 +184,11 @@ var _ = Describe("the corpus", func() {
 				if doc == nil || doc.Paths.Value(t.Path) == nil {
 					continue
 				}
-				if item := doc.Paths.Value(t.Path); item.GetOperation(t.Method) != nil && item.GetOperation(t.Method).OperationID == contract.Route(t.Name).Operation.OperationID {
-					route := &routers.Route{Spec: doc, Path: t.Path, PathItem: item, Method: t.Method, Operation: item.GetOperation(t.Method)}
+				if item := doc.Paths.Value(t.Path); item.GetOperation(t.Method) != nil &&
+					item.GetOperation(t.Method).OperationID == contract.Route(t.Name).Operation.OperationID {
+					route := &routers.Route{
+						Spec: doc, Path: t.Path, PathItem: item, Method: t.Method, Operation: item.GetOperation(t.Method),
+					}
 					asLoadedThere.count("there "+name, validateDecodable(request, contract, *route))
 					whole.count("whole "+name, validate(request, contract, route))
 				}
@@ -197,7 +208,8 @@ func BenchmarkCompile(b *testing.B) {
 		b.Skip("SKRUN_SPEC_CORPUS is not set")
 	}
 	for _, c := range []struct{ name, file, include string }{
-		{"github", "github.json", "*"}, {"github-few", "github.json", "gists/*"}, {"stripe", "stripe.yaml", "*"}, {"kubernetes", "kubernetes.json", "*"},
+		{"github", "github.json", "*"}, {"github-few", "github.json", "gists/*"}, {"stripe", "stripe.yaml", "*"},
+		{"kubernetes", "kubernetes.json", "*"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -227,7 +239,8 @@ func BenchmarkBareYAML(b *testing.B) {
 }
 
 func BenchmarkRequest(b *testing.B) {
-	catalog, _, _ := project(document("3.1.0", `"/lights/{id}": {post: {operationId: run, parameters: [{name: id, in: path}, {name: fade, in: query}],
+	catalog, _, _ := project(document("3.1.0",
+		`"/lights/{id}": {post: {operationId: run, parameters: [{name: id, in: path}, {name: fade, in: query}],
 		requestBody: {content: {application/json: {schema: {properties: {on: {type: boolean}, level: {type: integer}}}}}}}}`),
 		`parameter "body" "level" { maximum = 80 }`).load(runtime.Options{})
 	b.ReportAllocs()

@@ -18,17 +18,21 @@ import (
 
 var _ = Describe("an import", func() {
 	spec := document("3.2.0", `
-		/issues: {get: {operationId: issues/list, tags: [issues], summary: List, description: All of them.}, post: {operationId: issues/create, tags: [issues]}},
-		"/issues/{n}/lock": {put: {tags: [admin], deprecated: true}, additionalOperations: {COPY: {operationId: copy}}}, /me: {head: {operationId: me}}`)
+		/issues: {get: {operationId: issues/list, tags: [issues], summary: List, description: All of them.},
+			post: {operationId: issues/create, tags: [issues]}},
+		"/issues/{n}/lock": {put: {tags: [admin], deprecated: true}, additionalOperations: {COPY: {operationId: copy}}},
+			/me: {head: {operationId: me}}`)
 
 	DescribeTable("selects",
 		func(policy string, want ...string) {
 			Expect(project(spec, policy).start().names()).To(HaveExactElements(want))
 		},
-		Entry("everything, in order", "", "api-issues_list", "api-issues_create", "api-put_issues_n_lock", "api-copy", "api-me"),
+		Entry("everything, in order", "", "api-issues_list", "api-issues_create", "api-put_issues_n_lock", "api-copy",
+			"api-me"),
 		Entry("by id", `include = ["issues/*", "m?"]`, "api-issues_list", "api-issues_create", "api-me"),
 		Entry("by the id in a tool's name", `include = ["issues_list", "put_*"]`, "api-issues_list", "api-put_issues_n_lock"),
-		Entry("by tag, less what is excluded", "include = [\"tag:*\"]\nexclude = [\"tag:admin\", \"*create\"]", "api-issues_list"),
+		Entry("by tag, less what is excluded", "include = [\"tag:*\"]\nexclude = [\"tag:admin\", \"*create\"]",
+			"api-issues_list"),
 		Entry("by route, across slashes", `exclude = ["* /issues/*", "post /issues"]`, "api-issues_list", "api-me"),
 		Entry("reads", "read_only = true", "api-issues_list", "api-me"),
 		Entry("under a new name", "include = [\"me\"]\noperation \"me\" { name = \"whoami\" }", "api-whoami"),
@@ -38,24 +42,28 @@ var _ = Describe("an import", func() {
 		func(policy, want string) { Expect(project(spec, policy).errors()).To(ContainSubstring(want)) },
 		Entry("a glob that matches nothing", `exclude = ["tag:admins"]`, `Did you mean "tag:admin"?`),
 		Entry("an unknown operation", `operation "issues/lst" {}`, `Did you mean "issues/list"?`),
-		Entry("a block for an operation that is left out", "read_only = true\noperation \"copy\" {}", "Operation not selected"),
+		Entry("a block for an operation that is left out", "read_only = true\noperation \"copy\" {}",
+			"Operation not selected"),
 		Entry("two blocks for one operation", "operation \"issues/list\" {}\noperation \"GET /issues\" {}", "same operation"),
 		Entry("nothing left", "read_only = true\ninclude = [\"copy\"]", "leave none"),
-		Entry("one name for two", "operation \"me\" { name = \"a\" }\noperation \"copy\" { name = \"a\" }", "Two operations are named"),
+		Entry("one name for two", "operation \"me\" { name = \"a\" }\noperation \"copy\" { name = \"a\" }",
+			"Two operations are named"),
 		Entry("a filter that is not jq", `operation "me" { response_filter = "{" }`, "not valid jq"),
 		Entry("no room for a name", "max_name_length = 8", "at least 16"),
 		Entry("no server", `allowed_hosts = ["api.example.com"]`, "server_url ="),
 	)
 
 	It("ends a long or repeated name in a hash that the selection does not change", func() {
-		spec := document("3.1.0", "/a: {get: {operationId: x}}, /b: {get: {operationId: x}}, /c: {get: {operationId: "+strings.Repeat("y", 80)+"}}")
+		spec := document("3.1.0",
+			"/a: {get: {operationId: x}}, /b: {get: {operationId: x}}, /c: {get: {operationId: "+strings.Repeat("y", 80)+"}}")
 		names := project(spec).start().names()
 		Expect(names).To(HaveExactElements("api-x", MatchRegexp(`^api-x_\w{8}$`), MatchRegexp(`^api-y{51}_\w{8}$`)))
 		Expect(project(spec, `exclude = ["GET /a"]`).start().names()).To(Equal(names[1:]))
 	})
 
 	It("describes each tool from the spec, the method and the policy", func() {
-		l := project(spec, `description = "Our tracker."`, `approval = "writes"`, "operation \"copy\" {\napproval = false\ntimeout = \"1s\"\n}").start()
+		l := project(spec, `description = "Our tracker."`, `approval = "writes"`,
+			"operation \"copy\" {\napproval = false\ntimeout = \"1s\"\n}").start()
 		list, lock, copied := l.Tool("api-issues_list"), l.Tool("api-put_issues_n_lock"), l.Tool("api-copy")
 		Expect(list.Description).To(Equal("Our tracker.\n\nList\n\nAll of them."))
 		Expect(lock.Description).To(Equal("Our tracker.\n\nPUT /issues/{n}/lock\n\nDeprecated."))
@@ -68,22 +76,29 @@ var _ = Describe("an import", func() {
 
 	Describe("finds its server", func() {
 		const hosts = `allowed_hosts = ["api.example.com"]`
-		regions := get("/q", "", `servers: [{url: "https://{region}.example.com/{v}/", variables: {region: {default: api, enum: [eu, api, us]}, v: {default: v1}}}]`)
+		regions := get("/q", "",
+			`servers: [{url: "https://{region}.example.com/{v}/", variables: {region: {default: api, enum: [eu, api, us]}, v: `+
+				`{default: v1}}}]`)
 
 		DescribeTable("",
 			func(spec, policy, want string) {
 				Expect(project(spec, hosts, policy).start().sent(`{}`)).To(Equal(want))
 			},
 			Entry("on the operation before the path and the document",
-				document("3.1.0", "/q: {servers: [{url: 'https://api.example.com/path'}], get: {operationId: run, servers: [{url: 'https://api.example.com/own'}]}}"), "", "/own/q"),
-			Entry("relative to spec_url", get("/q", "", "servers: [{url: ../v2}]"), `spec_url = "https://api.example.com/docs/a/spec.json"`, "/docs/v2/q"),
+				document("3.1.0",
+					"/q: {servers: [{url: 'https://api.example.com/path'}], get: {operationId: run, servers: [{url: "+
+						"'https://api.example.com/own'}]}}"), "", "/own/q"),
+			Entry("relative to spec_url", get("/q", "", "servers: [{url: ../v2}]"),
+				`spec_url = "https://api.example.com/docs/a/spec.json"`, "/docs/v2/q"),
 			Entry("at spec_url's origin", get("/q", ""), `spec_url = "https://api.example.com/docs/spec.json"`, "/q"),
-			Entry("over https if 2.0 offers it", document("2.0", "/q: {get: {operationId: run}}", "host: api.example.com", "schemes: [http, https]", "basePath: v1"), "", "/v1/q"),
+			Entry("over https if 2.0 offers it", document("2.0", "/q: {get: {operationId: run}}", "host: api.example.com",
+				"schemes: [http, https]", "basePath: v1"), "", "/v1/q"),
 			Entry("with the policy's variables", regions, `server_variables = { v = "v3" }`, "/v3/q"),
 		)
 
 		It("from the model's choice, within the enum and the allowlist", func() {
-			l := project(regions, `allowed_hosts = ["api.example.com", "eu.example.com"]`, `server_arguments = ["region"]`).start()
+			l := project(regions, `allowed_hosts = ["api.example.com", "eu.example.com"]`, `server_arguments = ["region"]`).
+				start()
 			l.network.Host("eu.example.com").Fallback(fixtures.JSON("{}"))
 			l.network.Host("us.example.com").Forbid()
 			Expect(l.warnings).To(ContainSubstring("Calls to https://us.example.com/v1 will be refused"))
@@ -109,18 +124,23 @@ var _ = Describe("an import", func() {
 				Expect(strings.Count(project(spec, hosts, policy).errors(), want)).To(Equal(1))
 			},
 			Entry("for an enum", "v: {default: v1}", `server_arguments = ["v"]`, "no enum for {v}"),
-			Entry("for the policy's value", "v: {default: v1, enum: [v1]}", `server_variables = { v = "v2" }`, `does not allow "v2"`),
+			Entry("for the policy's value", "v: {default: v1, enum: [v1]}", `server_variables = { v = "v2" }`,
+				`does not allow "v2"`),
 			Entry("for any value", "", "", "gives it no value"),
 		)
 	})
 
 	Describe("sends credentials", func() {
-		spec := document("3.1.0", `/a: {get: {operationId: inherits, parameters: [{name: x-key, in: header}, {name: X-Team, in: header}]}},
-			/b: {get: {operationId: open, security: []}}, /c: {get: {operationId: either, security: [{}, {other: []}, {token: []}, {key: []}]}},
-			/d: {get: {operationId: both, security: [{key: [], token: []}]}}, /e: {get: {operationId: unmet, security: [{key: [], other: []}]}}`,
+		spec := document("3.1.0",
+			`/a: {get: {operationId: inherits, parameters: [{name: x-key, in: header}, {name: X-Team, in: header}]}},
+			/b: {get: {operationId: open, security: []}}, /c: {get: {operationId: either, security: [{}, {other: []},
+				{token: []}, {key: []}]}},
+			/d: {get: {operationId: both, security: [{key: [], token: []}]}},
+				/e: {get: {operationId: unmet, security: [{key: [], other: []}]}}`,
 			"security: [{key: []}]", `components: {securitySchemes: {key: {type: apiKey, in: header, name: X-Key},
 				other: {type: apiKey, in: query, name: k}, token: {type: http, scheme: bearer}}}`)
-		const key, token = "auth \"api_key\" {\nscheme = \"key\"\nkey = secret_env(\"K\")\n}", "auth \"bearer\" {\nscheme = \"token\"\ntoken = secret_env(\"T\")\n}"
+		const key, token = "auth \"api_key\" {\nscheme = \"key\"\nkey = secret_env(\"K\")\n}", "auth \"bearer\" {\nscheme " +
+			"= \"token\"\ntoken = secret_env(\"T\")\n}"
 
 		DescribeTable("as the operation's requirements say",
 			func(id, want string) {
@@ -143,15 +163,20 @@ var _ = Describe("an import", func() {
 		})
 
 		It("or says why not", func() {
-			Expect(project(spec, `auth "api_key" { key = secret_env("K") }`).errors()).To(ContainSubstring("Say where the key goes"))
-			Expect(project(spec, strings.Replace(key, `= "key"`, `= "keys"`, 1)).errors()).To(ContainSubstring(`Did you mean "key"?`))
+			Expect(project(spec, `auth "api_key" { key = secret_env("K") }`).errors()).
+				To(ContainSubstring("Say where the key goes"))
+			Expect(project(spec, strings.Replace(key, `= "key"`, `= "keys"`, 1)).errors()).
+				To(ContainSubstring(`Did you mean "key"?`))
 			Expect(project(spec, token, `include = ["open"]`).start().warnings).To(ContainSubstring("Credential never sent"))
 		})
 	})
 
 	It("gives its operations as a router, with responses and examples", func() {
-		l := project(document("2.0", `"/u/{id}": {get: {operationId: run, responses: {200: {schema: {$ref: '#/definitions/U'}, examples: {application/json: {n: 1}}}}}},
-			/u/me: {get: {operationId: me}}`, "definitions: {U: {properties: {n: {type: integer}}}}"), `server_url = "https://api.example.com/v1"`).start()
+		l := project(document("2.0",
+			`"/u/{id}": {get: {operationId: run, responses: {200: {schema: {$ref: '#/definitions/U'},
+				examples: {application/json: {n: 1}}}}}},
+			/u/me: {get: {operationId: me}}`, "definitions: {U: {properties: {n: {type: integer}}}}"),
+			`server_url = "https://api.example.com/v1"`).start()
 		contract, err := openapi.OpenContract(l.Policy(), l.Policy().Imports[0])
 		Expect(err).NotTo(HaveOccurred())
 		route, variables, err := contract.FindRoute(httptest.NewRequest(http.MethodGet, "/v1/u/a%2Fb", nil))
@@ -173,7 +198,9 @@ var _ = Describe("an import", func() {
 			contract, err := openapi.OpenContract(l.Policy(), l.Policy().Imports[0])
 			Expect(err).NotTo(HaveOccurred())
 			check := func(body string) error {
-				request := tool.Request{Method: http.MethodPost, URL: "/b", Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(body)}
+				request := tool.Request{
+					Method: http.MethodPost, URL: "/b", Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(body),
+				}
 				return validate(request, contract, contract.Route("api-run"))
 			}
 			Expect(check(`{"n":1}`)).To(Succeed())
@@ -182,14 +209,18 @@ var _ = Describe("an import", func() {
 		EntryDescription("%s %s"),
 		Entry(nil, "3.0.3", "A: {properties: {n: {type: integer}, next: "+ref("A")+"}}"),
 		Entry(nil, "3.1.0", "A: &a {properties: {n: {type: integer}, next: *a}}"),
-		Entry(nil, "3.0.3", "A: {oneOf: ["+ref("B")+", {type: string}]}, B: {allOf: ["+ref("A")+"], properties: {n: {type: integer}}}"),
-		Entry(nil, "3.1.0", "A: {oneOf: ["+ref("B")+", {type: string}]}, B: {allOf: ["+ref("A")+"], properties: {n: {type: integer}}}"),
+		Entry(nil, "3.0.3",
+			"A: {oneOf: ["+ref("B")+", {type: string}]}, B: {allOf: ["+ref("A")+"], properties: {n: {type: integer}}}"),
+		Entry(nil, "3.1.0",
+			"A: {oneOf: ["+ref("B")+", {type: string}]}, B: {allOf: ["+ref("A")+"], properties: {n: {type: integer}}}"),
 	)
 
 	It("leaves out of that model only what the validator cannot read back", func() {
-		l := project(document("3.0.3", `/b: {post: {operationId: run, parameters: [{name: n, in: query, schema: {type: integer}},
+		l := project(document("3.0.3",
+			`/b: {post: {operationId: run, parameters: [{name: n, in: query, schema: {type: integer}},
 			{name: expand, in: query, style: deepObject, schema: {type: array, items: {type: string}}}],
-			requestBody: {content: {`+formType+`: {encoding: {tags: {style: deepObject}}, schema: {type: object, additionalProperties: false,
+			requestBody: {content: {`+formType+
+				`: {encoding: {tags: {style: deepObject}}, schema: {type: object, additionalProperties: false,
 				required: [tags, m], properties: {m: {type: integer}, tags: {type: array, items: {type: string}}}}}}}}}`)).start()
 		contract, err := openapi.OpenContract(l.Policy(), l.Policy().Imports[0])
 		Expect(err).NotTo(HaveOccurred())
@@ -203,10 +234,12 @@ var _ = Describe("an import", func() {
 
 	It("can be inspected without a policy", func() {
 		overview, err := openapi.Inspect("spec.yaml", func(string) ([]byte, error) {
-			return []byte(document("2.0", "/a: {get: {}}", "info: {title: Pets}", "host: api.example.com", "securityDefinitions: {b: {type: basic}}")), nil
+			return []byte(document("2.0", "/a: {get: {}}", "info: {title: Pets}", "host: api.example.com",
+				"securityDefinitions: {b: {type: basic}}")), nil
 		})
 		Expect(err).NotTo(HaveOccurred())
-		Expect([]string{overview.Title, overview.Servers[0], overview.Schemes["b"].Value.Scheme, overview.Operations[0].ID}).To(
-			Equal([]string{"Pets", "https://api.example.com", "basic", "get_a"}))
+		Expect([]string{overview.Title, overview.Servers[0], overview.Schemes["b"].Value.Scheme, overview.Operations[0].ID}).
+			To(
+				Equal([]string{"Pets", "https://api.example.com", "basic", "get_a"}))
 	})
 })

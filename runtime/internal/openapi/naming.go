@@ -15,12 +15,13 @@ func (c *compiler) checkNaming() bool {
 		c.fail(c.At("max_name_length"), "Invalid value", "Names in this block need a max_name_length of at least %d.", least)
 	}
 	if c.NamespaceSeparator == "" || names.Clean(c.NamespaceSeparator, ".") != c.NamespaceSeparator {
-		c.fail(c.At("namespace_separator"), "Invalid value", `A namespace_separator is made of letters, digits, _, - or dots, such as "__".`)
+		c.fail(c.At("namespace_separator"), "Invalid value",
+			`A namespace_separator is made of letters, digits, _, - or dots, such as "__".`)
 	}
 	return len(c.diags) == before
 }
 
-// name gives each operation its tool's name. Names are assigned over the whole spec, so that none changes with the selection.
+// name gives each operation its tool's name. Names are assigned over the whole spec, so the selection changes none.
 func (c *compiler) name(selected []*operation) {
 	taken, chosen := map[string]bool{}, map[*spec.Entry]*operation{}
 	for _, op := range selected {
@@ -31,7 +32,8 @@ func (c *compiler) name(selected []*operation) {
 		}
 		op.tool = &tool.Tool{Name: c.Name + "-" + own.Name}
 		if names.Clean(own.Name, "") != own.Name || len(op.tool.Name) > c.MaxNameLength {
-			c.fail(own.At("name"), "Invalid name", "%q cannot name a tool. Use at most %d letters, digits, _ and -.", op.tool.Name, c.MaxNameLength)
+			c.fail(own.At("name"), "Invalid name", "%q cannot name a tool. Use at most %d letters, digits, _ and -.",
+				op.tool.Name, c.MaxNameLength)
 		} else if taken[op.tool.Name] {
 			c.fail(own.At("name"), "Duplicate name", "Two operations are named %q. Give each its own name.", own.Name)
 		}
@@ -47,7 +49,8 @@ func (c *compiler) name(selected []*operation) {
 		for route := e.Method + " " + e.Path; taken[name]; route += " " {
 			name = names.Hashed(wanted, route, c.MaxNameLength)
 		}
-		if taken[name] = true; op != nil {
+		taken[name] = true
+		if op != nil {
 			op.tool = &tool.Tool{Name: name}
 		}
 	}

@@ -20,7 +20,10 @@ func openSpec(policy *dsl.Policy, block *dsl.OpenAPI) (*spec.Spec, error) {
 	return spec.Open(main, func(path string) (text []byte, err error) {
 		if path != main {
 			text, err = policy.Files.ReadTextUnder(dsl.Path(path), MaxSpecBytes, filepath.Dir(main), policy.Dir)
-		} else if text, err = policy.Files.ReadText(block.Spec, MaxSpecBytes); errors.Is(err, fs.ErrNotExist) && block.SpecURL != "" {
+		} else {
+			text, err = policy.Files.ReadText(block.Spec, MaxSpecBytes)
+		}
+		if path == main && errors.Is(err, fs.ErrNotExist) && block.SpecURL != "" {
 			err = errors.New(`it has not been downloaded yet; run "skrun vendor"`)
 		}
 		if err != nil {

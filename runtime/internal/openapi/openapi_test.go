@@ -35,7 +35,8 @@ func (f files) load(options runtime.Options) (*runtime.Catalog, *dsl.Policy, hcl
 	return runtime.Load("tools.hcl", dsl.Options{FS: fsys}, options)
 }
 
-// project is a spec, and a block named api that has the given lines and, unless they say where the API is, a server_url.
+// project is a spec, and a block named api that has the given lines and, unless they say where the API is, a
+// server_url.
 func project(spec string, policy ...string) files {
 	lines := strings.Join(policy, "\n")
 	if !strings.Contains(lines, "allowed_hosts") && !strings.Contains(lines, "server_url") {
@@ -50,7 +51,8 @@ func document(version, paths string, more ...string) string {
 	if version == "2.0" {
 		key = "swagger"
 	}
-	return strings.ReplaceAll(fmt.Sprintf("%s: %s\npaths: {%s}\n%s\n", key, version, paths, strings.Join(more, "\n")), "\t", " ")
+	return strings.ReplaceAll(fmt.Sprintf("%s: %s\npaths: {%s}\n%s\n", key, version, paths, strings.Join(more, "\n")),
+		"\t", " ")
 }
 
 // get is a 3.1 spec whose operation, run, has these parameters.
@@ -60,7 +62,8 @@ func get(path, parameters string, more ...string) string {
 
 // post is a 3.1 spec whose operation, run, requires a body with this content.
 func post(content string, more ...string) string {
-	return document("3.1.0", "/b: {post: {operationId: run, requestBody: {required: true, content: {"+content+"}}}}", more...)
+	return document("3.1.0", "/b: {post: {operationId: run, requestBody: {required: true, content: {"+content+"}}}}",
+		more...)
 }
 
 func postJSON(schema string, more ...string) string {

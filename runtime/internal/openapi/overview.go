@@ -37,7 +37,10 @@ func Inspect(name string, read func(path string) ([]byte, error)) (*Overview, er
 	if err != nil {
 		return nil, err
 	}
-	o := &Overview{Title: s.Doc.Info.Title, Description: s.Doc.Info.Description, Security: s.Doc.Security, Schemes: s.Doc.Components.SecuritySchemes}
+	o := &Overview{
+		Title: s.Doc.Info.Title, Description: s.Doc.Info.Description, Security: s.Doc.Security,
+		Schemes: s.Doc.Components.SecuritySchemes,
+	}
 	defaults := &compiler{OpenAPI: dsl.NewOpenAPI(""), spec: s}
 	for _, server := range s.Doc.Servers {
 		defaults.diags = nil
@@ -47,7 +50,9 @@ func Inspect(name string, read func(path string) ([]byte, error)) (*Overview, er
 	}
 	for _, e := range s.Entries {
 		id := idOf(e)
-		o.Operations = append(o.Operations, OperationInfo{id, names.Clean(id, ""), e.Method, e.Path, e.Summary, e.Tags, defaults.resolve(firstServer(s.ServersOf(e))).URL})
+		o.Operations = append(o.Operations, OperationInfo{
+			id, names.Clean(id, ""), e.Method, e.Path, e.Summary, e.Tags, defaults.resolve(firstServer(s.ServersOf(e))).URL,
+		})
 	}
 	return o, nil
 }

@@ -12,7 +12,8 @@ import (
 
 var _ = Describe("the policy's rules", func() {
 	const order = `{type: object, properties: {tenant: {type: string}, note: {type: string}, amount: {},
-		lines: {type: array, items: {properties: {qty: {type: integer}, sku: {}}}}, ship: {properties: {country: {}, city: {}}}}}`
+		lines: {type: array, items: {properties: {qty: {type: integer}, sku: {}}}}, ship: {properties: {country: {},
+			city: {}}}}}`
 	const pin, limit = `parameter "body" "tenant" { value = "acme" }`, `parameter "body" "amount" { maximum = 50 }`
 	whole := func(content string, rules ...string) *lab {
 		return project(post(content), "dynamic_payload = false", onRun(rules...)).start()
@@ -49,16 +50,21 @@ var _ = Describe("the policy's rules", func() {
 					Expect(l.refused(wrap(arguments))).To(ContainSubstring("amount"))
 				},
 				EntryDescription("%s"),
-				Entry(nil, `{}`), Entry(nil, `{"amount":null}`), Entry(nil, `{"amount":50.000000000000000001}`), Entry(nil, `{"amount":"51"}`),
-				Entry(nil, `{"amount":"5 1"}`), Entry(nil, `{"amount":""}`), Entry(nil, `{"amount":900e-2}`), Entry(nil, `{"amount":"0x40"}`),
-				Entry(nil, `{"amount":"+5"}`), Entry(nil, `{"amount":true}`), Entry(nil, `{"amount":[]}`), Entry(nil, `{"amount":[1,99]}`), Entry(nil, `{"amount":{"v":99}}`),
+				Entry(nil, `{}`), Entry(nil, `{"amount":null}`), Entry(nil, `{"amount":50.000000000000000001}`),
+				Entry(nil, `{"amount":"51"}`),
+				Entry(nil, `{"amount":"5 1"}`), Entry(nil, `{"amount":""}`), Entry(nil, `{"amount":900e-2}`),
+				Entry(nil, `{"amount":"0x40"}`),
+				Entry(nil, `{"amount":"+5"}`), Entry(nil, `{"amount":true}`), Entry(nil, `{"amount":[]}`),
+				Entry(nil, `{"amount":[1,99]}`), Entry(nil, `{"amount":{"v":99}}`),
 			)
 
 			It("bind each item of a list", func() {
 				l := start(`parameter "body" "lines.qty" { maximum = 2 }`, `parameter "body" "lines.sku" { value = "A" }`)
 				Expect(l.sent(wrap(`{"lines":[{"qty":2},{}]}`))).To(Equal(`/b {"lines":[{"qty":2,"sku":"A"},{"sku":"A"}]}`))
 				Expect(l.sent(wrap(`{}`))).To(Equal(`/b {}`))
-				for _, lines := range []string{`[{"qty":1},{"qty":3}]`, `[{"QTY":3}]`, `[{"sku":"B"}]`, `["qty=3"]`, `[null]`, `[[{"qty":3}]]`} {
+				for _, lines := range []string{
+					`[{"qty":1},{"qty":3}]`, `[{"QTY":3}]`, `[{"sku":"B"}]`, `["qty=3"]`, `[null]`, `[[{"qty":3}]]`,
+				} {
 					Expect(l.refused(wrap(`{"lines":` + lines + `}`))).To(ContainSubstring("lines"))
 				}
 			})
@@ -72,7 +78,8 @@ var _ = Describe("the policy's rules", func() {
 			})
 
 			It("refuse a list that leaves out what is required", func() {
-				Expect(project(postJSON("{required: [a], properties: {a: {}, b: {}}}"), mode, onRun(`arguments = ["b"]`)).errors()).To(ContainSubstring("a is required"))
+				Expect(project(postJSON("{required: [a], properties: {a: {}, b: {}}}"), mode, onRun(`arguments = ["b"]`)).errors()).
+					To(ContainSubstring("a is required"))
 			})
 		})
 	}
@@ -86,29 +93,37 @@ var _ = Describe("the policy's rules", func() {
 			}
 		},
 		EntryDescription("%s"),
-		Entry(nil, "Tenant"), Entry(nil, "AMOUNT"), Entry(nil, "amount[]"), Entry(nil, "[amount]"), Entry(nil, "amount[0]"), Entry(nil, " amount"),
+		Entry(nil, "Tenant"), Entry(nil, "AMOUNT"), Entry(nil, "amount[]"), Entry(nil, "[amount]"), Entry(nil, "amount[0]"),
+		Entry(nil, " amount"),
 		Entry(nil, "amount.x"), Entry(nil, `amount\u0000x`), Entry(nil, "a_mount"), Entry(nil, "_method"),
 	)
 
 	It("refuse a nested rule's path spelled with brackets, or hidden in a string", func() {
-		l := whole(formType+": {schema: "+order+", encoding: {ship: {style: deepObject}}}", `parameter "body" "ship.country" { enum = ["NO"] }`)
+		l := whole(formType+": {schema: "+order+", encoding: {ship: {style: deepObject}}}",
+			`parameter "body" "ship.country" { enum = ["NO"] }`)
 		Expect(l.sent(`{"payload":{"ship":{"country":"NO"}}}`)).To(Equal("/b ship%5Bcountry%5D=NO"))
-		for _, payload := range []string{`{"ship[country]":"SE"}`, `{"ship":{"country]":"SE"}}`, `{"ship":{"":{"country":"SE"}}}`, `{"ship":"x"}`, `{"ship":[{"country":"SE"}]}`} {
+		for _, payload := range []string{
+			`{"ship[country]":"SE"}`, `{"ship":{"country]":"SE"}}`, `{"ship":{"":{"country":"SE"}}}`, `{"ship":"x"}`,
+			`{"ship":[{"country":"SE"}]}`,
+		} {
 			Expect(l.refused(`{"payload":` + payload + `}`)).To(ContainSubstring("ship"))
 		}
 	})
 
 	It("withdraw the media types in which they could not be checked", func() {
-		content := "application/xml: {schema: " + ref("O") + "}, text/plain: {}, application/json: {schema: " + ref("O") + "}, " +
+		content := "application/xml: {schema: " + ref("O") + "}, text/plain: {}, application/json: {schema: " + ref("O") +
+			"}, " +
 			formType + ": {schema: " + ref("O") + "}, multipart/form-data: {schema: {properties: {sum: {}}}}"
 		l := project(post(content, schemas("O: "+order)), "dynamic_payload = false", limit).start()
 		Expect(l.Tool("api-run").Operation.MediaTypes).To(Equal([]string{"application/json", formType}))
-		Expect(l.refused(`{"payload":"<amount>99</amount>","content_type":"application/xml"}`)).To(ContainSubstring("content_type"))
+		Expect(l.refused(`{"payload":"<amount>99</amount>","content_type":"application/xml"}`)).
+			To(ContainSubstring("content_type"))
 		Expect(l.refused(`{"payload":{"amount":99},"content_type":"` + formType + `"}`)).To(ContainSubstring("at most 50"))
 	})
 
 	It("bind every alternative of a union, and a key that a free-form body does not declare", func() {
-		l := whole("application/json: {schema: {anyOf: [{properties: {amount: {}}}, {type: object}, {type: string}]}}", limit, pin)
+		l := whole("application/json: {schema: {anyOf: [{properties: {amount: {}}}, {type: object}, {type: string}]}}", limit,
+			pin)
 		Expect(l.sent(`{"payload":{"amount":1}}`)).To(Equal(`/b {"amount":1,"tenant":"acme"}`))
 		Expect(l.refused(`{"payload":{"amount":99}}`)).To(ContainSubstring("at most 50"))
 		Expect(l.refused(`{"payload":"amount=99"}`)).To(ContainSubstring("must be an object"))
@@ -116,8 +131,10 @@ var _ = Describe("the policy's rules", func() {
 
 	DescribeTable("keep a bound or credential name from being smuggled in",
 		func(arguments string) {
-			l := project(document("3.1.0", `/s: {post: {operationId: run, parameters: [{name: tenant_id, in: query}, {name: limit, in: query},
-					{name: filter, in: query}, {name: prefs, in: cookie}, {name: raw, in: query, allowReserved: true}, {name: lang, in: cookie}],
+			l := project(document("3.1.0",
+				`/s: {post: {operationId: run, parameters: [{name: tenant_id, in: query}, {name: limit, in: query},
+					{name: filter, in: query}, {name: prefs, in: cookie}, {name: raw, in: query, allowReserved: true},
+						{name: lang, in: cookie}],
 					requestBody: {content: {`+formType+`: {schema: {type: object}}}}}}`),
 				`parameter "query" "tenant_id" { value = "acme" }`, `parameter "query" "limit" { maximum = 5 }`,
 				"auth \"api_key\" {\nin = \"cookie\"\nname = \"session\"\nkey = secret_env(\"KEY\")\n}").start()
@@ -127,8 +144,10 @@ var _ = Describe("the policy's rules", func() {
 			Expect(l.refused(arguments)).To(ContainSubstring("which the policy controls"))
 		},
 		EntryDescription("%s"),
-		Entry(nil, `{"filter":{"tenant_id":"b"}}`), Entry(nil, `{"filter":{"tenantId":"b"}}`), Entry(nil, `{"filter":{"tenant.id":"b"}}`),
-		Entry(nil, `{"filter":{"limit[]":99}}`), Entry(nil, `{"filter":{"_method":"DELETE"}}`), Entry(nil, `{"prefs":{"session":"b"}}`),
+		Entry(nil, `{"filter":{"tenant_id":"b"}}`), Entry(nil, `{"filter":{"tenantId":"b"}}`),
+		Entry(nil, `{"filter":{"tenant.id":"b"}}`),
+		Entry(nil, `{"filter":{"limit[]":99}}`), Entry(nil, `{"filter":{"_method":"DELETE"}}`),
+		Entry(nil, `{"prefs":{"session":"b"}}`),
 		Entry(nil, `{"prefs":{"limit":99}}`), Entry(nil, `{"payload":{"tenant_id":"b"}}`),
 	)
 
@@ -147,12 +166,14 @@ var _ = Describe("the policy's rules", func() {
 		Expect(l.sent(`{"id":"new"}`)).To(Equal("/items/new"))
 		Expect(l.refused(`{"id":"ALL"}`)).To(ContainSubstring("DELETE /items/all"))
 		Expect(l.refused(`{"id":"1:wipe"}`)).To(ContainSubstring("wipe"))
-		Expect(project(spec, `operation "purge" { approval = true }`).start().refused(`{"id":"all"}`)).To(ContainSubstring("another operation"))
+		Expect(project(spec, `operation "purge" { approval = true }`).start().refused(`{"id":"all"}`)).
+			To(ContainSubstring("another operation"))
 		Expect(project(spec).start().sent(`{"id":"all"}`)).To(Equal("/items/all"))
 	})
 
 	It("keep it from one that only overlaps, if a router would prefer that one", func() {
-		spec := document("3.1.0", `"/issues/{n}/labels": {get: {operationId: run}}, "/issues/comments/{id}": {get: {}}, "/{kind}/7/labels": {get: {}}`)
+		spec := document("3.1.0",
+			`"/issues/{n}/labels": {get: {operationId: run}}, "/issues/comments/{id}": {get: {}}, "/{kind}/7/labels": {get: {}}`)
 		l := project(spec, `include = ["run"]`).start()
 		Expect(l.sent(`{"n":"7"}`)).To(Equal("/issues/7/labels"))
 		Expect(l.refused(`{"n":"comments"}`)).To(ContainSubstring("GET /issues/comments/{id}"))
@@ -183,23 +204,28 @@ var _ = Describe("the policy's rules", func() {
 	})
 
 	It("are described for review", func() {
-		Expect(whole("application/json: {schema: "+order+"}", pin, limit).Tool("api-run").Operation.Parameters).To(Equal([]tool.Parameter{
-			{In: "body", Argument: "payload", Required: true},
-			{In: "body", Name: "tenant", Rule: tool.Rule{Value: json.RawMessage(`"acme"`)}},
-			{In: "body", Name: "amount", Argument: "payload", Within: []string{"amount"}, Rule: tool.Rule{Maximum: "50"}},
-		}))
+		Expect(whole("application/json: {schema: "+order+"}", pin, limit).Tool("api-run").Operation.Parameters).
+			To(Equal([]tool.Parameter{
+				{In: "body", Argument: "payload", Required: true},
+				{In: "body", Name: "tenant", Rule: tool.Rule{Value: json.RawMessage(`"acme"`)}},
+				{In: "body", Name: "amount", Argument: "payload", Within: []string{"amount"}, Rule: tool.Rule{Maximum: "50"}},
+			}))
 		l := project(get("/q", "{name: a, in: query}, {name: b, in: query, explode: false, allowReserved: true}")).start()
-		Expect(l.Tool("api-run").Operation.Parameters).To(HaveExactElements(HaveField("Style", ""), HaveField("Style", "form allowReserved")))
+		Expect(l.Tool("api-run").Operation.Parameters).
+			To(HaveExactElements(HaveField("Style", ""), HaveField("Style", "form allowReserved")))
 	})
 
 	Describe("in the openapi block", func() {
-		spec := document("3.1.0", `"/r/{repo}": {get: {operationId: run, parameters: [{name: n, in: query}]}}, /search: {get: {operationId: search}},
+		spec := document("3.1.0",
+			`"/r/{repo}": {get: {operationId: run, parameters: [{name: n, in: query}]}}, /search: {get: {operationId: search}},
 			/free: {post: {operationId: free, requestBody: {content: {application/json: {}}}}},
 			/pay: {post: {operationId: pay, requestBody: {content: {application/json: {schema: {properties: {amount: {}}}}}}}}`)
 
 		It("must cover every operation, unless optional", func() {
-			Expect(project(spec, `parameter "path" "repo" { value = "a" }`).errors()).To(ContainSubstring("would not limit them: search, free, pay"))
-			Expect(project(spec, "parameter \"path\" \"repo\" {\nvalue = \"a\"\noptional = true\n}").start().sent(`{}`)).To(Equal("/r/a"))
+			Expect(project(spec, `parameter "path" "repo" { value = "a" }`).errors()).
+				To(ContainSubstring("would not limit them: search, free, pay"))
+			Expect(project(spec, "parameter \"path\" \"repo\" {\nvalue = \"a\"\noptional = true\n}").start().sent(`{}`)).
+				To(Equal("/r/a"))
 			Expect(project(spec, `parameter "path" "repo" { name = "project" }`).errors()).To(BeEmpty())
 		})
 
@@ -210,14 +236,16 @@ var _ = Describe("the policy's rules", func() {
 		})
 
 		It("still hold where an operation's block adds to them", func() {
-			l := project(spec, `include = ["run"]`, `parameter "query" "n" { maximum = 5 }`, onRun(`parameter "query" "n" { name = "count" }`)).start()
+			l := project(spec, `include = ["run"]`, `parameter "query" "n" { maximum = 5 }`,
+				onRun(`parameter "query" "n" { name = "count" }`)).start()
 			Expect(l.refused(`{"repo":"a","count":6}`)).To(ContainSubstring("count must be at most 5"))
 		})
 	})
 
 	DescribeTable("are refused when they cannot hold",
 		func(rule, want string) {
-			spec := document("3.1.0", `"/p/{id}": {post: {operationId: run, parameters: [{name: size, in: query, schema: {type: integer}}],
+			spec := document("3.1.0",
+				`"/p/{id}": {post: {operationId: run, parameters: [{name: size, in: query, schema: {type: integer}}],
 				requestBody: {content: {application/json: {schema: `+order+`}}}}}`)
 			Expect(project(spec, onRun(rule)).errors()).To(ContainSubstring(want))
 		},
@@ -230,7 +258,8 @@ var _ = Describe("the policy's rules", func() {
 		Entry(nil, `parameter "path" "id" { required = false }`, "cannot be optional"),
 		Entry(nil, `parameter "body" "ship" { maximum = 1 }`, "is an object"),
 		Entry(nil, "parameter \"query\" \"size\" {\ndefault = 9\nmaximum = 5\n}", "own default for size must be at most 5"),
-		Entry(nil, "parameter \"query\" \"size\" { name = \"a\" }\nparameter \"path\" \"id\" { name = \"a\" }", "two parameters are renamed"),
+		Entry(nil, "parameter \"query\" \"size\" { name = \"a\" }\nparameter \"path\" \"id\" { name = \"a\" }",
+			"two parameters are renamed"),
 		Entry(nil, `arguments = ["id", "sice"]`, `no argument "sice"`),
 		Entry(nil, `arguments = []`, "id is required"),
 	)

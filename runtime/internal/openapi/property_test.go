@@ -96,7 +96,8 @@ func asJSON(v any) string {
 var _ = Describe("for random schemas", func() {
 	compile := func(d dice, policy ...string) (catalog *runtime.Catalog, named string) {
 		named = asJSON(object{"S0": d.schema(3), "S1": d.schema(2), "S2": d.schema(2), "S3": d.schema(1)})
-		catalog, _, diags := project(postJSON(ref("S0"), "components: {schemas: "+named+"}"), policy...).load(runtime.Options{})
+		catalog, _, diags := project(postJSON(ref("S0"), "components: {schemas: "+named+"}"), policy...).
+			load(runtime.Options{})
 		Expect(diags).NotTo(ContainElement(HaveField("Summary", "Cannot read the spec")), named)
 		return catalog, named
 	}
@@ -105,7 +106,8 @@ var _ = Describe("for random schemas", func() {
 		d, accepted := dice{Rand: rand.New(rand.NewPCG(3, 4))}, 0
 		for range 200 {
 			catalog, named := compile(d, "dynamic_payload = false")
-			original := check.New([]byte(`{"properties":{"payload":{"$ref":"#/$defs/S0"}},"$defs":` + strings.ReplaceAll(named, "components/schemas", "$defs") + "}"))
+			original := check.New([]byte(`{"properties":{"payload":{"$ref":"#/$defs/S0"}},"$defs":` + strings.ReplaceAll(named,
+				"components/schemas", "$defs") + "}"))
 			for range 20 {
 				arguments := []byte(asJSON(object{"payload": d.value(3)}))
 				_, refusal := original.Parse(arguments)
@@ -122,7 +124,8 @@ var _ = Describe("for random schemas", func() {
 	It("however tangled, a tool has a schema that compiles, and its cap holds", func() {
 		d, sent := dice{rand.New(rand.NewPCG(5, 6)), true}, 0
 		for i := range 600 {
-			catalog, named := compile(d, fmt.Sprint("dynamic_payload = ", i%2 == 0), onRun("parameter \"body\" \"a\" {\nmaximum = 2\noptional = true\n}"))
+			catalog, named := compile(d, fmt.Sprint("dynamic_payload = ", i%2 == 0),
+				onRun("parameter \"body\" \"a\" {\nmaximum = 2\noptional = true\n}"))
 			if catalog == nil {
 				continue // "a" is an object
 			}
@@ -131,7 +134,8 @@ var _ = Describe("for random schemas", func() {
 			Expect(check.New(t.InputSchema).Err()).To(Succeed(), named)
 			capped := strings.Contains(asJSON(t.Operation.Parameters), `"Maximum":2`)
 			for range 10 {
-				request, result := catalog.DryRun("api-run", []byte(asJSON([]any{object{"payload": d.value(2)}, d.value(2)}[d.IntN(2)])))
+				request, result := catalog.DryRun("api-run",
+					[]byte(asJSON([]any{object{"payload": d.value(2)}, d.value(2)}[d.IntN(2)])))
 				Expect(result.Code()).To(BeElementOf(tool.Code(""), tool.InvalidArguments))
 				Expect(result.String()).NotTo(ContainSubstring("cycle"), named)
 				if a, given := fields(request.Body)["a"]; given && capped {

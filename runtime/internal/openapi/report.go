@@ -40,11 +40,13 @@ func (c *compiler) reportParameters(operations []*operation) {
 		switch without := lacking[p]; {
 		case len(without) == 0:
 		case len(without) == len(operations):
-			c.fail(p.Range, "Unknown parameter", "No selected operation has a %s parameter %q.%s", p.In, p.WireName, dsl.Suggest(p.WireName, wireNames(operations, p.In)))
+			c.fail(p.Range, "Unknown parameter", "No selected operation has a %s parameter %q.%s", p.In, p.WireName,
+				dsl.Suggest(p.WireName, wireNames(operations, p.In)))
 		case bind.Binds(p) && !p.Optional:
 			c.fail(p.Range, "Rule does not cover every operation",
 				"These operations have no %s parameter %q, so this rule would not limit them: %s.\n"+
-					"Leave them out with include or exclude, or accept that with optional = true.", p.In, p.WireName, dsl.Listed(without, maxNamed))
+					"Leave them out with include or exclude, or accept that with optional = true.", p.In, p.WireName,
+				dsl.Listed(without, maxNamed))
 		}
 	}
 }
@@ -54,7 +56,8 @@ func wireNames(operations []*operation, in string) (names []string) {
 	for _, op := range operations {
 		for _, p := range op.tool.Operation.Parameters {
 			if p.In == in && !seen[p.Name] {
-				seen[p.Name], names = true, append(names, p.Name)
+				seen[p.Name] = true
+				names = append(names, p.Name)
 			}
 		}
 	}

@@ -83,14 +83,16 @@ func (s sampler) value(declared any, depth int) any {
 	switch {
 	case depth > deepest || kind == "null":
 		return nil
-	case kind == "object" || kind == nil && (schema["properties"] != nil || schema["required"] != nil || schema["additionalProperties"] != nil):
+	case kind == "object" ||
+		kind == nil && (schema["properties"] != nil || schema["required"] != nil || schema["additionalProperties"] != nil):
 		return s.object(schema, depth)
 	case kind == "array" || kind == nil && schema["items"] != nil:
 		return s.list(schema, depth)
 	case kind == "boolean":
 		return s.IntN(2) == 0
 	case kind == "integer" || kind == "number":
-		least := max(numberAt(schema, "minimum", math.Inf(-1)), math.Floor(numberAt(schema, "exclusiveMinimum", math.Inf(-1)))+1)
+		least := max(numberAt(schema, "minimum", math.Inf(-1)),
+			math.Floor(numberAt(schema, "exclusiveMinimum", math.Inf(-1)))+1)
 		most := min(numberAt(schema, "maximum", math.Inf(1)), numberAt(schema, "exclusiveMaximum", math.Inf(1))-0.5)
 		step := numberAt(schema, "multipleOf", 1)
 		return json.Number(strconv.FormatFloat(min(math.Ceil(max(least, float64(1+s.IntN(9)))/step)*step, most), 'f', -1, 64))

@@ -57,7 +57,8 @@ func (c *compiler) matching(attribute string, entries []string, all []candidate)
 			}
 		}
 		if !found {
-			c.fail(c.At(attribute), "Unknown operation", "No operation of the spec matches %q.%s", entry, dsl.Suggest(entry, choicesLike(entry, all)))
+			c.fail(c.At(attribute), "Unknown operation", "No operation of the spec matches %q.%s", entry,
+				dsl.Suggest(entry, choicesLike(entry, all)))
 		}
 	}
 	return marked
@@ -99,24 +100,29 @@ func (c *compiler) selected() (selected []*operation) {
 		own := defaults
 		for _, label := range []string{op.id, op.cleanID, op.Method + " " + op.Path} {
 			if block := blocks[label]; block != nil && own != defaults && own != block {
-				c.fail(block.Range, "Duplicate operation", "The block at %s is for the same operation. Merge the two.", dsl.Place(own.Range))
+				c.fail(block.Range, "Duplicate operation", "The block at %s is for the same operation. Merge the two.",
+					dsl.Place(own.Range))
 				known[block], used[block] = true, true
 			} else if block != nil {
 				own, known[block] = block, true
 			}
 		}
 		if (c.Include == nil || included[i]) && !excluded[i] && (!c.ReadOnly || tool.IsRead(op.Method)) {
-			used[own], selected = true, append(selected, &operation{Entry: op.Entry, id: op.id, settings: own})
+			used[own] = true
+			selected = append(selected, &operation{Entry: op.Entry, id: op.id, settings: own})
 		}
 	}
 	if selected == nil && len(c.diags) == before && (c.Include == nil || len(c.Include) > 0) {
-		c.fail(c.Range, "No operations", "Between them, include, exclude and read_only leave none of the spec's %d operations.", len(all))
+		c.fail(c.Range, "No operations",
+			"Between them, include, exclude and read_only leave none of the spec's %d operations.", len(all))
 	}
 	for _, block := range c.Operations {
 		if !known[block] {
-			c.fail(block.Range, "Unknown operation", "The spec has no operation %q.%s", block.ID, dsl.Suggest(block.ID, choicesLike(block.ID, all)))
+			c.fail(block.Range, "Unknown operation", "The spec has no operation %q.%s", block.ID,
+				dsl.Suggest(block.ID, choicesLike(block.ID, all)))
 		} else if !used[block] {
-			c.fail(block.Range, "Operation not selected", "include, exclude or read_only leaves out %q. Select it, or remove this block.", block.ID)
+			c.fail(block.Range, "Operation not selected",
+				"include, exclude or read_only leaves out %q. Select it, or remove this block.", block.ID)
 		}
 	}
 	return selected

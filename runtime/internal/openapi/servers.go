@@ -90,7 +90,8 @@ func (c *compiler) variable(name string, declared *openapi3.ServerVariable) *ope
 	v := *cmp.Or(declared, new(openapi3.ServerVariable))
 	fail := func(attribute, summary, format string, args ...any) {
 		diag := dsl.Errorf(c.At(attribute), summary, format, args...)
-		if !slices.ContainsFunc(c.diags, func(other *hcl.Diagnostic) bool { return other.Detail == diag.Detail }) { // many servers may share a fault
+		// Many servers may share a fault.
+		if !slices.ContainsFunc(c.diags, func(other *hcl.Diagnostic) bool { return other.Detail == diag.Detail }) {
 			c.diags = append(c.diags, diag)
 		}
 	}
@@ -98,14 +99,17 @@ func (c *compiler) variable(name string, declared *openapi3.ServerVariable) *ope
 	set, isSet := c.ServerVariables[name]
 	switch {
 	case isSet:
-		if v.Default = set; v.Enum != nil && !slices.Contains(v.Enum, set) {
-			fail("server_variables", "Invalid value", "The spec does not allow %q for {%s}.%s", set, name, dsl.Suggest(set, v.Enum))
+		v.Default = set
+		if v.Enum != nil && !slices.Contains(v.Enum, set) {
+			fail("server_variables", "Invalid value", "The spec does not allow %q for {%s}.%s", set, name,
+				dsl.Suggest(set, v.Enum))
 		}
 	case v.Default == "" && v.Enum != nil:
 		v.Default = v.Enum[0]
 	case declared == nil:
 		fail("server_variables", "Missing server variable",
-			"The server's URL has {%s}, and the spec gives it no value. Set it:\n\n  server_variables = { %s = \"...\" }", name, name)
+			"The server's URL has {%s}, and the spec gives it no value. Set it:\n\n  server_variables = { %s = \"...\" }", name,
+			name)
 	}
 	if v.Enum == nil && slices.Contains(c.ServerArguments, name) {
 		fail("server_arguments", "Invalid value",
@@ -118,9 +122,11 @@ func (c *compiler) variable(name string, declared *openapi3.ServerVariable) *ope
 func (c *compiler) expand(s bind.Server) []string {
 	all := []string{s.URL}
 	for _, v := range s.Variables {
-		choices := append([]string{v.Default}, slices.DeleteFunc(slices.Clone(v.Enum), func(choice string) bool { return choice == v.Default })...)
+		others := slices.DeleteFunc(slices.Clone(v.Enum), func(choice string) bool { return choice == v.Default })
+		choices := append([]string{v.Default}, others...)
 		if len(all)*len(choices) > maxServers {
-			c.fail(c.At("server_arguments"), "Invalid value", "The variables make more than the limit of %d servers. Offer fewer.", maxServers)
+			c.fail(c.At("server_arguments"), "Invalid value",
+				"The variables make more than the limit of %d servers. Offer fewer.", maxServers)
 			break
 		}
 		var next []string
@@ -149,7 +155,8 @@ func absolute(address, specURL string) string {
 	if specURL == "" || err != nil {
 		return address
 	}
-	return strings.NewReplacer("%7B", "{", "%7D", "}").Replace(base.ResolveReference(&url.URL{Path: cmp.Or(address, "/")}).String())
+	resolved := base.ResolveReference(&url.URL{Path: cmp.Or(address, "/")})
+	return strings.NewReplacer("%7B", "{", "%7D", "}").Replace(resolved.String())
 }
 
 // reportServers checks that each variable is known, and that each operation has a server that it may reach.
@@ -158,7 +165,8 @@ func (c *compiler) reportServers(operations []*operation) {
 	checkNames := func(attribute string, names []string) {
 		for _, name := range names {
 			if !slices.Contains(known, name) && len(operations) > 0 {
-				c.fail(c.At(attribute), "Unknown server variable", "No server in use has the variable {%s}.%s", name, dsl.Suggest(name, known))
+				c.fail(c.At(attribute), "Unknown server variable", "No server in use has the variable {%s}.%s", name,
+					dsl.Suggest(name, known))
 			}
 		}
 	}
@@ -176,11 +184,13 @@ func (c *compiler) reportServers(operations []*operation) {
 	allowed := dsl.Allowlist(c.AllowedHosts)
 	for _, address := range slices.Sorted(maps.Keys(users)) {
 		if u, err := allow.Parse(address); err != nil || strings.ContainsAny(address, "?#") {
-			c.fail(c.Range, "No server", "The spec gives %q as the server of %s, which is not a base URL. Say where the API is:\n\n"+
-				"  server_url = \"https://api.example.com\"", address, dsl.Listed(users[address], maxNamed))
+			c.fail(c.Range, "No server",
+				"The spec gives %q as the server of %s, which is not a base URL. Say where the API is:\n\n"+
+					"  server_url = \"https://api.example.com\"", address, dsl.Listed(users[address], maxNamed))
 		} else if !allowed.AllowsOrigin(u) {
 			c.warn(c.At("allowed_hosts"), "Server not allowed", "Calls to %s will be refused, and it is the server of %s.\n"+
-				"Add %q to allowed_hosts, set server_url, or exclude them.", address, dsl.Listed(users[address], maxNamed), u.Authority())
+				"Add %q to allowed_hosts, set server_url, or exclude them.", address, dsl.Listed(users[address], maxNamed),
+				u.Authority())
 		}
 	}
 }

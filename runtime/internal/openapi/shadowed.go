@@ -18,7 +18,7 @@ import (
 type shadowedOperation struct {
 	route    string
 	segments []segment
-	// whole matches the operation's URLs. It is set where a value may hold slashes, so that a path's last steps prove nothing.
+	// whole matches the operation's URLs. It is set where a value may hold slashes.
 	whole func() *regexp.Regexp
 }
 
@@ -45,8 +45,11 @@ func segmentsOf(path string) []segment {
 }
 
 func (s segment) matches(text string) bool {
-	return text == s.prefix && !s.variable ||
-		s.variable && len(text) > len(s.prefix)+len(s.suffix) && strings.HasPrefix(text, s.prefix) && strings.HasSuffix(text, s.suffix)
+	if !s.variable {
+		return text == s.prefix
+	}
+	rest, prefixed := strings.CutPrefix(text, s.prefix)
+	return prefixed && len(rest) > len(s.suffix) && strings.HasSuffix(rest, s.suffix)
 }
 
 // covers reports whether s matches all that another segment does.
@@ -130,7 +133,9 @@ func (c *compiler) findShadowed(selected []*operation) {
 			continue
 		}
 		own := segmentsOf(op.Path)
-		op.shadowed = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r shadowedOperation) bool { return slices.EqualFunc(r.segments, own, segment.alike) })
+		op.shadowed = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r shadowedOperation) bool {
+			return slices.EqualFunc(r.segments, own, segment.alike)
+		})
 		slices.SortFunc(op.shadowed, func(a, b shadowedOperation) int { return strings.Compare(a.route, b.route) })
 		op.shadowed = slices.CompactFunc(op.shadowed, func(a, b shadowedOperation) bool { return a.route == b.route })
 		spans, servers := slices.ContainsFunc(own, func(s segment) bool { return s.spans }), op.tool.Operation.Servers
@@ -175,7 +180,8 @@ func checkShadowed(shadowed []shadowedOperation, address string) *tool.Error {
 	}
 	for _, r := range shadowed {
 		if r.spelledBy(sent) {
-			return tool.Errorf(tool.InvalidArguments, "these path values spell another operation, %s, which this tool cannot call: give others", r.route)
+			return tool.Errorf(tool.InvalidArguments,
+				"these path values spell another operation, %s, which this tool cannot call: give others", r.route)
 		}
 	}
 	return nil

@@ -126,7 +126,8 @@ func (c *Comparison) keyword(at place, keyword string, old, next Schema) {
 		c.list(at, keyword, before, after)
 	case "patternProperties", "dependentSchemas":
 		c.conditionals(at, keyword, before, after)
-	case "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "contentSchema":
+	case "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties",
+		"contentSchema":
 		if before.Exists() && after.Exists() {
 			c.compare(place{at.path, true}, before, after)
 		} else {

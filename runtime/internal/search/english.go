@@ -14,8 +14,10 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
-var filler = setOf(`a about am an and any are as at be been between by can could did do does for from has have how i if in into
-	is it its of on or our please s so some that the their them there these this those to under up us want was we were what when
+var filler = setOf(
+	`a about am an and any are as at be been between by can could did do does for from has have how i if in into
+	is it its of on or our please s so some that the their them there these this those
+	to under up us want was we were what when
 	where which whose will with would you your`)
 
 // abbreviations are written out in tools and queries alike.
@@ -81,8 +83,10 @@ var related = sync.OnceValue(func() map[string][]string {
 
 // methodVerbs says what an operation does, for a spec whose words do not.
 var methodVerbs = map[string]string{
-	http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "update", http.MethodDelete: "delete",
+	http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "update",
+	http.MethodDelete: "delete",
 }
 
 // asking holds the words with which a query opens when it wants to read and not to change.
-var asking = setOf("what which who whose when where how is are did does has have show see view read list get find look check fetch download search")
+var asking = setOf("what which who whose when where how is are did does has have show see view read list get find " +
+	"look check fetch download search")

@@ -150,7 +150,8 @@ func (x *Index) score(query string) []float64 {
 	}
 	words := split(query)
 	asks := len(words) > 0 && asking[words[0]]
-	commands := !asks && len(terms) > 0 && slices.ContainsFunc(meanings(terms[0]), func(verb string) bool { return x.commands[verb] })
+	isCommand := func(verb string) bool { return x.commands[verb] }
+	commands := !asks && len(terms) > 0 && slices.ContainsFunc(meanings(terms[0]), isCommand)
 	for i, t := range x.tools {
 		if scores[i] == 0 {
 			continue
@@ -171,7 +172,8 @@ func (x *Index) share(terms []string, matched map[string]bool) float64 {
 	var part, whole float64
 	for _, term := range terms {
 		rarity := x.rarity(term)
-		if whole += rarity; matched[term] {
+		whole += rarity
+		if matched[term] {
 			part += rarity
 		}
 	}

@@ -52,7 +52,9 @@ var _ = DescribeTable("between tools with the same words", func(query, want stri
 )
 
 var _ = It("leaves markup out of a summary", func() {
-	Expect(Summary(&tool.Tool{Description: `<p>Pay an <a href="/a. b">invoice</a> of <id> by [card](https://example.com/).</p>`})).To(Equal("Pay an invoice of <id> by card."))
+	Expect(Summary(&tool.Tool{
+		Description: `<p>Pay an <a href="/a. b">invoice</a> of <id> by [card](https://example.com/).</p>`,
+	})).To(Equal("Pay an invoice of <id> by card."))
 })
 
 func manyTools() (many []*tool.Tool) {
@@ -78,7 +80,8 @@ func FuzzSearch(f *testing.F) {
 	f.Add("Créer HTTPServers' 订单\xff")
 	f.Fuzz(func(t *testing.T, text string) {
 		index := NewIndex([]*tool.Tool{{Name: "a-1", Description: text}})
-		if len(index.Search(text, 1)) == 0 && len(stemmer{}.terms(Summary(index.tools[0]))) > 0 && len(text) < maxSummaryChars {
+		if len(index.Search(text, 1)) == 0 && len(stemmer{}.terms(Summary(index.tools[0]))) > 0 &&
+			len(text) < maxSummaryChars {
 			t.Fatalf("%q does not find itself", text)
 		}
 	})

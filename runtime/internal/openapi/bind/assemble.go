@@ -67,9 +67,11 @@ func (d *requestBuilder) label(path []string) string {
 	return cmp.Or(strings.Join(path, "."), "the body")
 }
 
+type valueChange func(jsontree.Value) jsontree.Value
+
 // edit replaces each value that a path leads to, through any lists, by what change makes of it.
 // On the way it refuses whatever a server could read as that path though it is not.
-func (d *requestBuilder) edit(v jsontree.Value, path []step, depth int, change func(jsontree.Value) jsontree.Value) jsontree.Value {
+func (d *requestBuilder) edit(v jsontree.Value, path []step, depth int, change valueChange) jsontree.Value {
 	if depth == len(path) {
 		return change(v)
 	}
@@ -81,7 +83,8 @@ func (d *requestBuilder) edit(v jsontree.Value, path []step, depth int, change f
 		d.edit(v, path, depth+1, change) // for its faults: no list is made up to hold a value
 		return v
 	case v.Kind != jsontree.Object && v.Exists():
-		d.fault(d.label(keysOf(path[:depth])), "must be an object, as the policy has a rule for its "+here.key+", not "+v.Kind.String())
+		d.fault(d.label(keysOf(path[:depth])),
+			"must be an object, as the policy has a rule for its "+here.key+", not "+v.Kind.String())
 		return v
 	}
 	for _, m := range v.Members {
@@ -146,7 +149,9 @@ func (d *requestBuilder) encodeBody(media *wire.Media) (body []byte, contentType
 	}
 	if !d.body.root.split || media.Format != wire.JSON {
 		ruled := func(key string) bool {
-			return slices.ContainsFunc(d.body.rules, func(r *rule) bool { return len(r.path) == 0 && r.pinned() || len(r.path) > 0 && r.path[0].key == key })
+			return slices.ContainsFunc(d.body.rules, func(r *rule) bool {
+				return len(r.path) == 0 && r.pinned() || len(r.path) > 0 && r.path[0].key == key
+			})
 		}
 		if fault := d.guardedFieldFault(media, v, ruled); fault != "" {
 			d.fault(d.label(nil), fault)

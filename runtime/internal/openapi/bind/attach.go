@@ -55,17 +55,20 @@ func (s *binder) attach(r *rule, undeclared bool) bool {
 		}
 		path, shape := s.body.locate(r.WireName, undeclared)
 		if shape != nil {
-			r.path, s.body.rules = path, append(s.body.rules, r)
+			r.path = path
+			s.body.rules = append(s.body.rules, r)
 			s.readRuleValues(r, shape)
 		}
 		return shape != nil
 	}
 	for _, param := range s.parameters {
-		if param.is(r.In, r.WireName) || param.In == spec.InQueryString && r.In == openapi3.ParameterInQuery && param.Name.Name == r.WireName {
+		if param.is(r.In, r.WireName) ||
+			param.In == spec.InQueryString && r.In == openapi3.ParameterInQuery && param.Name.Name == r.WireName {
 			param.rule = r
 			s.readRuleValues(r, param.shape)
 			if r.In == openapi3.ParameterInPath && !r.supplies() && !r.demands(true) {
-				s.errorf(r.At("required"), "Invalid parameter", "the path needs {%s}, so it cannot be optional. Give it a default.", r.WireName)
+				s.errorf(r.At("required"), "Invalid parameter", "the path needs {%s}, so it cannot be optional. Give it a default.",
+					r.WireName)
 			}
 			s.checkSendable(param)
 			return true
@@ -109,7 +112,8 @@ func (s *binder) hint(p *dsl.Parameter) string {
 	}
 	if s.body != nil && p.In == inBody {
 		for _, leaf := range s.body.declaredLeaves() {
-			if known = append(known, strings.Join(leaf, ".")); leaf[len(leaf)-1] == p.WireName {
+			known = append(known, strings.Join(leaf, "."))
+			if leaf[len(leaf)-1] == p.WireName {
 				return " Name it by its whole path: \"" + known[len(known)-1] + "\"."
 			}
 		}
@@ -143,7 +147,8 @@ func (s *binder) readRuleValues(r *rule, shape *schema.Shape) {
 		}
 	}
 	if constrains(&r.Parameter) && r.Enum == nil && item.Kinds() == schema.Object {
-		s.errorf(r.Range, "Invalid constraint", "%s is an object, which no pattern or bound applies to. Constrain one of its properties.", r.WireName)
+		s.errorf(r.Range, "Invalid constraint",
+			"%s is an object, which no pattern or bound applies to. Constrain one of its properties.", r.WireName)
 	}
 	for _, own := range []struct {
 		attribute string
@@ -153,7 +158,8 @@ func (s *binder) readRuleValues(r *rule, shape *schema.Shape) {
 		if own.text == nil {
 			continue
 		}
-		if *own.into = read(own.attribute, own.text, shape); !constrains(&r.Parameter) {
+		*own.into = read(own.attribute, own.text, shape)
+		if !constrains(&r.Parameter) {
 			continue
 		}
 		if fault := r.violation(*own.into); fault != "" {
@@ -190,5 +196,6 @@ func (t *ValueCache) check(text json.RawMessage, shape *schema.Shape) (jsontree.
 
 // objectWith returns an object with one required property.
 func objectWith(name string, shape *schema.Shape) *schema.Shape {
-	return &schema.Shape{Types: schema.Object, Properties: []schema.Property{{Name: name, Shape: shape}}, Required: []string{name}}
+	properties := []schema.Property{{Name: name, Shape: shape}}
+	return &schema.Shape{Types: schema.Object, Properties: properties, Required: []string{name}}
 }

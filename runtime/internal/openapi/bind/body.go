@@ -104,7 +104,8 @@ func locate(holder *schema.Shape, dotted string, undeclared bool) ([]step, *sche
 		if declared == nil {
 			continue
 		}
-		if path, shape := descend(step{dotted[:end], holder}, schema.AnyOf(declared...), dotted[end:], undeclared); shape != nil {
+		path, shape := descend(step{dotted[:end], holder}, schema.AnyOf(declared...), dotted[end:], undeclared)
+		if shape != nil {
 			return path, shape
 		}
 	}
@@ -131,13 +132,15 @@ func descend(first step, shape *schema.Shape, rest string, undeclared bool) ([]s
 // split builds the tree of a value. It stops at a depth, at what must stay whole, and when it has made too many nodes.
 func (b *body) split(n *node, depth int, budget *int) {
 	ruled := slices.ContainsFunc(b.rules, func(r *rule) bool { return slices.Equal(keysOf(r.path), n.path) })
-	if n.split = depth > 0 && !ruled && n.shape.Splits(); !n.split {
+	n.split = depth > 0 && !ruled && n.shape.Splits()
+	if !n.split {
 		*budget--
 		return
 	}
 	add := func(key string, shape *schema.Shape) {
 		child := &node{key: key, path: append(slices.Clip(n.path), key), shape: shape, required: n.shape.Requires(key)}
-		if n.children = append(n.children, child); depth == 1 || *budget >= 0 {
+		n.children = append(n.children, child)
+		if depth == 1 || *budget >= 0 {
 			b.split(child, depth-1, budget)
 		}
 	}
@@ -163,7 +166,8 @@ func (b *body) tree(dynamic bool) *node {
 		return root
 	}
 	budget := maxLeaves
-	if b.split(root, deepest, &budget); budget < 0 {
+	b.split(root, deepest, &budget)
+	if budget < 0 {
 		root.children = nil
 		b.split(root, 1, &budget)
 	}

@@ -63,7 +63,8 @@ func (p *Plan) Parameters() []tool.Parameter {
 		for _, r := range p.body.rules {
 			switch keys := keysOf(r.path); {
 			case slices.Equal(keys, n.path):
-				all[at].Rule, listed = r.described(), append(listed, r)
+				all[at].Rule = r.described()
+				listed = append(listed, r)
 			case hasPrefix(keys, n.path):
 				add(Name{inBody, strings.Join(keys, ".")}, n.argument, keys[len(n.path):], r)
 				listed = append(listed, r)
@@ -126,7 +127,8 @@ func (p *Plan) Payloads() map[string]json.RawMessage {
 
 // StrictPath reports whether the model gives a path value, and none may climb.
 func (p *Plan) StrictPath() bool {
-	return p.strictPath && slices.ContainsFunc(p.arguments, func(a *argument) bool { return a.In == openapi3.ParameterInPath })
+	inPath := func(a *argument) bool { return a.In == openapi3.ParameterInPath }
+	return p.strictPath && slices.ContainsFunc(p.arguments, inPath)
 }
 
 // Reserved lists the guarded names, sorted, or is nil if no argument could put one on the wire.
@@ -154,12 +156,13 @@ func (p *Plan) choosesKeys() (inJSON, elsewhere bool) {
 		}
 		spreads := func(pair wire.Pair) bool { return !ownName(pair.Name, param.Name.Name) }
 		named := param.In == openapi3.ParameterInQuery || param.In == openapi3.ParameterInCookie
-		elsewhere = elsewhere || param.form != nil || named && slices.ContainsFunc(param.style.Query(param.Name.Name, probe), spreads)
+		pairs := param.style.Query(param.Name.Name, probe)
+		elsewhere = elsewhere || param.form != nil || named && slices.ContainsFunc(pairs, spreads)
 	}
 	if p.body == nil {
 		return false, elsewhere
 	}
-	free := p.body.root.argument != nil && !slices.ContainsFunc(p.body.keyLists, func(f keyList) bool { return len(f.path) == 0 })
+	free := p.body.root.argument != nil && p.body.topKeys() == nil
 	for _, m := range p.body.media {
 		open := free && mayBe(m.Shape, schema.Object) && !m.Shape.Closed
 		if m.Format == wire.JSON {
@@ -168,7 +171,8 @@ func (p *Plan) choosesKeys() (inJSON, elsewhere bool) {
 		}
 		elsewhere = elsewhere || open || slices.ContainsFunc(m.Shape.Properties, func(field schema.Property) bool {
 			spreads := func(name string) bool { return !ownName(name, field.Name) }
-			return mayBe(field.Shape, schema.Object) && slices.ContainsFunc(m.Names(jsontree.Member{Key: field.Name, Value: probe}), spreads)
+			names := m.Names(jsontree.Member{Key: field.Name, Value: probe})
+			return mayBe(field.Shape, schema.Object) && slices.ContainsFunc(names, spreads)
 		})
 	}
 	return inJSON, elsewhere
@@ -178,7 +182,9 @@ func mayBe(shape *schema.Shape, kinds schema.Types) bool {
 	if shape.Types != 0 {
 		return shape.Types&kinds != 0
 	}
-	return slices.ContainsFunc(shape.Alternatives(), func(a *schema.Shape) bool { return a.Types == 0 || a.Types&kinds != 0 })
+	return slices.ContainsFunc(shape.Alternatives(), func(a *schema.Shape) bool {
+		return a.Types == 0 || a.Types&kinds != 0
+	})
 }
 
 // names is the shape of the keys that the list allows.

@@ -33,10 +33,11 @@ func readings(key string) [2]string {
 	return [2]string{fold(key), fold(head)}
 }
 
-// confusableWith reports whether a server could take another key for this step's, or for a position in the list that holds it.
+// confusableWith reports whether a server could take another key for this step's, or for a position in its list.
 func (s step) confusableWith(key string) bool {
 	read, want := readings(key), fold(s.key)
-	return read[0] == want || read[1] == want || strings.Trim(key, "[] .") == "" || s.inList() && strings.Trim(read[1], "0123456789") == ""
+	isPosition := s.inList() && strings.Trim(read[1], "0123456789") == ""
+	return read[0] == want || read[1] == want || strings.Trim(key, "[] .") == "" || isPosition
 }
 
 // credential is the source of a name that auth supplies.
@@ -71,7 +72,8 @@ func (s *binder) addGuards() {
 	}
 	for _, param := range s.parameters {
 		s.strictPath = s.strictPath || param.rule.binds()
-		if param.In != openapi3.ParameterInQuery && param.In != openapi3.ParameterInCookie || param.argument != nil && !param.rule.binds() {
+		if param.In != openapi3.ParameterInQuery && param.In != openapi3.ParameterInCookie ||
+			param.argument != nil && !param.rule.binds() {
 			continue
 		}
 		guard(param.Name.Name, param.source())
@@ -110,8 +112,10 @@ func (s *binder) guardBody(guard func(name, source string)) {
 		return
 	}
 	for _, p := range s.body.media[0].Shape.Properties {
-		offered := slices.ContainsFunc(s.arguments, func(a *argument) bool { return a.In == inBody && (a.path == nil || a.path[0] == p.Name) })
-		if withheld := slices.ContainsFunc(s.body.keyLists, func(f keyList) bool { return len(f.path) == 0 && !slices.Contains(f.keys, p.Name) }); withheld || !offered {
+		offered := slices.ContainsFunc(s.arguments, func(a *argument) bool {
+			return a.In == inBody && (a.path == nil || a.path[0] == p.Name)
+		})
+		if keys := s.body.topKeys(); !offered || keys != nil && !slices.Contains(keys, p.Name) {
 			guard(p.Name, fieldSource(p.Name))
 		}
 	}
@@ -121,8 +125,8 @@ func (p *parameter) source() string { return p.In + " " + p.Name.Name }
 
 func fieldSource(key string) string { return inBody + " " + key }
 
-// guardedNameFault returns a fault, which lacks its subject, if a source may not put a name of the model's choosing on the wire.
-// A JSON body may use a credential's name, as "key" and "token" are common words.
+// guardedNameFault returns a fault, which lacks its subject, if a source may not put a name of the model's choosing on
+// the wire. A JSON body may use a credential's name, as "key" and "token" are common words.
 func (p *Plan) guardedNameFault(name, source string, inJSON bool) string {
 	// Frameworks take this one for the request's method.
 	refused := strings.EqualFold(strings.Trim(name, " []"), "_method")

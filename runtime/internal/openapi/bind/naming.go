@@ -17,9 +17,11 @@ func (s *binder) nameArguments() {
 		case a.renamed != nil:
 			a.name = a.renamed.Name
 			if taken[a.name] {
-				s.errorf(a.renamed.At("name"), "Duplicate name", "two parameters are renamed to %q. Give each its own name.", a.name)
+				s.errorf(a.renamed.At("name"), "Duplicate name", "two parameters are renamed to %q. Give each its own name.",
+					a.name)
 			} else if names.Clean(a.name, ".") != a.name || len(a.name) > s.MaxName {
-				s.errorf(a.renamed.At("name"), "Invalid name", "%q cannot name an argument. Use at most %d letters, digits, _, - and dots.", a.name, s.MaxName)
+				s.errorf(a.renamed.At("name"), "Invalid name",
+					"%q cannot name an argument. Use at most %d letters, digits, _, - and dots.", a.name, s.MaxName)
 			}
 			taken[a.name] = true
 		case a.path != nil:
@@ -32,8 +34,10 @@ func (s *binder) nameArguments() {
 			continue
 		}
 		wanted := s.wantedName(a, leaves)
-		if a.name = names.Fit(wanted, a.In+" "+a.Name.Name, s.MaxName); taken[a.name] {
-			a.name, later = wanted, append(later, a)
+		a.name = names.Fit(wanted, a.In+" "+a.Name.Name, s.MaxName)
+		if taken[a.name] {
+			a.name = wanted
+			later = append(later, a)
 		} else {
 			taken[a.name] = true
 		}

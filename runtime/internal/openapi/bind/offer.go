@@ -28,7 +28,7 @@ func (s *binder) offerBody() {
 	b.shapePayloads()
 }
 
-// keepMediaWith drops the other media types in which the policy could not find a path, such as XML, where it is only text.
+// keepMediaWith drops the other media types in which the policy could not find a path, such as XML.
 func (b *body) keepMediaWith(path []string) {
 	b.media = append(b.media[:1], slices.DeleteFunc(b.media[1:], func(m wire.Media) bool {
 		_, shape := locate(m.Shape, strings.Join(path, "."), false)
@@ -72,10 +72,11 @@ func (s *binder) offerNode(n *node, sent bool) {
 	if len(n.path) > 1 && (own == nil || own.Description == "") {
 		a.shape = a.shape.Described(describeLeaf(a, n.required && !a.required && !own.supplies()))
 	}
-	n.argument, s.arguments = a, append(s.arguments, a)
+	n.argument = a
+	s.arguments = append(s.arguments, a)
 }
 
-// sendsNull reports whether null is a value for a leaf. Outside JSON, and for a body that may be left out, it means absent.
+// sendsNull reports whether null is a value for a leaf. Outside JSON, and for an optional body, it means absent.
 func (b *body) sendsNull(n *node, media *wire.Media) bool {
 	return media.Format == wire.JSON && (n.path != nil || n.required)
 }
@@ -132,7 +133,10 @@ func (b *body) shapePayloads() {
 		return
 	}
 	var distinct []*schema.Shape
-	choices := &schema.Shape{Types: schema.String, Description: "The media type in which the body is sent.", Default: jsontree.Text(b.media[0].Type)}
+	choices := &schema.Shape{
+		Types: schema.String, Description: "The media type in which the body is sent.",
+		Default: jsontree.Text(b.media[0].Type),
+	}
 	b.payloads = nil
 	for _, m := range b.media {
 		first := slices.IndexFunc(b.media, func(other wire.Media) bool { return other.Shape == m.Shape })
@@ -141,13 +145,15 @@ func (b *body) shapePayloads() {
 			if !b.sendsNull(b.root, &m) {
 				shape = shape.WithoutNull()
 			}
-			distinct, b.payloads = append(distinct, shape), append(b.payloads, shape)
+			distinct = append(distinct, shape)
+			b.payloads = append(b.payloads, shape)
 		} else {
 			b.payloads = append(b.payloads, b.payloads[first])
 		}
 		choices.Enum = append(choices.Enum, jsontree.Text(m.Type))
 	}
-	if payload.shape = schema.AnyOf(distinct...); payload.shape.Description == "" {
+	payload.shape = schema.AnyOf(distinct...)
+	if payload.shape.Description == "" {
 		payload.shape = payload.shape.Described("The request's body.")
 	}
 	if b.contentType != nil {

@@ -140,8 +140,10 @@ func (p *Plan) addParameter(declared *openapi3.Parameter, swagger bool, shapes *
 			param.form = &media
 		}
 	}
-	for list := param.shape.Items; list != nil && list.Delimiter != "" && len(param.style.Inner) < spec.MaxRefChain; list = list.Items {
+	list := param.shape.Items
+	for list != nil && list.Delimiter != "" && len(param.style.Inner) < spec.MaxRefChain {
 		param.style.Inner = append(param.style.Inner, list.Delimiter)
+		list = list.Items
 	}
 	param.shape = param.shape.WithoutNull().Described(declared.Description)
 	param.ignored = Ignored(declared, swagger)
@@ -191,7 +193,9 @@ func (p *Plan) Bind(options Options) Outcome {
 	}
 	p.parameters = slices.DeleteFunc(p.parameters, supplied)
 	s.attachRules()
-	p.parameters = slices.DeleteFunc(p.parameters, func(param *parameter) bool { return param.ignored && param.rule == nil })
+	p.parameters = slices.DeleteFunc(p.parameters, func(param *parameter) bool {
+		return param.ignored && param.rule == nil
+	})
 	s.addVariables()
 	for _, param := range p.parameters {
 		s.offerParameter(param)

@@ -14,6 +14,16 @@ type keyList struct {
 	keys []string
 }
 
+// topKeys returns the only keys that the model may give the body itself, or nil if the policy does not list them.
+func (b *body) topKeys() []string {
+	for _, list := range b.keyLists {
+		if len(list.path) == 0 {
+			return list.keys
+		}
+	}
+	return nil
+}
+
 // trim takes the other properties out of what the model is shown.
 func (f keyList) trim(holder *schema.Shape) {
 	for _, p := range slices.Clone(holder.Properties) {
@@ -35,7 +45,8 @@ func (s *binder) restrict() {
 	for _, name := range s.Operation.Arguments {
 		if i := slices.IndexFunc(s.arguments, func(a *argument) bool { return a.name == name }); i >= 0 {
 			a := s.arguments[i]
-			if named[a] = true; a.In == inBody && a != s.body.contentType {
+			named[a] = true
+			if a.In == inBody && a != s.body.contentType {
 				paths = append(paths, a.path)
 			}
 		} else if path := s.bodyPath(name); path != nil {
@@ -78,12 +89,15 @@ func (s *binder) bodyPath(name string) []string {
 			return keysOf(r.path)
 		}
 	}
-	for _, dotted := range []string{name, strings.ReplaceAll(name, s.Separator, "."), strings.TrimPrefix(name, inBody+"_")} {
+	spellings := []string{name, strings.ReplaceAll(name, s.Separator, "."), strings.TrimPrefix(name, inBody+"_")}
+	for _, dotted := range spellings {
 		if path, _ := s.body.locate(dotted, false); path != nil {
 			return keysOf(path)
 		}
 	}
-	leaves := slices.DeleteFunc(s.body.declaredLeaves(), func(leaf []string) bool { return s.clean(leaf[len(leaf)-1]) != name })
+	leaves := slices.DeleteFunc(s.body.declaredLeaves(), func(leaf []string) bool {
+		return s.clean(leaf[len(leaf)-1]) != name
+	})
 	if len(leaves) == 1 {
 		return leaves[0]
 	}
@@ -106,7 +120,8 @@ func (s *binder) restrictBody(paths [][]string, named map[*argument]bool) {
 				i, b.keyLists = len(b.keyLists), append(b.keyLists, keyList{path: slices.Clone(steps)})
 			}
 			b.keyLists[i].keys = append(b.keyLists[i].keys, key)
-			steps, holder = append(steps, step{key, holder}), schema.AnyOf(holder.Members(key)...)
+			steps = append(steps, step{key, holder})
+			holder = schema.AnyOf(holder.Members(key)...)
 		}
 	}
 	b.root.walk(func(n *node) {

@@ -53,7 +53,9 @@ func (r *rule) shown(shape *schema.Shape) *schema.Shape {
 		return shape
 	}
 	if constrains(&r.Parameter) {
-		shape = shape.Constrained(schema.Constraints{Enum: r.choices, Pattern: r.Pattern, Minimum: string(r.Minimum), Maximum: string(r.Maximum)})
+		shape = shape.Constrained(schema.Constraints{
+			Enum: r.choices, Pattern: r.Pattern, Minimum: string(r.Minimum), Maximum: string(r.Maximum),
+		})
 	}
 	if r.requires() {
 		shape = shape.WithoutNull()

@@ -24,7 +24,8 @@ type Builder struct {
 	tags     map[string]*openapi3.Schema
 	families map[*openapi3.Schema]map[*openapi3.Schema][]spec.Variant
 	building map[*Shape]bool // shapes whose unions and conditions are being built
-	pending  []func()        // properties and items, which wait so that a cycle through them is not mistaken for one in place
+	// pending builds properties and items, which wait so that a cycle through them is not mistaken for one in place.
+	pending  []func()
 	wrappers []*Shape
 	fresh    []*Shape
 	work     int
@@ -86,7 +87,8 @@ func (b *Builder) of(roots ...*openapi3.Schema) *Shape {
 	}
 	if inner := unwrapped(root); inner != root {
 		w := &Shape{Description: root.Description, base: b.of(inner)}
-		b.single[root], b.wrappers = w, append(b.wrappers, w)
+		b.single[root] = w
+		b.wrappers = append(b.wrappers, w)
 		return w
 	}
 	s := new(Shape)
@@ -157,7 +159,8 @@ type parts struct {
 func (p *parts) has(schema *openapi3.Schema) bool { return slices.Contains(p.seen, schema) }
 
 func (b *Builder) gather(p *parts, schema *openapi3.Schema) {
-	if b.work += len(p.seen) / 16; p.has(schema) || b.Err() != nil {
+	b.work += len(p.seen) / 16
+	if p.has(schema) || b.Err() != nil {
 		return
 	}
 	p.seen = append(p.seen, schema)

@@ -22,7 +22,9 @@ func (g *graph) measure(s *Shape) (earliest int) {
 		g.order = map[*Shape]int{}
 	}
 	at := len(g.stack)
-	g.order[s], g.stack, earliest = at, append(g.stack, s), at
+	g.order[s] = at
+	g.stack = append(g.stack, s)
+	earliest = at
 	size := s.ownSize() + len(s.Description)
 	for child := range s.children() {
 		earliest = min(earliest, g.measure(child.identity()))
@@ -34,7 +36,8 @@ func (g *graph) measure(s *Shape) (earliest int) {
 		return earliest
 	}
 	for _, member := range g.stack[at:] {
-		if delete(g.order, member); member.recursive {
+		delete(g.order, member)
+		if member.recursive {
 			member.size = huge
 		}
 	}

@@ -84,7 +84,8 @@ func (b *Builder) mergeProperties(s *Shape, list []*openapi3.Schema) {
 	for _, part := range list {
 		for _, name := range part.Required {
 			if !skipped[name] {
-				skipped[name], s.Required = true, append(s.Required, name)
+				skipped[name] = true
+				s.Required = append(s.Required, name)
 			}
 		}
 	}

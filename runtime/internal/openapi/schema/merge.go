@@ -31,8 +31,9 @@ func (s *Shape) mergeNotes(part *openapi3.Schema) {
 	if part.Deprecated {
 		s.add(clause{keyword: "deprecated", text: "true"})
 	}
-	s.Encoded = s.Encoded || s.Format == "byte" || s.Format == "base64" || strings.HasPrefix(part.ContentEncoding, "base64")
-	s.Binary = !s.Encoded && (s.Format == "binary" || part.ContentEncoding == "binary" || s.MediaType != "" && !IsText(s.MediaType))
+	encoding := part.ContentEncoding
+	s.Encoded = s.Encoded || s.Format == "byte" || s.Format == "base64" || strings.HasPrefix(encoding, "base64")
+	s.Binary = !s.Encoded && (s.Format == "binary" || encoding == "binary" || s.MediaType != "" && !IsText(s.MediaType))
 }
 
 // IsText reports whether a media type's content is text.
@@ -59,7 +60,8 @@ func (s *Shape) mergeScalar(part *openapi3.Schema) {
 	}
 	notes := spec.NotesOf(part)
 	if notes.Enum != nil {
-		if s.Enum = common(s.Enum, notes.Enum); len(s.Enum) == 0 {
+		s.Enum = common(s.Enum, notes.Enum)
+		if len(s.Enum) == 0 {
 			s.Enum = slices.Clip(notes.Enum)
 		}
 	}
@@ -120,7 +122,8 @@ func (s *Shape) mergeNull(p *parts, outermost *openapi3.Schema) {
 	if s.Types != 0 && (everyTyped || wrapped) {
 		s.Types |= Null
 	}
-	if null := (jsontree.Value{Kind: jsontree.Null}); wrapped && s.Enum != nil && !slices.ContainsFunc(s.Enum, null.Equal) {
+	null := jsontree.Value{Kind: jsontree.Null}
+	if wrapped && s.Enum != nil && !slices.ContainsFunc(s.Enum, null.Equal) {
 		s.Enum = append(s.Enum, null)
 	}
 }
@@ -178,7 +181,8 @@ func byName(keyword string, schemas openapi3.Schemas, shape func(*openapi3.Schem
 	}
 	for _, name := range slices.Sorted(maps.Keys(schemas)) {
 		if s := shape(schemas[name]); s != nil {
-			c.names, c.shapes = append(c.names, name), append(c.shapes, s)
+			c.names = append(c.names, name)
+			c.shapes = append(c.shapes, s)
 		}
 	}
 	return c

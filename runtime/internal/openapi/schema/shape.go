@@ -1,4 +1,4 @@
-// Package schema turns kin-openapi's schemas into what a request must look like, and writes that as JSON Schema 2020-12.
+// Package schema turns kin-openapi's schemas into what a request must look like, and writes that as JSON Schema.
 package schema
 
 import (
@@ -162,7 +162,8 @@ func (s *Shape) Kinds() Types {
 	}
 	var kinds Types
 	for _, a := range s.Alternatives() {
-		switch kinds |= a.Types; {
+		kinds |= a.Types
+		switch {
 		case a.Types != 0:
 		case a.Properties != nil || a.Extra != nil:
 			kinds |= Object

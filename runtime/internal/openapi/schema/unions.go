@@ -16,7 +16,9 @@ func (b *Builder) mergeUnions(s *Shape, p *parts, part *openapi3.Schema) {
 		variants openapi3.SchemaRefs
 	}{{"anyOf", part.AnyOf}, {"oneOf", part.OneOf}} {
 		// A subtype that extends the union which lists it has already made the choice.
-		if slices.ContainsFunc(union.variants, func(v *openapi3.SchemaRef) bool { return p.has(unwrapped(v.Value)) || p.has(v.Value) }) {
+		if slices.ContainsFunc(union.variants, func(v *openapi3.SchemaRef) bool {
+			return p.has(unwrapped(v.Value)) || p.has(v.Value)
+		}) {
 			continue
 		}
 		c := clause{keyword: union.keyword, list: true}
@@ -52,7 +54,8 @@ func (b *Builder) variant(holder *openapi3.Schema, ref *openapi3.SchemaRef) *Sha
 func (b *Builder) tagged(property string, variant spec.Variant) *Shape {
 	roots := []*openapi3.Schema{variant.Schema}
 	own := variant.Schema.Properties[property]
-	if variant.Values != nil && (own == nil || own.Value.Type.Permits(openapi3.TypeString)) { // a mapping's keys are strings
+	// A mapping's keys are strings.
+	if variant.Values != nil && (own == nil || own.Value.Type.Permits(openapi3.TypeString)) {
 		roots = slices.Insert(roots, 0, b.tag(property, variant.Values, true))
 	}
 	s := b.finished(b.combine(roots, false))
@@ -81,8 +84,8 @@ func (b *Builder) tag(property string, values []string, among bool) *openapi3.Sc
 	return b.tags[key]
 }
 
-// addSubtypes makes s the union of a parent and its subtypes, if the schemas name a parent that does not list them itself.
-// A schema that only inherits a discriminator is an ordinary object, unless it is extended in turn.
+// addSubtypes makes s the union of a parent and its subtypes, if the schemas name a parent that does not list them
+// itself. A schema that only inherits a discriminator is an ordinary object, unless it is extended in turn.
 func (b *Builder) addSubtypes(s *Shape, p *parts, roots []*openapi3.Schema) bool {
 	i := slices.IndexFunc(p.list, func(part *openapi3.Schema) bool { return part.Discriminator != nil })
 	if i < 0 {
@@ -106,7 +109,8 @@ func (b *Builder) addSubtypes(s *Shape, p *parts, roots []*openapi3.Schema) bool
 			continue
 		}
 		if subtype := b.tagged(property, variant); subtype != nil {
-			union.shapes, taken = append(union.shapes, subtype), append(taken, variant.Values...)
+			union.shapes = append(union.shapes, subtype)
+			taken = append(taken, variant.Values...)
 		}
 	}
 	if union.shapes == nil {
@@ -152,7 +156,8 @@ func (s *Shape) relax() {
 		return
 	}
 	for _, c := range s.clauses {
-		if (c.isUnion() || c.keyword == "then" || c.keyword == "else" || c.keyword == "dependentSchemas") && slices.ContainsFunc(c.shapes, s.lacksPropertyOf) {
+		if (c.isUnion() || c.keyword == "then" || c.keyword == "else" || c.keyword == "dependentSchemas") &&
+			slices.ContainsFunc(c.shapes, s.lacksPropertyOf) {
 			s.Closed = false
 			return
 		}
@@ -163,7 +168,9 @@ func (s *Shape) relax() {
 }
 
 func (s *Shape) lacksPropertyOf(other *Shape) bool {
-	return other.identity().whole || slices.ContainsFunc(other.identity().Properties, func(p Property) bool { return s.Property(p.Name) == nil })
+	return other.identity().whole || slices.ContainsFunc(other.identity().Properties, func(p Property) bool {
+		return s.Property(p.Name) == nil
+	})
 }
 
 // exclusive reports whether each variant requires a property that no other does. Where that is not so, real specs'

@@ -88,7 +88,8 @@ func write(root *Shape, describedBytes, shownBytes int, only map[*Shape]bool) (t
 
 // survey counts the uses of each shape, level by level, until the size runs out.
 func (w *writer) survey(root *Shape, describedBytes, shownBytes int) {
-	w.queue, w.described, w.shown, w.cut = append(w.queue[:0], root), -1, 0, false
+	w.queue = append(w.queue[:0], root)
+	w.described, w.shown, w.cut = -1, 0, false
 	w.usage[root] = usage{}
 	const mention = 12 // what a reference, or a shape that is cut, takes beyond a shape's own size
 	size := 0
@@ -105,7 +106,8 @@ func (w *writer) survey(root *Shape, describedBytes, shownBytes int) {
 		if describedBytes > 0 && w.described == level-1 && (level <= 1 || size+prose <= describedBytes) {
 			w.described, size = level, size+prose
 		}
-		if w.cut = level > 1 && size > shownBytes; w.cut {
+		w.cut = level > 1 && size > shownBytes
+		if w.cut {
 			return
 		}
 		w.shown = level
@@ -116,7 +118,8 @@ func (w *writer) survey(root *Shape, describedBytes, shownBytes int) {
 				}
 				u, known := w.usage[child.identity()]
 				if !known {
-					u.level, w.queue = level+1, append(w.queue, child.identity())
+					u.level = level + 1
+					w.queue = append(w.queue, child.identity())
 				}
 				u.count++
 				w.usage[child.identity()] = u
@@ -164,7 +167,8 @@ func (w *writer) shape(s *Shape) {
 	}
 	if u.name == "" {
 		u.name = w.defName(s)
-		w.usage[s], w.defs = u, append(w.defs, s)
+		w.usage[s] = u
+		w.defs = append(w.defs, s)
 	}
 	w.out = append(w.out, '{')
 	w.text("$ref", "#/$defs/"+u.name)
@@ -206,8 +210,8 @@ func (w *writer) inline(s *Shape, description string) {
 		w.depth++
 		w.keywords(s, description)
 		w.depth--
-	} else if w.types(s.Types); s.Types&Array != 0 {
-		w.out = append(w.out, `,"items":{}`...)
+	} else {
+		w.keywords(&Shape{Types: s.Types}, "")
 	}
 	w.out = append(w.out, '}')
 }
@@ -274,7 +278,8 @@ func (w *writer) keywords(s *Shape, description string) {
 }
 
 func (w *writer) annotations(s *Shape, description string) {
-	if description = strings.TrimSpace(description); s.Binary {
+	description = strings.TrimSpace(description)
+	if s.Binary {
 		description = strings.TrimSpace(description + " (Give the bytes in base64.)")
 	}
 	w.text("title", s.title)
@@ -302,7 +307,8 @@ func (w *writer) clause(s *Shape, c clause) {
 	case c.keyword == "oneOf":
 		c.keyword = "anyOf"
 	}
-	switch w.key(c.keyword); {
+	w.key(c.keyword)
+	switch {
 	case c.shapes == nil:
 		w.out = append(w.out, c.text...)
 	case c.list:

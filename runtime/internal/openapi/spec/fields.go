@@ -65,7 +65,8 @@ func (s *Spec) flag(n *tree.Node) bool {
 }
 
 func (s *Spec) optionalFlag(n *tree.Node) *bool {
-	switch n = s.follow(n); strings.ToLower(n.Text()) {
+	n = s.follow(n)
+	switch strings.ToLower(n.Text()) {
 	case "true":
 		return new(true)
 	case "false":

@@ -98,7 +98,8 @@ func (s *Spec) declaredParameters(e *Entry) []*tree.Node {
 			if i, repeated := position[key]; repeated {
 				all[i] = item.Node
 			} else {
-				position[key], all = len(all), append(all, item.Node)
+				position[key] = len(all)
+				all = append(all, item.Node)
 			}
 		}
 	}
@@ -158,7 +159,8 @@ func (s *Spec) newParameter(n *tree.Node) *openapi3.Parameter {
 	} else if p.Schema == nil {
 		p.Schema = s.inlineSchema(n)
 	}
-	if p.Schema != nil && p.Style == "" && (s.swagger || n.Get("collectionFormat") != nil) && p.Schema.Value.Type.Is(openapi3.TypeArray) {
+	if p.Schema != nil && p.Style == "" && (s.swagger || n.Get("collectionFormat") != nil) &&
+		p.Schema.Value.Type.Is(openapi3.TypeArray) {
 		p.Style, p.Explode = s.collectionStyle(n, p.In)
 	}
 	p.AllowReserved = p.AllowReserved && (p.In == openapi3.ParameterInQuery || s.reservedAll)
@@ -177,7 +179,9 @@ func (s *Spec) style(n *tree.Node, allowed []string) string {
 
 func (s *Spec) requestBody(written *tree.Node) *openapi3.RequestBody {
 	n := s.object(written)
-	body := &openapi3.RequestBody{Description: s.text(s.field(written, "description")), Required: s.flag(n.Get("required"))}
+	body := &openapi3.RequestBody{
+		Description: s.text(s.field(written, "description")), Required: s.flag(n.Get("required")),
+	}
 	for _, m := range s.object(n.Get("content")).Members() {
 		for _, name := range s.mediaNames(m.Node, []string{m.Key}) {
 			media := s.mediaType(m.Node)
@@ -188,15 +192,17 @@ func (s *Spec) requestBody(written *tree.Node) *openapi3.RequestBody {
 		}
 	}
 	if body.Content == nil && (n == nil || n.Get("schema") != nil || len(n.Get("content").Members()) > 0) {
-		addMediaType(body, "application/json", &openapi3.MediaType{Schema: s.schemaOrOpen(cmp.Or(n.Get("schema"), n.Get("content").Get("schema")))})
+		addMediaType(body, "application/json",
+			&openapi3.MediaType{Schema: s.schemaOrOpen(cmp.Or(n.Get("schema"), n.Get("content").Get("schema")))})
 	}
 	return body
 }
 
-// markFiles follows OpenAPI 3.1, which writes a file in a multipart body as an empty schema, and several as a list of those.
+// markFiles follows OpenAPI 3.1, which writes a file in a multipart body as an empty schema, and several as a list.
 func (s *Spec) markFiles(media *openapi3.MediaType, properties *tree.Node) {
 	isEmpty := func(n *tree.Node) bool {
-		return n.Kind() == jsontree.Object && !slices.ContainsFunc(n.Members(), func(m tree.Member) bool { return m.Key != "description" })
+		constrains := func(m tree.Member) bool { return m.Key != "description" }
+		return n.Kind() == jsontree.Object && !slices.ContainsFunc(n.Members(), constrains)
 	}
 	for _, m := range properties.Members() {
 		declared, isList := media.Schema.Value.Properties[m.Key], isEmpty(m.Get("items"))

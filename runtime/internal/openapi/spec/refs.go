@@ -38,7 +38,8 @@ func (s *Spec) file(name string) (*tree.File, error) {
 		return nil, s.fatal
 	}
 	data, err := s.read(name)
-	if p.err = err; err == nil {
+	p.err = err
+	if err == nil {
 		if p.file, err = tree.Parse(name, data); err != nil {
 			p.err = fmt.Errorf("%s: %w", name, err)
 		} else {
@@ -165,7 +166,8 @@ func (s *Spec) point(n *tree.Node, pointer string) *tree.Node {
 	if pointer == "" || pointer == "/" {
 		return n
 	}
-	if s.depth++; s.depth > maxRefDepth {
+	s.depth++
+	if s.depth > maxRefDepth {
 		n = nil
 	}
 	defer func() { s.depth-- }()

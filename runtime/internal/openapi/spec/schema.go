@@ -20,8 +20,10 @@ func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
 	if known := s.schemas[n]; known != nil {
 		return s.shared(known, n)
 	}
-	if s.depth++; s.depth > maxRefDepth {
-		s.fatal = fmt.Errorf("%s: schemas are nested, through references, deeper than the limit of %d", n.Place(), maxRefDepth)
+	s.depth++
+	if s.depth > maxRefDepth {
+		s.fatal = fmt.Errorf("%s: schemas are nested, through references, deeper than the limit of %d", n.Place(),
+			maxRefDepth)
 	}
 	defer func() { s.depth-- }()
 	ref := refOf(n)
@@ -128,8 +130,9 @@ func (s *Spec) fillGeneral(out *openapi3.Schema, m tree.Member) bool {
 
 // typeNames maps the types, and the names that authors write for them, to JSON Schema's.
 var typeNames = map[string]string{
-	"string": "string", "number": "number", "integer": "integer", "boolean": "boolean", "array": "array", "object": "object",
-	"file": "string", "int": "integer", "long": "integer", "float": "number", "double": "number", "bool": "boolean",
+	"string": "string", "number": "number", "integer": "integer", "boolean": "boolean", "array": "array",
+	"object": "object", "file": "string", "int": "integer", "long": "integer",
+	"float": "number", "double": "number", "bool": "boolean",
 }
 
 func (s *Spec) fillType(out *openapi3.Schema, n *tree.Node) {
@@ -269,11 +272,13 @@ func (s *Spec) fillProperties(out *openapi3.Schema, n *tree.Node) {
 		if p.Kind() == jsontree.String || p.Kind() == jsontree.List {
 			if p.Key != "$ref" {
 				s.warn(p.Node, "expected a schema but found %s, so any value is allowed", p.Kind())
-				out.Properties[p.Key], order = s.schemaOrOpen(nil), append(order, p.Key)
+				out.Properties[p.Key] = s.schemaOrOpen(nil)
+				order = append(order, p.Key)
 			}
 			continue
 		}
-		out.Properties[p.Key], order = s.schemaOrOpen(p.Node), append(order, p.Key)
+		out.Properties[p.Key] = s.schemaOrOpen(p.Node)
+		order = append(order, p.Key)
 		if required := p.Get("required"); required.Kind() == jsontree.Bool {
 			s.warn(required, "a flag is ignored here; an object lists its required properties")
 		}

@@ -95,8 +95,10 @@ func Open(name string, read ReadFunc) (*Spec, error) {
 	}
 	info := s.object(s.root.Get("info"))
 	s.Doc = &openapi3.T{
-		OpenAPI:    version,
-		Info:       &openapi3.Info{Title: s.text(info.Get("title")), Version: s.text(info.Get("version")), Description: info.Get("description").Text()},
+		OpenAPI: version,
+		Info: &openapi3.Info{
+			Title: s.text(info.Get("title")), Version: s.text(info.Get("version")), Description: info.Get("description").Text(),
+		},
 		Servers:    s.servers(s.root),
 		Security:   s.security(s.root.Get("security")),
 		Components: &openapi3.Components{SecuritySchemes: s.securitySchemes()},

@@ -68,7 +68,8 @@ func (s *Spec) consumes(op *Operation, e *Entry) []string {
 		return listed
 	}
 	for _, p := range op.Parameters {
-		if p.Value.In == openapi3.ParameterInHeader && strings.EqualFold(p.Value.Name, "Content-Type") && p.Value.Schema != nil {
+		isContentType := p.Value.In == openapi3.ParameterInHeader && strings.EqualFold(p.Value.Name, "Content-Type")
+		if isContentType && p.Value.Schema != nil {
 			if name, ok := p.Value.Schema.Value.Default.(string); ok {
 				return s.mediaNames(e.node, []string{name})
 			}
@@ -134,7 +135,8 @@ func (s *Spec) formBody(parameters []*tree.Node, consumes []string) *openapi3.Re
 	}
 	body := &openapi3.RequestBody{Required: len(form.Required) > 0}
 	for _, name := range consumes {
-		if lower := strings.ToLower(name); strings.HasPrefix(lower, multipartType) || !hasFile && strings.HasPrefix(lower, formType) {
+		lower := strings.ToLower(name)
+		if strings.HasPrefix(lower, multipartType) || !hasFile && strings.HasPrefix(lower, formType) {
 			addMediaType(body, name, media)
 		}
 	}

@@ -34,11 +34,13 @@ func (s *Spec) fitTemplate(op *Operation, e *Entry) {
 	if strings.Contains(path, "{") {
 		for _, at := range variable.FindAllStringIndex(path, -1) {
 			name := s.pathParameter(op, e, path[at[0]+1:at[1]-1])
-			t.Parts, t.Text = append(t.Parts, path[end:at[0]], name), t.Text+path[end:at[0]]+"{"+name+"}"
+			t.Parts = append(t.Parts, path[end:at[0]], name)
+			t.Text += path[end:at[0]] + "{" + name + "}"
 			used[name], end = true, at[1]
 		}
 	}
-	t.Parts, t.Text = append(t.Parts, path[end:]), t.Text+path[end:]
+	t.Parts = append(t.Parts, path[end:])
+	t.Text += path[end:]
 	for pair := range strings.SplitSeq(query, "&") {
 		if pair != "" {
 			fitPair(op, pair)
@@ -68,7 +70,8 @@ func (s *Spec) pathParameter(op *Operation, e *Entry, written string) string {
 			name = written
 		}
 		i = len(op.Parameters)
-		op.Parameters = append(op.Parameters, &openapi3.ParameterRef{Value: openapi3.NewPathParameter(name).WithSchema(openapi3.NewStringSchema())})
+		op.Parameters = append(op.Parameters,
+			&openapi3.ParameterRef{Value: openapi3.NewPathParameter(name).WithSchema(openapi3.NewStringSchema())})
 	}
 	name = op.Parameters[i].Value.Name
 	if Spans(written) {
@@ -90,8 +93,9 @@ func fitPair(op *Operation, pair string) {
 	key = unescaped(key)
 	name, templated := strings.Trim(text, "{}"), strings.Contains(pair, "{")
 	i := slices.IndexFunc(op.Parameters, func(p *openapi3.ParameterRef) bool {
+		unusedInPath := p.Value.In == openapi3.ParameterInPath && !slices.Contains(op.Template.Parts, p.Value.Name)
 		return p.Value.In == openapi3.ParameterInQuery && p.Value.Name == key ||
-			templated && p.Value.In == openapi3.ParameterInPath && p.Value.Name == name && !slices.Contains(op.Template.Parts, name)
+			templated && unusedInPath && p.Value.Name == name
 	})
 	switch {
 	case templated && i < 0:

@@ -18,7 +18,7 @@ func (s *Spec) fillBounds(out *openapi3.Schema, n *tree.Node) {
 }
 
 // bound reads one end of a range, where the exclusive keyword is a flag before 3.1 and a number after.
-func (s *Spec) bound(out *openapi3.Schema, n *tree.Node, inclusiveKey, exclusiveKey string) (inclusive, exclusive *float64) {
+func (s *Spec) bound(out *openapi3.Schema, n *tree.Node, plainKey, exclusiveKey string) (plain, exclusive *float64) {
 	read := func(keyword string, at *tree.Node) *float64 {
 		f := s.number(at)
 		if digits := at.Value().Text; f != nil && len(digits) > safeDigits {
@@ -30,14 +30,14 @@ func (s *Spec) bound(out *openapi3.Schema, n *tree.Node, inclusiveKey, exclusive
 		}
 		return f
 	}
-	plainAt, exclusiveAt := n.Get(inclusiveKey), n.Get(exclusiveKey)
+	plainAt, exclusiveAt := n.Get(plainKey), n.Get(exclusiveKey)
 	if exclusiveAt.Kind() == jsontree.Bool {
 		if s.flag(exclusiveAt) {
 			return nil, read(exclusiveKey, plainAt)
 		}
 		exclusiveAt = nil
 	}
-	return read(inclusiveKey, plainAt), read(exclusiveKey, exclusiveAt)
+	return read(plainKey, plainAt), read(exclusiveKey, exclusiveAt)
 }
 
 // fillValues reads the keywords that hold values of the schema's own type.
@@ -67,7 +67,8 @@ func (s *Spec) fillValues(out *openapi3.Schema, n *tree.Node) {
 	notes := s.annotate(out)
 	for _, choice := range choices {
 		if v := typed(out, s.follow(choice.Node)); v.Exists() {
-			out.Enum, notes.Enum = append(out.Enum, plain(v)), append(notes.Enum, v)
+			out.Enum = append(out.Enum, plain(v))
+			notes.Enum = append(notes.Enum, v)
 		} else {
 			s.warn(choice.Node, "the value is not of the schema's type, and is ignored")
 		}
@@ -184,7 +185,8 @@ func (s *Spec) descendants(parent *tree.Node) []*tree.Node {
 	for i := 0; i < len(family); i++ {
 		for _, child := range s.children[family[i]] {
 			if !seen[child] {
-				seen[child], family = true, append(family, child)
+				seen[child] = true
+				family = append(family, child)
 			}
 		}
 	}

@@ -45,7 +45,9 @@ func (f *File) scanJSON(data []byte) error {
 		return err
 	}
 	if rest := bytes.TrimSpace(data[s.dec.InputOffset():]); len(rest) > 0 {
-		return &jsontext.SyntacticError{ByteOffset: s.dec.InputOffset(), Err: errors.New("more follows the end of the document")}
+		return &jsontext.SyntacticError{
+			ByteOffset: s.dec.InputOffset(), Err: errors.New("more follows the end of the document"),
+		}
 	}
 	return nil
 }

@@ -66,7 +66,8 @@ func Parse(name string, data []byte) (*File, error) {
 	case len(data) > MaxBytes:
 		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)
 	case text[0] == '<' && !bytes.HasPrefix(text, []byte("<<")):
-		return nil, errors.New("the file is a web page or XML, not JSON or YAML; save the raw document instead of the page that shows it")
+		return nil, errors.New(
+			"the file is a web page or XML, not JSON or YAML; save the raw document instead of the page that shows it")
 	case bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0:
 		return nil, errors.New("the file is binary, not JSON or YAML; unpack it if it is an archive")
 	}
@@ -89,7 +90,8 @@ var (
 
 // newNode allocates nodes in runs, which is faster than one by one.
 func (f *File) newNode(parent *Node, key string) *Node {
-	if f.values++; len(f.spare) == 0 {
+	f.values++
+	if len(f.spare) == 0 {
 		f.spare = make([]Node, min(f.values+8, 256))
 	}
 	n := &f.spare[0]
@@ -188,7 +190,8 @@ func (n *Node) Value() jsontree.Value {
 }
 
 func (n *Node) value(budget *int, depth int) jsontree.Value {
-	if *budget--; depth > maxDepth {
+	*budget--
+	if depth > maxDepth {
 		*budget = -1
 	}
 	v := jsontree.Value{Kind: n.Kind(), Text: n.Text()}

@@ -83,8 +83,10 @@ func (m *limitChecker) size(n *yaml.Node, depth int) (int, error) {
 		return 0, errTooDeep
 	}
 	if n.Kind == yaml.AliasNode {
-		if m.added += m.sizes[n.Alias]; m.added > maxAliasValues {
-			return 0, fmt.Errorf("the file's YAML aliases expand to more than the limit of %d values (line %d)", maxAliasValues, n.Line)
+		m.added += m.sizes[n.Alias]
+		if m.added > maxAliasValues {
+			return 0, fmt.Errorf("the file's YAML aliases expand to more than the limit of %d values (line %d)", maxAliasValues,
+				n.Line)
 		}
 		return m.sizes[n.Alias], nil
 	}
@@ -117,7 +119,8 @@ func (f *File) wrap(y *yaml.Node, parent *Node, key string) *Node {
 	case yaml.SequenceNode:
 		n.kind, n.rawYAML = jsontree.List, y
 	default:
-		if n.kind = scalarKind(y); n.kind != jsontree.Null {
+		n.kind = scalarKind(y)
+		if n.kind != jsontree.Null {
 			n.text = y.Value
 		}
 	}
@@ -169,7 +172,8 @@ func (n *Node) merge(from *Node) {
 
 var (
 	yamlDecimal = regexp.MustCompile(`^([-+]?)0*([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
-	yamlNumber  = regexp.MustCompile(`^([-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|0o[0-7]{1,64}|0x[0-9a-fA-F]{1,64})$`)
+	yamlNumber  = regexp.MustCompile(
+		`^([-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|0o[0-7]{1,64}|0x[0-9a-fA-F]{1,64})$`)
 )
 
 // scalarKind follows the core schema of YAML 1.2, where a date, "on" and "1_000" are strings.

@@ -123,7 +123,9 @@ func (m *Media) parts(field jsontree.Member) ([]part, error) {
 
 // listsObjects reports whether a field is a list of objects in a multipart body, where each is a part even as JSON.
 func (m *Media) listsObjects(field jsontree.Member) bool {
-	return m.Format == Multipart && slices.ContainsFunc(field.Members, func(item jsontree.Member) bool { return item.Kind == jsontree.Object })
+	return m.Format == Multipart && slices.ContainsFunc(field.Members, func(item jsontree.Member) bool {
+		return item.Kind == jsontree.Object
+	})
 }
 
 func (m *Media) fieldShape(name string) *schema.Shape {

@@ -66,7 +66,8 @@ func NewMedia(declared string, media *openapi3.MediaType, shapes *schema.Builder
 	structured := kinds&(schema.Object|schema.Array) != 0
 	switch {
 	case m.Shape.Binary && strings.HasPrefix(name, "multipart/"):
-		m.Format, m.Shape = Multipart, &schema.Shape{Types: schema.Object, Properties: []schema.Property{{Name: "file", Shape: m.Shape}}}
+		m.Format = Multipart
+		m.Shape = &schema.Shape{Types: schema.Object, Properties: []schema.Property{{Name: "file", Shape: m.Shape}}}
 	case m.Shape.Binary:
 		m.Format = Bytes
 	case IsJSON(name), structured && strings.HasSuffix(name, "yaml"): // JSON is YAML
@@ -76,11 +77,13 @@ func NewMedia(declared string, media *openapi3.MediaType, shapes *schema.Builder
 	case strings.HasPrefix(name, "multipart/") && kinds != schema.String:
 		m.Format = Multipart
 	case isLines(name) && structured:
-		if m.Format = Lines; kinds&schema.Array == 0 {
+		m.Format = Lines
+		if kinds&schema.Array == 0 {
 			m.Shape = &schema.Shape{Types: schema.Array, Items: m.Shape}
 		}
 	case m.Shape.Encoded || schema.IsText(m.Type) || kinds == schema.String && !isBinaryType(name):
-		if m.Format = Text; structured || kinds == 0 {
+		m.Format = Text
+		if structured || kinds == 0 {
 			m.Shape = &schema.Shape{Types: schema.String, Description: textHint(name, m.Shape)}
 		}
 	default:

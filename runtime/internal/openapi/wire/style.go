@@ -33,7 +33,8 @@ func NewStyle(in, name string, explode *bool, allowReserved bool) Style {
 			name = openapi3.SerializationForm
 		}
 	}
-	s := Style{Name: name, Explode: name == openapi3.SerializationForm || name == styleCookie, AllowReserved: allowReserved}
+	s := Style{Name: name, AllowReserved: allowReserved}
+	s.Explode = name == openapi3.SerializationForm || name == styleCookie
 	if explode != nil {
 		s.Explode = *explode
 	}
@@ -64,7 +65,7 @@ func (s Style) String() string {
 // IsDefault reports whether the style is what a location has when the spec says nothing.
 func (s Style) IsDefault(in string) bool {
 	usual := NewStyle(in, "", nil, false)
-	return s.Name == usual.Name && s.Explode == usual.Explode && !s.AllowReserved && !s.Spans && s.MediaType == "" && s.Inner == nil
+	return s.String() == usual.String()
 }
 
 // Pair is a name and a value in a query, a form or a cookie.
@@ -112,7 +113,8 @@ func JoinCookies(pairs []Pair) string {
 var escapeCookieName = escaper("!#$&'*+^`|", false)
 
 func (s Style) pairs(name string, v jsontree.Value, escape Escaper) []Pair {
-	switch v = s.asText(v); {
+	v = s.asText(v)
+	switch {
 	case v.IsScalar():
 		return []Pair{{name, escape(v.Text)}}
 	case s.Name == openapi3.SerializationDeepObject:
@@ -127,7 +129,8 @@ func (s Style) pairs(name string, v jsontree.Value, escape Escaper) []Pair {
 	for _, m := range v.Members {
 		key, items := name, []jsontree.Member{m}
 		if v.Kind == jsontree.Object {
-			if key = m.Key; m.Kind == jsontree.List {
+			key = m.Key
+			if m.Kind == jsontree.List {
 				items = m.Members
 			}
 		}
