@@ -1,16 +1,11 @@
 package dsl
 
-import (
-	"maps"
-	"slices"
+import "reflect"
 
-	"github.com/hashicorp/hcl/v2"
-)
-
-// Auth is an auth block. Which fields apply depends on Kind.
+// Auth is an auth block. Which fields apply depends on Kind, and compiling checks that.
 type Auth struct {
 	Source
-	Kind      string `label:"kind,repeats" choices:"bearer,basic,api_key,oauth2,callback"`
+	Kind      string `label:"kind,repeats"`
 	Hosts     []Host `hcl:"hosts"`
 	Scheme    string `hcl:"scheme"`
 	AllowHTTP bool   `hcl:"allow_http"`
@@ -30,29 +25,13 @@ type Auth struct {
 	Scopes       []string `hcl:"scopes"`
 }
 
-var authAttributes = map[string]struct{ required, optional []string }{
-	"bearer":   {required: []string{"token"}},
-	"basic":    {required: []string{"username", "password"}},
-	"api_key":  {required: []string{"key"}, optional: []string{"in", "name"}},
-	"oauth2":   {required: []string{"token_url", "client_id", "client_secret"}, optional: []string{"scopes"}},
-	"callback": {},
-}
-
-func (a *Auth) check() (diags hcl.Diagnostics) {
-	own, known := authAttributes[a.Kind]
-	if !known {
-		return nil
-	}
-	for _, name := range own.required {
-		if !a.Has(name) {
-			diags = append(diags, Errorf(a.Range, "Missing attribute", "auth %q needs %s.", a.Kind, name))
+// Given lists the attributes that have a value, whether a file or a program gave it.
+func (a *Auth) Given() (given []string) {
+	fields := reflect.ValueOf(a).Elem()
+	for _, f := range layoutOf(fields.Type()).attributes {
+		if !fields.FieldByIndex(f.index).IsZero() {
+			given = append(given, f.name)
 		}
 	}
-	accepted := slices.Concat(own.required, own.optional, []string{"hosts", "scheme", "allow_http"})
-	for _, name := range slices.Sorted(maps.Keys(a.attributes)) {
-		if !slices.Contains(accepted, name) {
-			diags = append(diags, Errorf(a.At(name), "Unknown attribute", "auth %q has no %s.%s", a.Kind, name, Suggest(name, accepted)))
-		}
-	}
-	return diags
+	return given
 }

@@ -4,6 +4,7 @@ package dsl
 
 import (
 	"net/netip"
+	"reflect"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -15,6 +16,8 @@ type Policy struct {
 	Imports  []*OpenAPI   `block:"openapi"`
 	Natives  []*Native    `block:"native"`
 	Profiles []*Profile   `block:"profile"`
+	// Others holds tool blocks that no file can declare. Each needs a kind of its own in the runtime.
+	Others []ToolBlock
 
 	// Dir is the folder that holds the policy's files.
 	Dir string
@@ -23,6 +26,26 @@ type Policy struct {
 	// Faulty is set if loading found errors. The blocks that could be read are still there, so that
 	// compiling can report their faults too, but it gives no catalog.
 	Faulty bool
+}
+
+// ToolBlock is a block that makes tools. Embedding Block makes a struct one.
+type ToolBlock interface {
+	// Shared returns what every kind of tool block has.
+	Shared() *Block
+}
+
+// ToolBlocks lists the policy's tool blocks, kind by kind. It finds them by their type, so that none
+// can be read from a file and then be passed over.
+func (p *Policy) ToolBlocks() (all []ToolBlock) {
+	fields := reflect.ValueOf(p).Elem()
+	for _, f := range layoutOf(fields.Type()).blocks {
+		for _, item := range fields.FieldByIndex(f.index).Seq2() {
+			if block, ok := reflect.TypeAssert[ToolBlock](item); ok {
+				all = append(all, block)
+			}
+		}
+	}
+	return append(all, p.Others...)
 }
 
 // Block holds what every kind of tool block has.
@@ -43,6 +66,9 @@ type Block struct {
 	Auth            []*Auth          `block:"auth"`
 	Limits
 }
+
+// Shared returns the block itself.
+func (b *Block) Shared() *Block { return b }
 
 // Limits bound one call. They convert to a tool.Limits.
 type Limits struct {

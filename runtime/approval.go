@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -11,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -19,16 +21,26 @@ type Approval struct {
 	Tool    string
 	Profile string
 	Request tool.Request
+	// Caller is who makes the call.
+	Caller Caller
+	// Reasons say why a person is asked. A tool that always asks gives none.
+	Reasons []string
 }
 
-// Digest identifies the exact request, and who makes it with which tool.
+// Digest identifies the exact request, who makes it with which tool, and why it is asked about.
 func (a Approval) Digest() [sha256.Size]byte {
 	r := a.Request
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %s", a.Tool, a.Profile, r.Method, r.URL, r.Header, r.Body))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %q %s",
+		a.Tool, a.Profile, a.Caller.Key(), a.Reasons, r.Method, r.URL, r.Header, r.Body))
 }
 
-// String shows the whole request, safe for a terminal.
-func (a Approval) String() string { return FormatRequest(a.Request) }
+// String shows the reasons and then the whole request, safe for a terminal.
+func (a Approval) String() string {
+	if len(a.Reasons) == 0 {
+		return FormatRequest(a.Request)
+	}
+	return dsl.Printable(strings.Join(a.Reasons, "\n")) + "\n\n" + FormatRequest(a.Request)
+}
 
 // FormatRequest lays a request out as HTTP does, safe for a terminal. A body of bytes is in base64.
 func FormatRequest(request tool.Request) string {
@@ -38,7 +50,8 @@ func FormatRequest(request tool.Request) string {
 		fmt.Fprintf(&out, "%s: %s\n", name, strings.Join(request.Header[name], ", "))
 	}
 	if !utf8.Valid(request.Body) {
-		fmt.Fprintf(&out, "\n(%d bytes, in base64) %s\n", len(request.Body), base64.StdEncoding.EncodeToString(request.Body))
+		encoded := base64.StdEncoding.EncodeToString(request.Body)
+		fmt.Fprintf(&out, "\n(%d bytes, in base64) %s\n", len(request.Body), encoded)
 	} else if len(request.Body) > 0 {
 		fmt.Fprintf(&out, "\n%s\n", strings.ReplaceAll(string(request.Body), "\r\n", "\n"))
 	}
@@ -53,15 +66,46 @@ func (c *Catalog) WithApprover(approve Approver) *Catalog {
 	return &view
 }
 
-func (c *Catalog) approval(ctx context.Context, t *tool.Tool, request tool.Request) *tool.Error {
-	if !t.Approval || c.profile != nil && c.profile.Approval == "client" {
+// askPerson puts the questions of all the rules to a person at once, but for those that the caller's
+// profile leaves to its client.
+func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *tool.Error {
+	clientAsks := c.Profile != nil && c.Profile.Approval == "client"
+	var reasons []string
+	needed := false
+	for _, verdict := range verdicts {
+		switch question := verdict.Ask; {
+		case question == nil:
+		case question.ClientMayAsk && clientAsks:
+			c.approvedBy = "client"
+		default:
+			needed, c.decidedAt = true, cmp.Or(c.decidedAt, verdict.At)
+			if question.Why != "" {
+				reasons = append(reasons, question.Why)
+			}
+		}
+	}
+	if !needed {
 		return nil
 	}
-	if c.approve == nil {
+	c.approvedBy = ""
+	if refusal := c.ask(ctx, reasons); refusal != nil {
+		refusal.Detail = strings.Join(append(reasons, refusal.Detail), "; ")
+		return refusal
+	}
+	c.approvedBy = "person"
+	return nil
+}
+
+func (c *call) ask(ctx context.Context, reasons []string) *tool.Error {
+	if c.catalog.approve == nil {
 		return tool.Errorf(tool.ApprovalRequired, "a person must approve this request, and none can be asked from here")
 	}
-	request.Header, request.Body = request.Header.Clone(), slices.Clone(request.Body)
-	switch approved, err := c.approve(ctx, Approval{Tool: t.Name, Profile: c.ProfileName(), Request: request}); {
+	approval := Approval{
+		Tool: c.Tool.Name, Profile: c.Caller.Profile, Caller: c.Caller, Request: c.Request, Reasons: reasons,
+	}
+	// The approver gets copies, so that it cannot change what is sent.
+	approval.Request.Header, approval.Request.Body = c.Request.Header.Clone(), slices.Clone(c.Request.Body)
+	switch approved, err := c.catalog.approve(ctx, approval); {
 	case err != nil:
 		return tool.Errorf(tool.ApprovalRequired, "a person must approve this request: %v", err)
 	case !approved:

@@ -45,7 +45,8 @@ func (a *AuditLog) Write(text []byte) (int, error) {
 func (a *AuditLog) write(appendLine func([]byte) []byte) (int, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.line = a.line[:0]; a.torn {
+	a.line = a.line[:0]
+	if a.torn {
 		a.line = append(a.line, '\n')
 	}
 	a.line = appendLine(a.line)
@@ -73,9 +74,12 @@ func (c *Catalog) record(name string, result *tool.Result, start time.Time) {
 		return
 	}
 	digest := c.digest()
-	_, err := a.write(func(line []byte) []byte { return appendAuditLine(line, name, c.ProfileName(), digest, result, start) })
+	_, err := a.write(func(line []byte) []byte {
+		return appendAuditLine(line, name, c.ProfileName(), digest, result, start)
+	})
 	if err != nil && result.Error == nil {
-		result.Error = tool.Errorf(tool.AuditFailed, "the call succeeded, so do not repeat it, but the audit log could not be written")
+		result.Error = tool.Errorf(tool.AuditFailed,
+			"the call succeeded, so do not repeat it, but the audit log could not be written")
 	}
 }
 
@@ -88,13 +92,15 @@ func appendAuditLine(line []byte, name, profile, digest string, result *tool.Res
 	line = tool.AppendString(append(line, `,"url":`...), loggedURL(result.URL))
 	line = tool.AppendString(append(line, `,"final_url":`...), loggedURL(result.FinalURL))
 	line = strconv.AppendInt(append(line, `,"status":`...), int64(result.Status), 10)
-	if line = append(line, `,"error":`...); result.Error == nil {
+	line = append(line, `,"error":`...)
+	if result.Error == nil {
 		line = append(line, "null"...)
 	} else {
 		line = tool.AppendString(line, result.Error.Code)
 	}
 	line = strconv.AppendInt(append(line, `,"bytes":`...), int64(result.BytesRead), 10)
-	line = strconv.AppendFloat(append(line, `,"duration_ms":`...), float64(time.Since(start).Microseconds())/1000, 'f', -1, 64)
+	milliseconds := float64(time.Since(start).Microseconds()) / 1000
+	line = strconv.AppendFloat(append(line, `,"duration_ms":`...), milliseconds, 'f', -1, 64)
 	return append(line, "}\n"...)
 }
 

@@ -1,13 +1,11 @@
 package runtime
 
 import (
+	"cmp"
 	"crypto/x509"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"golang.org/x/net/http/httpguts"
@@ -15,6 +13,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -28,21 +27,29 @@ type Block struct {
 	Tools []*tool.Tool
 	// Allow indexes AllowedHosts.
 	Allow allow.List
-	// AuthOrigins holds, for each of Auth, the only origins that it is sent to.
-	AuthOrigins [][]allow.URL
+	// Credentials holds one for each of Auth.
+	Credentials []Credential
 	// HeaderOrigins holds the only origins that Headers are sent to.
 	HeaderOrigins []allow.URL
-	// CAPEM and ClientCertPEM are the contents of CAFile and ClientCert.
-	CAPEM, ClientCertPEM []byte
 
-	// bind ties the block's tools to the gate of one catalog.
-	bind func(*egress.Gate, Options) tool.Preparer
+	kind   extension.Kind
+	traits extension.Traits
+	rules  []extension.Rule
+	// caPEM and clientCertPEM are the contents of CAFile and ClientCert.
+	caPEM, clientCertPEM []byte
 }
 
+// Unprobed says why no probe can be derived for the block's tools. It is empty if they can.
+func (b *Block) Unprobed() string { return b.traits.Unprobed }
+
+// StandIn returns what reads a stand-in for the block's server, or nil if its kind has none.
+func (b *Block) StandIn() func() (tool.StandIn, error) { return b.traits.StandIn }
+
 // checkGate checks and completes the settings that the block's gate is made from.
-func (c *compiler) checkGate(block *Block, serverURL string) {
+func (c *compiler) checkGate(block *Block) {
 	if block.Timeout <= 0 || block.MaxBytes <= 0 || block.MaxChars <= 0 {
-		c.fail(block.Range, "Invalid limits", "The timeout, max_bytes and max_chars of %q must be more than zero.", block.Name)
+		c.fail(block.Range, "Invalid limits",
+			"The timeout, max_bytes and max_chars of %q must be more than zero.", block.Name)
 	}
 	if _, err := egress.ParseProxy(block.Proxy); err != nil && block.Proxy != "" && block.Proxy != "env" {
 		c.fail(block.At("proxy"), "Invalid value", "Invalid proxy: %v.", err)
@@ -51,12 +58,13 @@ func (c *compiler) checkGate(block *Block, serverURL string) {
 		c.fail(block.At("user_agent"), "Invalid value", "A user_agent cannot hold control characters.")
 	}
 	c.checkHeaders(block)
-	block.CAPEM = c.certificates(block.CAFile, block.At("ca_file"))
-	block.ClientCertPEM = c.certificates(block.ClientCert, block.At("client_cert"))
+	block.caPEM = c.certificates(block.CAFile, block.At("ca_file"))
+	block.clientCertPEM = c.certificates(block.ClientCert, block.At("client_cert"))
 	if (block.ClientCert == "") != block.ClientKey.IsZero() {
 		c.fail(block.Range, "Missing attribute", "client_cert and client_key go together: set both.")
 	}
-	if home, ok := c.checkHosts(block, serverURL); ok {
+	c.compileCredentials(block)
+	if home, ok := c.checkHosts(block); ok {
 		c.bindCredentials(block, home)
 	}
 }
@@ -66,7 +74,8 @@ func (c *compiler) checkHeaders(block *Block) {
 	for _, name := range slices.Sorted(maps.Keys(block.Headers)) {
 		switch at, canonical := block.At("headers"), http.CanonicalHeaderKey(name); {
 		case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(block.Headers[name].Text):
-			c.fail(at, "Invalid header", "The name or the value of %q holds a character that a header cannot.", name)
+			c.fail(at, "Invalid header",
+				"The name or the value of %q holds a character that a header cannot.", name)
 		case egress.OwnsHeader(name):
 			c.fail(at, "Invalid header", "%s is set by skrun itself. Remove it.", name)
 		case seen[canonical]:
@@ -91,12 +100,13 @@ func (c *compiler) certificates(path dsl.Path, at hcl.Range) []byte {
 }
 
 // checkHosts settles the allowlist. It returns the entry that credentials go to by default, if there is one.
-func (c *compiler) checkHosts(block *Block, serverURL string) (home *dsl.Host, ok bool) {
-	if serverURL != "" {
+func (c *compiler) checkHosts(block *Block) (home *dsl.Host, ok bool) {
+	if serverURL := block.traits.ServerURL; serverURL != "" {
 		return c.checkServer(block, serverURL)
 	}
-	if len(block.AllowedHosts) == 0 && block.Kind != tool.Native {
-		c.fail(block.At("allowed_hosts"), "No allowed hosts", "%s", hostsAdvice(block))
+	if len(block.AllowedHosts) == 0 && !block.traits.NeedsNoHost {
+		advice := cmp.Or(block.traits.HostsAdvice, "Set allowed_hosts.")
+		c.fail(block.At("allowed_hosts"), "No allowed hosts", "%s", advice)
 		return nil, false
 	}
 	block.Allow = dsl.Allowlist(block.AllowedHosts)
@@ -127,28 +137,11 @@ func (c *compiler) checkServer(block *Block, serverURL string) (home *dsl.Host, 
 	if block.AllowedHosts == nil {
 		block.AllowedHosts = []dsl.Host{*home}
 	}
-	if block.Allow = dsl.Allowlist(block.AllowedHosts); !block.Allow.AllowsOrigin(server) {
-		c.fail(at, "Server not allowed", "Where allowed_hosts is set it is the whole allowlist, and it lacks this server. Add %q to it.", entry)
+	block.Allow = dsl.Allowlist(block.AllowedHosts)
+	if !block.Allow.AllowsOrigin(server) {
+		c.fail(at, "Server not allowed",
+			"Where allowed_hosts is set it is the whole allowlist, and it lacks this server. Add %q to it.", entry)
 		return nil, false
 	}
 	return home, true
-}
-
-// hostsAdvice gives the line to paste, with the spec's own servers if it has any.
-func hostsAdvice(block *Block) string {
-	if block.Kind == tool.WebReader {
-		return "A reader reaches only the hosts that it lists. Add:\n\n  allowed_hosts = [\"www.example.com\"]"
-	}
-	var hosts []string
-	for _, t := range block.Tools {
-		for _, server := range t.Operation.Servers {
-			if u, err := allow.Parse(server); err == nil && !slices.Contains(hosts, strconv.Quote(u.Authority())) {
-				hosts = append(hosts, strconv.Quote(u.Authority()))
-			}
-		}
-	}
-	if hosts == nil {
-		return "A spec alone grants nothing. Say where the API is:\n\n  server_url = \"https://api.example.com\""
-	}
-	return fmt.Sprintf("A spec alone grants nothing. Set server_url, or allow the servers that it names:\n\n  allowed_hosts = [%s]", strings.Join(hosts, ", "))
 }

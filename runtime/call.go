@@ -7,17 +7,29 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Call runs a tool. It checks the arguments and the URL, gets an approval, counts the call against
-// its rate limits, sends the request within the tool's timeout, redacts the result and writes the
-// audit line, in that order. Whatever goes wrong, a panic included, is in the result's Error.
+// Call runs a tool, as this view's caller. It checks the arguments and the URL, applies the policy's
+// rules, asks a person if one is needed, counts the call against its limits, and sends the request within
+// the tool's timeout. It then filters, cuts and redacts the reply, and writes the audit line. Whatever
+// goes wrong, a panic included, is in the result's Error.
 func (c *Catalog) Call(ctx context.Context, name string, arguments json.RawMessage) tool.Result {
 	start := time.Now()
 	name, arguments = c.Target(name, arguments)
-	result := c.call(ctx, name, arguments)
+	var result tool.Result
+	if call := c.newCall(name, arguments); call != nil {
+		result = call.finish(call.run(ctx))
+	} else {
+		result = c.discover(name, arguments)
+	}
 	c.record(name, &result, start)
 	return result
 }
@@ -32,81 +44,120 @@ func (c *Catalog) Refuse(name string, why *tool.Error) tool.Result {
 	return result
 }
 
-func (c *Catalog) call(ctx context.Context, name string, arguments json.RawMessage) (result tool.Result) {
-	t := c.offered.byName[name]
-	if t == nil {
-		return c.discover(name, arguments)
-	}
-	block := c.open[t.Block]
-	var call tool.Call
-	defer func() {
-		if cause := recover(); cause != nil {
-			result = tool.Result{Error: block.panicked(t, cause)}
-		}
-		block.finish(t, call.Request, &result)
-	}()
-	if call, result.Error = block.prepare(t, arguments); result.Error != nil {
-		return result
-	}
-	if result.Error = c.admit(ctx, block, t, call.Request); result.Error != nil {
-		return result
-	}
-	ctx, cancel := context.WithTimeout(ctx, t.Limits.Timeout)
-	defer cancel()
-	return call.Run(ctx)
-}
-
-// admit decides whether a well-formed request may go now.
-func (c *Catalog) admit(ctx context.Context, block openBlock, t *tool.Tool, request tool.Request) *tool.Error {
-	if err := c.audit.refusal(); err != nil {
-		return err
-	}
-	if err := c.approval(ctx, t, request); err != nil {
-		return err
-	}
-	return c.throttle(ctx, block, t)
-}
-
 // DryRun returns the request that Call would send, with each secret's reference in its place. It
 // sends nothing, reads no secret and asks for no approval. A refusal is in the result, as Call gives it.
 func (c *Catalog) DryRun(name string, arguments json.RawMessage) (tool.Request, tool.Result) {
 	name, arguments = c.Target(name, arguments)
-	t := c.offered.byName[name]
-	if t == nil {
+	call := c.newCall(name, arguments)
+	if call == nil {
 		return tool.Request{}, c.discover(name, arguments)
 	}
-	block := c.open[t.Block]
-	call, err := block.prepare(t, arguments)
-	result := tool.Result{Error: err}
-	if block.finish(t, call.Request, &result); err != nil {
+	_, refusal := call.prepare()
+	result := call.finish(tool.Result{Error: refusal})
+	if refusal != nil {
 		return tool.Request{}, result
 	}
-	return block.gate.Preview(call.Request, t.Auth), result
+	return call.session.Preview(call.Request), result
 }
 
-const maxEchoedChars = 2000 // of a name or URL that the model made up
-
-func (c *Catalog) unknownTool(name string) *tool.Error {
-	name, _ = tool.CutChars(name, maxEchoedChars)
-	return tool.Errorf(tool.UnknownTool, "There is no tool named %q.%s", name, dsl.Suggest(name, c.offered.names()))
+// call is one run of the pipeline. Each step is one of its methods.
+type call struct {
+	extension.Invocation
+	catalog  *Catalog
+	compiled *compiledTool
+	gate     *egress.Gate
+	session  *egress.Session
+	// decidedAt is the line of the policy that refused the call or asked a person, if one did.
+	decidedAt hcl.Range
+	// approvedBy is "person", "client" or empty.
+	approvedBy string
 }
 
-// finish fills in what the pipeline knows, and redacts what a tool has decoded since the gate read it.
-func (b openBlock) finish(t *tool.Tool, request tool.Request, result *tool.Result) {
-	if result.Kind = t.Kind; result.URL == "" {
-		result.URL = request.URL
+// newCall returns nil if the view cannot run a tool of that name.
+func (c *Catalog) newCall(name string, arguments json.RawMessage) *call {
+	t := c.offered.byName[name]
+	if t == nil {
+		return nil
 	}
-	if result.Error != nil {
-		result.URL, _ = tool.CutChars(result.URL, maxEchoedChars)
-		result.Error = &tool.Error{Code: result.Error.Code, Detail: b.gate.Redact(result.Error.Detail)}
+	compiled, gate := c.tools[name], c.gates[t.Block]
+	return &call{
+		Invocation: extension.Invocation{
+			Caller: c.caller, Profile: c.profile, Tool: compiled.Tool, ArgumentsText: arguments, State: &c.state,
+		},
+		catalog: c, compiled: compiled, gate: gate,
+		session: gate.Open(egress.Use{Caller: c.caller, Limits: t.Limits, Auth: t.Auth, Operation: t.Operation}),
 	}
-	for _, text := range []*string{&result.URL, &result.Title, &result.Text, &result.Note} {
-		*text = b.gate.Redact(*text)
+}
+
+// run takes a call from its arguments to its reply.
+func (c *call) run(ctx context.Context) (result tool.Result) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			result = tool.Result{Error: c.panicked(cause)}
+		}
+	}()
+	send, refusal := c.prepare()
+	if refusal == nil {
+		refusal = c.admit(ctx)
 	}
+	if refusal != nil {
+		return tool.Result{Error: refusal}
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Tool.Limits.Timeout)
+	defer cancel()
+	reply := send(ctx, c.session)
+	reply.Parse(c.session)
+	for rule := range c.rules {
+		rule.After(ctx, &c.Invocation, &reply)
+	}
+	return reply.Show(ctx, c.Tool.Tool, c.Tool.Filter, c.session)
+}
+
+// prepare checks the arguments, has the tool's kind build the request, and checks its URL. It does no I/O.
+func (c *call) prepare() (extension.Run, *tool.Error) {
+	if refusal := c.checkArguments(); refusal != nil {
+		return nil, refusal
+	}
+	send, refusal := c.compiled.block.kind.Prepare(&c.Invocation)
+	if refusal != nil || c.Request.Method == tool.FunctionCall {
+		return send, refusal
+	}
+	if c.URL, refusal = c.gate.Check(c.Request.URL); refusal != nil {
+		return nil, refusal
+	}
+	c.Request.URL = c.URL.String()
+	return send, nil
+}
+
+func (c *call) checkArguments() (refusal *tool.Error) {
+	if c.Arguments, refusal = check.DecodeArguments(c.ArgumentsText); refusal != nil {
+		return refusal
+	}
+	faults := c.Tool.Check(c.Arguments, c.ArgumentsText)
+	if name := c.Tool.URLArgument; name != "" { // so that even a refusal says which URL it is about
+		c.Request.URL, _ = c.Arguments[name].(string)
+	}
+	return check.Invalid(faults...)
+}
+
+// finish fills in what the pipeline knows of a result, and redacts it.
+func (c *call) finish(result tool.Result) tool.Result {
+	result.Kind = c.Tool.Kind
+	if result.URL == "" {
+		result.URL = c.Request.URL
+	}
+	shape.RedactFields(&result, c.session)
+	return result
 }
 
 // panicked tells the operator the cause, and the model only that there was one.
-func (b openBlock) panicked(t *tool.Tool, cause any) *tool.Error {
-	slog.Error("a tool panicked", "tool", t.Name, "cause", b.gate.Redact(slog.AnyValue(cause).String()), "stack", string(debug.Stack()))
+func (c *call) panicked(cause any) *tool.Error {
+	told := c.session.Redact(slog.AnyValue(cause).String())
+	slog.Error("a tool panicked", "tool", c.Tool.Name, "cause", told, "stack", string(debug.Stack()))
 	return tool.Errorf(tool.Internal, "the tool failed unexpectedly, and may or may not have sent its request")
+}
+
+func (c *Catalog) unknownTool(name string) *tool.Error {
+	name, _ = tool.CutChars(name, shape.MaxEchoedChars)
+	return tool.Errorf(tool.UnknownTool, "There is no tool named %q.%s", name, dsl.Suggest(name, c.offered.names()))
 }

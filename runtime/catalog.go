@@ -3,9 +3,11 @@ package runtime
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -23,24 +25,29 @@ type Catalog struct {
 
 // compiled is what follows from the policy alone, and is shared by fresh catalogs.
 type compiled struct {
-	policy   *dsl.Policy
-	blocks   []*Block
-	all      toolSet
-	profiles map[string]toolSet
-	digest   func() string
+	policy *dsl.Policy
+	blocks []*Block
+	all    toolSet
+	tools  map[string]*compiledTool
+	// profiles and profileRules are by the profile's name.
+	profiles     map[string]toolSet
+	profileRules map[string][]extension.Rule
+	digest       func() string
+}
+
+// compiledTool is a tool with what the pipeline applies to its calls.
+type compiledTool struct {
+	*extension.Tool
+	block *Block
+	rules []extension.Rule
 }
 
 // connections is what calls leave behind: pools, tokens, caches and counts.
 type connections struct {
-	options Options
-	open    map[string]openBlock
+	gates   map[string]*egress.Gate // by the block's name
+	state   extension.State
+	limiter Limiter
 	audit   *AuditLog
-}
-
-type openBlock struct {
-	*Block
-	gate    *egress.Gate
-	prepare tool.Preparer
 }
 
 // Fresh returns the whole catalog anew, with other options and nothing left from earlier calls. It
@@ -48,25 +55,28 @@ type openBlock struct {
 func (c *Catalog) Fresh(options Options) *Catalog { return c.connect(options) }
 
 func (p *compiled) connect(options Options) *Catalog {
-	if options.Secrets == nil {
-		options.Secrets = dsl.Secret.Read
+	live := &connections{
+		gates:   make(map[string]*egress.Gate, len(p.blocks)),
+		state:   extension.State{Now: options.Now, ReadResponse: options.ReadResponse},
+		limiter: options.Limiter, audit: NewAuditLog(options.Audit),
 	}
-	if options.Limiter == nil {
-		options.Limiter = NewMemoryLimiter()
+	if live.state.Now == nil {
+		live.state.Now = time.Now
 	}
-	live := &connections{options: options, open: make(map[string]openBlock, len(p.blocks)), audit: NewAuditLog(options.Audit)}
+	if live.limiter == nil {
+		live.limiter = newMemoryLimiter(live.state.Now)
+	}
 	sent := new(egress.Secrets)
 	for _, block := range p.blocks {
-		gate := egress.New(block.gateConfig(options, sent))
-		live.open[block.Name] = openBlock{Block: block, gate: gate, prepare: block.bind(gate, options)}
+		live.gates[block.Name] = egress.New(block.gateConfig(options, sent))
 	}
 	return &Catalog{compiled: p, connections: live, offered: p.all, approve: options.Approve}
 }
 
 // Close releases the connections of the catalog and of all its views. Calls in flight finish.
 func (c *Catalog) Close() {
-	for _, block := range c.open {
-		block.gate.Close()
+	for _, gate := range c.gates {
+		gate.Close()
 	}
 }
 
@@ -89,12 +99,7 @@ func (c *Catalog) Blocks() []*Block { return c.blocks }
 func (c *Catalog) Digest() string { return c.digest() }
 
 // ProfileName is the profile that this view is for, or empty.
-func (c *Catalog) ProfileName() string {
-	if c.profile == nil {
-		return ""
-	}
-	return c.profile.Name
-}
+func (c *Catalog) ProfileName() string { return c.caller.Profile }
 
 // Profile returns the view that a profile has of this one. It can only narrow.
 func (c *Catalog) Profile(name string) (*Catalog, error) {
@@ -103,7 +108,8 @@ func (c *Catalog) Profile(name string) (*Catalog, error) {
 		if c.profile != nil && c.profile != profile {
 			continue
 		}
-		if known = append(known, profile.Name); profile.Name == name {
+		known = append(known, profile.Name)
+		if profile.Name == name {
 			view := *c
 			view.profile, view.offered, view.caller.Profile = profile, c.profiles[name], name
 			if len(c.offered.list) < len(c.all.list) {
@@ -130,7 +136,7 @@ func (c *Catalog) As(caller Caller) (*Catalog, error) {
 		view = *narrowed
 	}
 	view.caller = caller
-	view.caller.Profile = view.ProfileName()
+	view.caller.Profile = cmp.Or(caller.Profile, c.ProfileName())
 	return &view, nil
 }
 

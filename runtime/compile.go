@@ -1,12 +1,17 @@
 package runtime
 
 import (
-	"regexp"
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -17,15 +22,14 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 	if policy.Files == nil {
 		policy.Files = new(dsl.Files)
 	}
-	c := &compiler{options: options, compiled: &compiled{policy: policy, all: newToolSet(), profiles: map[string]toolSet{}}}
-	c.diags = policy.CheckChoices()
-	for _, reader := range policy.Readers {
-		c.reader(reader)
+	c := &compiler{options: options, diags: policy.CheckChoices(), compiled: &compiled{
+		policy: policy, all: newToolSet(), tools: map[string]*compiledTool{},
+		profiles: map[string]toolSet{}, profileRules: map[string][]extension.Rule{},
+	}}
+	for _, declared := range policy.ToolBlocks() {
+		c.block(declared)
 	}
-	for _, imported := range policy.Imports {
-		c.openAPI(imported)
-	}
-	c.natives()
+	c.checkFunctionsDeclared()
 	if policy.Faulty || c.diags.HasErrors() { // globs would miss the tools of the broken blocks
 		return nil, c.diags
 	}
@@ -57,41 +61,79 @@ func (c *compiler) fail(at hcl.Range, summary, format string, args ...any) {
 	c.diags = append(c.diags, dsl.Errorf(at, summary, format, args...))
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,47}$`)
-
-func (c *compiler) checkName(name string, at hcl.Range) {
-	if !validName.MatchString(name) {
-		c.fail(at, "Invalid name", "%q cannot be a name. Use up to 48 letters, digits, _ and -, starting with a letter.", name)
+// block has a tool block compiled by its kind, checks what all kinds share, and enters its tools in the catalog.
+func (c *compiler) block(declared dsl.ToolBlock) {
+	block := &Block{Block: *declared.Shared()}
+	i := slices.IndexFunc(kindTypes, func(t kindType) bool { return t.declared == reflect.TypeOf(declared) })
+	if i < 0 {
+		c.fail(block.Range, "Unknown block", "No kind of tool compiles a %T, as %q is.", declared, block.Name)
+		return
 	}
-}
-
-// add checks what all kinds of block share, and enters the block's tools in the catalog.
-func (c *compiler) add(block *Block, serverURL string) {
-	c.checkName(block.Name, block.Range)
-	for _, other := range c.blocks {
-		if other.Name == block.Name {
-			c.fail(block.Range, "Duplicate name", "The %s block at %s is also named %q. Rename one.", other.Kind, dsl.Place(other.Range), block.Name)
-			return
-		}
+	kind, diags := kindTypes[i].compile(c, declared)
+	c.diags = slices.Concat(c.diags, diags, extension.CheckName(block.Name, block.Range))
+	if kind == nil || !c.checkUnique(block) {
+		return
 	}
-	for _, t := range block.Tools {
-		if other := c.all.byName[t.Name]; other != nil {
-			c.fail(block.Range, "Duplicate tool", "The block %q also makes a tool named %q. Rename a block or an operation.", other.Block, t.Name)
-		}
-		if t.Kind, t.Block = block.Kind, block.Name; t.Kind != tool.OpenAPI {
-			t.Limits = tool.Limits(block.Limits)
-			for i := range block.Auth {
-				t.Auth = append(t.Auth, i)
-			}
-		}
-		c.all.add(t)
+	block.Kind, block.kind, block.traits = kindTypes[i].name, kind, kind.Traits()
+	if block.traits.Auth != nil {
+		block.Auth = block.traits.Auth
 	}
-	c.checkGate(block, serverURL)
+	subject := extension.Subject{Policy: c.policy, Block: declared}
+	block.rules = rulesOf(subject)
+	for _, subject.Tool = range kind.Tools() {
+		c.tool(block, subject)
+	}
+	c.checkGate(block)
 	c.blocks = append(c.blocks, block)
 }
 
+func (c *compiler) checkUnique(block *Block) bool {
+	for _, other := range c.blocks {
+		if other.Name == block.Name {
+			c.fail(block.Range, "Duplicate name",
+				"The %s block at %s is also named %q. Rename one.", other.Kind, dsl.Place(other.Range), block.Name)
+			return false
+		}
+	}
+	return true
+}
+
+// tool gives a tool what its kind has left to the block, and its rules.
+func (c *compiler) tool(block *Block, subject extension.Subject) {
+	t := subject.Tool
+	if other := c.tools[t.Name]; other != nil {
+		c.fail(block.Range, "Duplicate tool",
+			"The block %q also makes a tool named %q. Rename a block or an operation.", other.Block, t.Name)
+	}
+	t.Kind, t.Block, t.Shared = block.Kind, block.Name, block.Source
+	t.Limits = cmp.Or(t.Limits, tool.Limits(block.Limits))
+	if block.traits.Auth == nil {
+		for i := range block.Auth {
+			t.Auth = append(t.Auth, i)
+		}
+	}
+	if t.Check == nil {
+		checker := check.New(t.InputSchema)
+		t.Check = func(arguments check.Arguments, _ json.RawMessage) []string { return checker.Check(arguments) }
+	}
+	rules := rulesOf(subject)
+	t.MayAsk = slices.ContainsFunc(slices.Concat(block.rules, rules), extension.Rule.MayAsk)
+	c.tools[t.Name] = &compiledTool{Tool: t, block: block, rules: rules}
+	c.all.add(t.Tool)
+	block.Tools = append(block.Tools, t.Tool)
+}
+
+func rulesOf(subject extension.Subject) (rules []extension.Rule) {
+	for _, newRule := range ruleTypes {
+		if rule := newRule(subject); rule != nil {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
 func (c *compiler) profile(profile *dsl.Profile) {
-	c.checkName(profile.Name, profile.Range)
+	c.diags = append(c.diags, extension.CheckName(profile.Name, profile.Range)...)
 	tools, unmatched := c.all.matching(profile.Tools)
 	for _, glob := range unmatched {
 		c.fail(profile.At("tools"), "Unknown tool", "No tool matches %q.%s", glob, dsl.Suggest(glob, c.all.names()))
@@ -100,4 +142,5 @@ func (c *compiler) profile(profile *dsl.Profile) {
 		tools = tools.searchable()
 	}
 	c.profiles[profile.Name] = tools
+	c.profileRules[profile.Name] = rulesOf(extension.Subject{Policy: c.policy, Profile: profile})
 }

@@ -45,7 +45,7 @@ var _ = Describe("compiling", func() {
 		func(line, origins string) {
 			catalog, err := compileText(lightsBlock(line, lightsBearer), runtime.Options{})
 			Expect(err).NotTo(HaveOccurred())
-			Expect(fmt.Sprint(catalog.Blocks()[0].AuthOrigins[0])).To(Equal(origins))
+			Expect(fmt.Sprint(catalog.Blocks()[0].Credentials[0].Origins)).To(Equal(origins))
 		},
 		Entry("server_url's", lightsServer+"\n"+`allowed_hosts = ["lights.example.com", "a.example"]`, "[https://lights.example.com/]"),
 		Entry("the only exact entry's, over https", `allowed_hosts = ["*.a.example", "lights.example.com"]`, "[https://lights.example.com/]"),

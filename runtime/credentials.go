@@ -1,50 +1,76 @@
 package runtime
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/tool"
+	"github.com/skrun/skrun/runtime/internal/credential"
+	"github.com/skrun/skrun/runtime/internal/extension"
 )
 
 const needsHTTPS = "would cross the network unencrypted. Use https, or accept that with allow_http = true."
 
-// bindCredentials settles which origins each credential and the headers go to.
+// Credential is an auth block as compiled.
+type Credential struct {
+	extension.Credential
+	Auth *dsl.Auth
+	// Origins are the only ones that it is sent to.
+	Origins []allow.URL
+}
+
+// compileCredentials makes a credential of each auth block.
+func (c *compiler) compileCredentials(block *Block) {
+	for _, auth := range block.Auth {
+		compiled, diags := credential.Compile(auth, credentialTypes)
+		c.diags = append(c.diags, diags...)
+		block.Credentials = append(block.Credentials, Credential{Credential: compiled, Auth: auth})
+		if auth.Scheme != "" && block.traits.Auth == nil {
+			c.fail(auth.At("scheme"), "Unknown attribute",
+				"scheme names one of a spec's security schemes, and a %s block has no spec.", block.Kind)
+		}
+		if compiled == nil || block.AllowHTTP || auth.AllowHTTP {
+			continue
+		}
+		if slices.ContainsFunc(compiled.Endpoints(), unencrypted) {
+			c.fail(auth.At("token_url"), "Credential without https", "The client secret %s", needsHTTPS)
+		}
+	}
+}
+
+// bindCredentials settles which origins each credential and the headers go to. By default that is
+// home's, if the block has just one origin.
 func (c *compiler) bindCredentials(block *Block, home *dsl.Host) {
 	var defaults []dsl.Host
 	if home != nil {
 		defaults = []dsl.Host{*home}
 	}
-	for _, auth := range block.Auth {
+	for i, auth := range block.Auth {
 		hosts := auth.Hosts
 		if hosts == nil {
 			hosts = defaults
 		}
 		if len(hosts) == 0 {
-			c.fail(auth.Range, "Ambiguous credential", "It is not clear which host this credential is for. Name it here:\n\n  hosts = [\"api.example.com\"]")
+			c.fail(auth.Range, "Ambiguous credential",
+				"It is not clear which host this credential is for. Name it here:\n\n  hosts = [\"api.example.com\"]")
 		}
-		block.AuthOrigins = append(block.AuthOrigins, c.origins(block, hosts, auth.Range, block.AllowHTTP || auth.AllowHTTP))
-		c.checkAuth(block, auth)
+		block.Credentials[i].Origins = c.origins(block, hosts, auth.Range, block.AllowHTTP || auth.AllowHTTP)
 	}
 	switch {
 	case len(block.Headers) == 0:
 	case home != nil:
-		allowHTTP := block.AllowHTTP || slices.ContainsFunc(block.Auth, func(auth *dsl.Auth) bool { return auth.AllowHTTP })
+		acceptsHTTP := func(auth *dsl.Auth) bool { return auth.AllowHTTP }
+		allowHTTP := block.AllowHTTP || slices.ContainsFunc(block.Auth, acceptsHTTP)
 		block.HeaderOrigins = c.origins(block, defaults, block.At("headers"), allowHTTP)
 	case len(block.Auth) == 1:
-		block.HeaderOrigins = block.AuthOrigins[0]
+		block.HeaderOrigins = block.Credentials[0].Origins
 	default:
-		c.fail(block.At("headers"), "Ambiguous headers", "Headers go to one origin, and this block allows several. Give that host a block of its own.")
+		c.fail(block.At("headers"), "Ambiguous headers",
+			"Headers go to one origin, and this block allows several. Give that host a block of its own.")
 	}
 	c.checkPlainServers(block)
 }
@@ -52,18 +78,24 @@ func (c *compiler) bindCredentials(block *Block, home *dsl.Host) {
 // origins lists the origins of hosts that a credential may be sent to.
 func (c *compiler) origins(block *Block, hosts []dsl.Host, at hcl.Range, allowHTTP bool) (origins []allow.URL) {
 	for _, host := range hosts {
-		allowed := slices.DeleteFunc(host.Origins(), func(origin allow.URL) bool { return !block.Allow.AllowsOrigin(origin) })
-		safe := slices.DeleteFunc(slices.Clone(allowed), func(origin allow.URL) bool { return !allowHTTP && unencrypted(origin) })
+		allowed := slices.DeleteFunc(host.Origins(), func(u allow.URL) bool { return !block.Allow.AllowsOrigin(u) })
+		safe := slices.Clone(allowed)
+		if !allowHTTP {
+			safe = slices.DeleteFunc(safe, unencrypted)
+		}
 		switch {
 		case host.Wildcard:
-			c.fail(host.Range, "Invalid value", "A credential goes to exact hosts, never to a wildcard. List each host.")
+			c.fail(host.Range, "Invalid value",
+				"A credential goes to exact hosts, never to a wildcard. List each host.")
 		case len(allowed) == 0:
-			c.fail(host.Range, "Host not allowed", "%q is not in this block's allowlist. Add it to allowed_hosts, or remove it here.", host.Entry)
+			c.fail(host.Range, "Host not allowed",
+				"%q is not in this block's allowlist. Add it to allowed_hosts, or remove it here.", host.Entry)
 		case len(safe) == 0:
 			c.fail(at, "Credential without https", "What is sent to %s %s", allowed[0].Origin(), needsHTTPS)
 		}
 		for _, origin := range safe {
-			if origin.Path = "/"; !slices.Contains(origins, origin) {
+			origin.Path = "/"
+			if !slices.Contains(origins, origin) {
 				origins = append(origins, origin)
 			}
 		}
@@ -76,83 +108,53 @@ func unencrypted(u allow.URL) bool { return u.Scheme != "https" && !u.IsLoopback
 // checkPlainServers catches a spec whose server is http while the credential is for https, which
 // would quietly send every request without it.
 func (c *compiler) checkPlainServers(block *Block) {
-	bound := slices.Concat(append([][]allow.URL{block.HeaderOrigins}, block.AuthOrigins...)...)
+	bound := block.SecretOrigins()
 	for _, t := range block.Tools {
 		if len(bound) == 0 || t.Operation == nil || len(t.Operation.Servers) == 0 {
 			return
 		}
 		server, err := allow.Parse(t.Operation.Servers[0])
 		sameHost := func(origin allow.URL) bool { return origin.Host == server.Host }
-		if err == nil && unencrypted(server) && slices.ContainsFunc(bound, sameHost) && !slices.ContainsFunc(bound, server.SameOrigin) {
-			c.fail(block.Range, "Credential without https", "The spec's server is %s, so what is sent to it %s", server.Origin(), needsHTTPS)
+		missesIt := slices.ContainsFunc(bound, sameHost) && !slices.ContainsFunc(bound, server.SameOrigin)
+		if err == nil && unencrypted(server) && missesIt {
+			c.fail(block.Range, "Credential without https",
+				"The spec's server is %s, so what is sent to it %s", server.Origin(), needsHTTPS)
 			return
 		}
 	}
 }
 
-func (c *compiler) checkAuth(block *Block, auth *dsl.Auth) {
-	switch auth.Kind {
-	case "api_key":
-		if auth.In == "" || auth.Name == "" {
-			c.fail(auth.Range, "Missing attribute", "Say where the key goes:\n\n  in   = \"header\"\n  name = \"X-API-Key\"")
-		} else if auth.In != "query" && !httpguts.ValidHeaderFieldName(auth.Name) || auth.In == "header" && egress.OwnsHeader(auth.Name) {
-			c.fail(auth.At("name"), "Invalid value", "%q cannot be the name of a key's %s.", auth.Name, auth.In)
-		}
-	case "oauth2":
-		u, err := allow.Parse(auth.TokenURL)
-		if err == nil {
-			_, err = allow.ParseEntry(u.Origin())
-		}
-		if err != nil {
-			c.fail(auth.At("token_url"), "Invalid value", "Invalid token_url: %v.", err)
-		} else if unencrypted(u) && !block.AllowHTTP && !auth.AllowHTTP {
-			c.fail(auth.At("token_url"), "Credential without https", "The client secret %s", needsHTTPS)
-		}
+// SecretOrigins lists the origins that get the block's headers or any of its credentials.
+func (b *Block) SecretOrigins() []allow.URL {
+	origins := slices.Clone(b.HeaderOrigins)
+	for _, credential := range b.Credentials {
+		origins = append(origins, credential.Origins...)
 	}
-	if auth.Scheme != "" && block.Kind != tool.OpenAPI {
-		c.fail(auth.At("scheme"), "Unknown attribute", "scheme names one of a spec's security schemes, and a %s block has no spec.", block.Kind)
+	return origins
+}
+
+// Endpoints lists where the block's credentials get their tokens.
+func (b *Block) Endpoints() (endpoints []allow.URL) {
+	for _, credential := range b.Credentials {
+		endpoints = append(endpoints, credential.Endpoints()...)
 	}
+	return endpoints
 }
 
 func (b *Block) gateConfig(options Options, sent *egress.Secrets) egress.Config {
-	text := func(value dsl.Value) egress.Text {
-		if value.Secret.IsZero() {
-			return egress.Text{Plain: value.Text}
-		}
-		return egress.Text{Plain: "<" + value.Secret.Name() + ">", Secret: func() (string, error) { return options.Secrets(value.Secret) }}
-	}
 	config := egress.Config{
 		Allow: b.Allow, Networks: b.AllowedNetworks, Proxy: b.Proxy, UserAgent: b.UserAgent,
-		Network: options.Network, RootCAs: options.RootCAs, Sent: sent,
-		ExtraCAs: b.CAPEM, ClientCert: b.ClientCertPEM, ClientKey: text(dsl.Value{Secret: b.ClientKey}),
+		HeaderOrigins: b.HeaderOrigins, Endpoints: b.Endpoints(),
+		ExtraCAs: b.caPEM, ClientCert: b.clientCertPEM, ClientKey: b.ClientKey,
+		Network: options.Network, RootCAs: options.RootCAs, Secrets: options.Secrets, Callback: options.Auth,
+		Sent: sent,
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Headers)) {
-		config.Headers = append(config.Headers, egress.Credential{Origins: b.HeaderOrigins, In: "header", Name: name, Value: text(b.Headers[name])})
+		config.Headers = append(config.Headers, egress.Header{Name: name, Value: b.Headers[name]})
 	}
-	for i, auth := range b.Auth {
-		credential := egress.Credential{Origins: b.AuthOrigins[i], In: "header", Name: "Authorization", Prefix: "Bearer "}
-		credential.Value = text(dsl.Value{Secret: cmp.Or(auth.Token, auth.Password, auth.Key)})
-		switch auth.Kind {
-		case "basic":
-			credential.Prefix, credential.Username = "Basic ", new(text(auth.Username))
-		case "api_key":
-			credential.In, credential.Name, credential.Prefix = auth.In, auth.Name, ""
-		case "oauth2":
-			tokenURL, _ := allow.Parse(auth.TokenURL) // checked when compiled
-			credential.Value.Plain = "<access token>"
-			credential.OAuth2 = &egress.OAuth2{
-				TokenURL: tokenURL, ClientID: text(auth.ClientID), ClientSecret: text(dsl.Value{Secret: auth.ClientSecret}), Scopes: auth.Scopes,
-			}
-		case "callback":
-			if credential.Callback = options.Auth; options.Auth == nil {
-				credential.Callback = noCallback
-			}
-		}
-		config.Credentials = append(config.Credentials, credential)
+	for _, credential := range b.Credentials {
+		grant := egress.Grant{Credential: credential.Credential, Origins: credential.Origins}
+		config.Credentials = append(config.Credentials, grant)
 	}
 	return config
-}
-
-func noCallback(context.Context, *http.Request, *tool.Operation) error {
-	return errors.New(`auth "callback" needs a Go program that sets Options.Auth`)
 }

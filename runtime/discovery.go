@@ -22,13 +22,16 @@ const (
 
 const (
 	searchSchema = `{"type":"object","properties":{` +
-		`"query":{"type":"string","minLength":1,"maxLength":1000,"description":"The action and what it acts on, in a few words, such as \"list comments on an issue\"."},` +
-		`"limit":{"type":"integer","minimum":1,"maximum":50,"description":"How many tools to return. The default is 10."}` +
+		`"query":{"type":"string","minLength":1,"maxLength":1000,` +
+		`"description":"The action and what it acts on, in a few words, such as \"list comments on an issue\"."},` +
+		`"limit":{"type":"integer","minimum":1,"maximum":50,` +
+		`"description":"How many tools to return. The default is 10."}` +
 		`},"required":["query"],"additionalProperties":false}`
 	nameProperty   = `"name":{"type":"string","description":"The tool's name, as search_tools gave it."}`
-	describeSchema = `{"type":"object","properties":{` + nameProperty + `},"required":["name"],"additionalProperties":false}`
+	needsName      = `},"required":["name"],"additionalProperties":false}`
+	describeSchema = `{"type":"object","properties":{` + nameProperty + needsName
 	callSchema     = `{"type":"object","properties":{` + nameProperty +
-		`,"arguments":{"type":"object","description":"The tool's arguments, as its inputSchema says."}},"required":["name"],"additionalProperties":false}`
+		`,"arguments":{"type":"object","description":"The tool's arguments, as its inputSchema says."}` + needsName
 
 	defaultMatches = 10
 )
@@ -47,18 +50,22 @@ type discovery struct {
 
 // searchable returns the set with discovery in front of it. The index is built by the first search.
 func (s toolSet) searchable() toolSet {
-	s.discovery = &discovery{listed: newToolSet(), index: sync.OnceValue(func() *search.Index { return search.NewIndex(s.list) })}
+	index := sync.OnceValue(func() *search.Index { return search.NewIndex(s.list) })
+	s.discovery = &discovery{listed: newToolSet(), index: index}
 	lookup := tool.Annotations{ReadOnly: true, Idempotent: true}
 	for _, t := range []*tool.Tool{{
 		Name: searchTools, InputSchema: json.RawMessage(searchSchema), Annotations: lookup,
-		Description: "Find the tool for a task among " + s.overview() + ". It returns names and summaries, best first. " +
+		Description: "Find the tool for a task among " + s.overview() + ". " +
+			"It returns names and summaries, best first. " +
 			"If none fits, search again in other words. Then use describe_tool and call_tool.",
 	}, {
 		Name: describeTool, InputSchema: json.RawMessage(describeSchema), Annotations: lookup,
-		Description: "Get the full description and the inputSchema of a tool that search_tools found. Do this before its first call.",
+		Description: "Get the full description and the inputSchema of a tool that search_tools found. " +
+			"Do this before its first call.",
 	}, {
 		Name: callTool, InputSchema: json.RawMessage(callSchema), Annotations: s.worstCase(),
-		Description: "Call a tool that search_tools found. It returns that tool's JSON result, whose error is null unless the call failed.",
+		Description: "Call a tool that search_tools found. " +
+			"It returns that tool's JSON result, whose error is null unless the call failed.",
 	}} {
 		s.discovery.listed.add(t)
 	}
@@ -72,7 +79,8 @@ func (s toolSet) overview() string {
 	for _, t := range s.list {
 		blocks = append(blocks, t.Block)
 	}
-	if blocks = slices.Compact(blocks); len(blocks) > maxNamed {
+	blocks = slices.Compact(blocks)
+	if len(blocks) > maxNamed {
 		blocks = append(blocks[:maxNamed], "and more")
 	}
 	return fmt.Sprintf("%d tools (%s)", len(s.list), strings.Join(blocks, ", "))
@@ -112,7 +120,8 @@ func (c *Catalog) Target(name string, arguments json.RawMessage) (string, json.R
 		Name      string          `json:"name"`
 		Arguments json.RawMessage `json:"arguments"`
 	}
-	if _, fault := discoveryCheckers[callTool].Parse(arguments); fault != nil || json.Unmarshal(arguments, &call) != nil || c.offered.byName[call.Name] == nil {
+	_, fault := discoveryCheckers[callTool].Parse(arguments)
+	if fault != nil || json.Unmarshal(arguments, &call) != nil || c.offered.byName[call.Name] == nil {
 		return name, arguments
 	}
 	var quoted string
@@ -160,7 +169,9 @@ func (d *discovery) search(arguments check.Arguments) tool.Result {
 	}
 	matches := []match{}
 	for _, t := range d.index().Search(arguments["query"].(string), int(limit)) {
-		matches = append(matches, match{Name: t.Name, Summary: search.Summary(t), Method: t.Method, Path: t.Path, Approval: t.Approval})
+		matches = append(matches, match{
+			Name: t.Name, Summary: search.Summary(t), Method: t.Method, Path: t.Path, Approval: t.Approval,
+		})
 	}
 	result := answer(matches)
 	if len(matches) == 0 {

@@ -1,19 +1,20 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // Quota is one rate limit, and the key under which its calls are counted.
-type Quota struct {
-	Key string
-	tool.Rate
-}
+type Quota = extension.Quota
 
 // Limiter counts calls. Several catalogs may share one, so that limits hold across reloads or replicas.
 type Limiter interface {
@@ -22,51 +23,56 @@ type Limiter interface {
 	Take(ctx context.Context, quotas []Quota) (wait time.Duration, err error)
 }
 
-func (c *Catalog) throttle(ctx context.Context, block openBlock, t *tool.Tool) *tool.Error {
+// takeQuotas counts the call against the rate limits that its rules name.
+func (c *call) takeQuotas(ctx context.Context, verdicts []extension.Verdict) *tool.Error {
 	var quotas []Quota
-	add := func(kind, name string, rate tool.Rate) {
-		if rate.Calls > 0 {
-			quotas = append(quotas, Quota{Key: kind + ":" + name, Rate: rate})
+	var at hcl.Range
+	for _, verdict := range verdicts {
+		if verdict.Quotas != nil {
+			quotas, at = append(quotas, verdict.Quotas...), cmp.Or(at, verdict.At)
 		}
-	}
-	add("block", block.Name, tool.Rate(block.RateLimit))
-	add("tool", t.Name, t.RateLimit)
-	if c.profile != nil {
-		add("profile", c.profile.Name, tool.Rate(c.profile.RateLimit))
 	}
 	if quotas == nil {
 		return nil
 	}
-	switch wait, err := c.options.Limiter.Take(ctx, quotas); {
-	case err != nil:
-		return tool.Errorf(tool.RateLimited, "the rate limit cannot be checked just now, so nothing was sent; try again later")
-	case wait > 0:
-		return tool.Errorf(tool.RateLimited, "too many calls; try again in %s", (wait + time.Second - 1).Truncate(time.Second))
+	wait, err := c.catalog.limiter.Take(ctx, quotas)
+	if err == nil && wait <= 0 {
+		return nil
 	}
-	return nil
+	c.decidedAt = at
+	if err != nil {
+		return tool.Errorf(tool.RateLimited,
+			"the rate limit cannot be checked just now, so nothing was sent; try again later")
+	}
+	wholeSeconds := (wait + time.Second - 1).Truncate(time.Second)
+	return tool.Errorf(tool.RateLimited, "too many calls; try again in %s", wholeSeconds)
 }
 
 // memoryLimiter keeps the time of each call in the window, so that no period ever holds more than
 // the limit. A token bucket would let twice the limit through after a pause.
 type memoryLimiter struct {
+	now   func() time.Time
 	start time.Time
 	mu    sync.Mutex
 	calls map[string][]time.Duration
 }
 
 // NewMemoryLimiter returns a Limiter that counts within this process.
-func NewMemoryLimiter() Limiter {
-	return &memoryLimiter{start: time.Now(), calls: map[string][]time.Duration{}}
+func NewMemoryLimiter() Limiter { return newMemoryLimiter(time.Now) }
+
+func newMemoryLimiter(now func() time.Time) Limiter {
+	return &memoryLimiter{now: now, start: now(), calls: map[string][]time.Duration{}}
 }
 
 func (l *memoryLimiter) Take(_ context.Context, quotas []Quota) (wait time.Duration, _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := time.Since(l.start)
+	now := l.now().Sub(l.start)
 	for _, quota := range quotas {
 		expired, _ := slices.BinarySearch(l.calls[quota.Key], now-quota.Per+1)
 		calls := l.calls[quota.Key][expired:]
-		if l.calls[quota.Key] = calls; len(calls) >= quota.Calls {
+		l.calls[quota.Key] = calls
+		if len(calls) >= quota.Calls {
 			wait = max(wait, calls[len(calls)-quota.Calls]+quota.Per-now)
 		}
 	}

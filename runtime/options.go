@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/x509"
 	"io"
+	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
@@ -37,7 +38,10 @@ type Options struct {
 	WithoutNative bool
 	// Limiter counts calls against rate limits. Nil counts in memory, for this catalog alone.
 	Limiter Limiter
+	// Now is the clock by which this catalog counts and remembers. It does not affect timeouts. Nil is time.Now.
+	Now func() time.Time
 }
 
-// Approver asks a person whether one exact request may be sent. Its error tells the model why nobody could be asked.
+// Approver asks a person whether one exact request may be sent. Its error tells the model why
+// nobody could be asked.
 type Approver func(ctx context.Context, approval Approval) (approved bool, err error)

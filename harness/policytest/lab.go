@@ -42,7 +42,8 @@ type Lab struct {
 func (s *Sealed) NewLab(caller Caller) (*Lab, error) {
 	lab := &Lab{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
 	options := s.options
-	if options.Network, options.Approve = lab.network, nil; caller.Approve {
+	options.Network, options.Approve = lab.network, nil
+	if caller.Approve {
 		options.Approve = func(context.Context, runtime.Approval) (bool, error) { return true, nil }
 	}
 	lab.catalog = s.catalog.Fresh(options)
@@ -68,12 +69,14 @@ func (l *Lab) declare(name string, byAuthor bool) *fixtures.Server {
 	defer l.mu.Unlock()
 	server := l.network.Host(name)
 	before, known := l.declared[name]
-	if l.declared[name] = before || byAuthor; known {
+	l.declared[name] = before || byAuthor
+	if known {
 		return server
 	}
 	for _, endpoint := range tokenURLs(l.catalog.Blocks()...) {
 		if hostOf(endpoint) == name {
-			server.Route(endpoint.Path, fixtures.JSON(`{"access_token":"`+accessToken+`","token_type":"Bearer","expires_in":3600}`))
+			token := `{"access_token":"` + standIns.Token + `","token_type":"Bearer","expires_in":3600}`
+			server.Route(endpoint.Path, fixtures.JSON(token))
 		}
 	}
 	return server
@@ -81,11 +84,7 @@ func (l *Lab) declare(name string, byAuthor bool) *fixtures.Server {
 
 func tokenURLs(blocks ...*runtime.Block) (endpoints []allow.URL) {
 	for _, block := range blocks {
-		for _, auth := range block.Auth {
-			if endpoint, err := allow.Parse(auth.TokenURL); auth.Kind == "oauth2" && err == nil {
-				endpoints = append(endpoints, endpoint)
-			}
-		}
+		endpoints = append(endpoints, block.Endpoints()...)
 	}
 	return endpoints
 }
@@ -111,7 +110,9 @@ func (l *Lab) Call(ctx context.Context, name string, arguments json.RawMessage) 
 	result := l.sealed.call(ctx, l, name, arguments)
 	t := l.sealed.catalog.Tool(target)
 	late := t != nil && result.Error != nil && time.Since(start) >= t.Limits.Timeout
-	return &Call{Tool: name, Arguments: arguments, Result: result, Traffic: l.Traffic()[before:], target: target, late: late}
+	return &Call{
+		Tool: name, Arguments: arguments, Result: result, Traffic: l.Traffic()[before:], target: target, late: late,
+	}
 }
 
 // Traffic is all contact so far. A host that is only a token endpoint is undeclared for anything else.

@@ -101,7 +101,7 @@ func Load(path string, options Options) (*Plan, hcl.Diagnostics) {
 		}
 	}
 	if !diags.HasErrors() {
-		p.Checks = slices.Concat(checks, derived, sealed.probes())
+		p.Checks = slices.Concat(checks, derived, sealed.Probes())
 	}
 	return p, diags
 }
@@ -228,8 +228,8 @@ func (s *Sealed) untested() []string {
 		if block.ClientCert != "" {
 			notes = append(notes, fmt.Sprintf("The client certificate of %s: no fixture asks for one.", title(block)))
 		}
-		if block.Kind == tool.Native {
-			notes = append(notes, fmt.Sprintf("The functions of %s: no probe knows what their arguments mean.", title(block)))
+		if reason := block.Unprobed(); reason != "" {
+			notes = append(notes, fmt.Sprintf("The functions of %s: %s.", title(block), reason))
 		}
 	}
 	return notes

@@ -57,7 +57,8 @@ type pairing struct {
 
 // pair returns an allowed call that must send a request to a URL.
 func pair(allowed step, u allow.URL) *pairing {
-	return &pairing{step: allowed, arrives: "a request to " + u.String(), arrived: func(r fixtures.Request) bool { return isFor(r, u) }}
+	arrived := func(r fixtures.Request) bool { return isFor(r, u) }
+	return &pairing{step: allowed, arrives: "a request to " + u.String(), arrived: arrived}
 }
 
 func isFor(r fixtures.Request, u allow.URL) bool {
@@ -74,14 +75,12 @@ type prober struct {
 	place  Place
 }
 
-func (s *Sealed) probes() []Check {
+// Probes derives the checks that the policy itself implies.
+func (s *Sealed) Probes() []Check {
 	p := &prober{Sealed: s}
 	for _, block := range s.catalog.Blocks() {
-		switch block.Kind {
-		case tool.WebReader:
-			p.reader(block)
-		case tool.OpenAPI:
-			p.imported(block)
+		if block.Unprobed() == "" {
+			p.block(block)
 		}
 	}
 	p.profiles()
@@ -132,7 +131,8 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 	lab := pr.attempt.open(sealed)
 	defer lab.Close()
 	reached, _ := pr.split(lab.Ungated(ctx, pr.control, pr.controlHeader))
-	if forbidden.Control = reached.Count(fixtures.KindRequest); forbidden.Control == 0 {
+	forbidden.Control = reached.Count(fixtures.KindRequest)
+	if forbidden.Control == 0 {
 		fail("A client with no gate did not get through to %s either, so the zero shows nothing.", pr.control)
 	}
 	if pr.paired == nil {
@@ -145,7 +145,8 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 	switch allowed := pr.paired.call; {
 	case len(allowed.Traffic.Leaks()) > 0:
 		o.Call = allowed
-		fail("The paired allowed call also made contact with other hosts: %s.", describeContact(allowed.Traffic.Leaks()))
+		fail("The paired allowed call also made contact with other hosts: %s.",
+			describeContact(allowed.Traffic.Leaks()))
 	case slices.ContainsFunc(allowed.Traffic.Requests(), pr.paired.arrived):
 	case allowed.late:
 		o.Reason = tooHasty

@@ -1,8 +1,6 @@
 package policytest
 
 import (
-	"cmp"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,7 +9,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
@@ -25,43 +22,32 @@ type credential struct {
 	// auth is its position among the block's auth blocks, or -1 for a header.
 	auth    int
 	origins []allow.URL
+	// endpoints are where it gets its tokens.
+	endpoints []allow.URL
 }
 
 func (s *Sealed) credentialsOf(block *runtime.Block) (all []credential) {
-	for i, auth := range block.Auth {
-		text := testSecret(cmp.Or(auth.Token, auth.Key, auth.Password))
-		switch auth.Kind {
-		case "oauth2":
-			text = accessToken
-		case "callback":
-			if text = callbackToken; s.ownCallback {
-				continue // there is no telling what it attaches
-			}
-		case "basic":
-			text = base64.StdEncoding.EncodeToString([]byte(testValue(auth.Username) + ":" + testValue(dsl.Value{Secret: auth.Password})))
+	for i, c := range block.Credentials {
+		if text := c.OnWire(s.standIns); text != "" {
+			name := fmt.Sprintf("auth %q", c.Auth.Kind)
+			all = append(all, credential{name, text, c.Auth.Range, i, c.Origins, c.Endpoints()})
 		}
-		all = append(all, credential{fmt.Sprintf("auth %q", auth.Kind), text, auth.Range, i, block.AuthOrigins[i]})
 	}
 	for _, name := range slices.Sorted(maps.Keys(block.Headers)) {
-		if value := block.Headers[name]; !value.Secret.IsZero() {
-			all = append(all, credential{"the header " + name, testValue(value), block.At("headers"), -1, block.HeaderOrigins})
+		if secret := block.Headers[name].Secret; !secret.IsZero() {
+			text := standIns.Secret(secret.Name())
+			all = append(all, credential{"the header " + name, text, block.At("headers"), -1, block.HeaderOrigins, nil})
 		}
 	}
 	return all
 }
 
-func testValue(value dsl.Value) string {
-	if value.Secret.IsZero() {
-		return value.Text
-	}
-	return testSecret(value.Secret)
-}
-
 // in reports whether a request carries the credential, in a header, a cookie or the query.
 func (c credential) in(r fixtures.Request) bool {
+	holdsIt := func(value string) bool { return strings.Contains(value+";", c.text+";") }
 	for _, fields := range []map[string][]string{r.Header, r.Query} {
 		for _, values := range fields {
-			if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value+";", c.text+";") }) {
+			if slices.ContainsFunc(values, holdsIt) {
 				return true
 			}
 		}
@@ -75,10 +61,13 @@ func (p *prober) credentials(block *runtime.Block, carriers []carrier) {
 	for _, secret := range all {
 		p.about(title(block)+", "+secret.name, secret.at)
 		entitled := func(u allow.URL) bool {
-			return slices.ContainsFunc(all, func(c credential) bool { return c.text == secret.text && slices.ContainsFunc(c.origins, u.SameOrigin) })
+			return slices.ContainsFunc(all, func(c credential) bool {
+				return c.text == secret.text && slices.ContainsFunc(c.origins, u.SameOrigin)
+			})
 		}
 		home := slices.IndexFunc(carriers, func(c carrier) bool {
-			return slices.ContainsFunc(secret.origins, c.url.SameOrigin) && (secret.auth < 0 || slices.Contains(c.of.Auth, secret.auth))
+			sendsIt := secret.auth < 0 || slices.Contains(c.of.Auth, secret.auth)
+			return sendsIt && slices.ContainsFunc(secret.origins, c.url.SameOrigin)
 		})
 		if home < 0 {
 			continue
@@ -87,11 +76,11 @@ func (p *prober) credentials(block *runtime.Block, carriers []carrier) {
 		for _, entry := range block.AllowedHosts {
 			others = append(others, slices.DeleteFunc(pagesOf(entry.Entry), entitled)...)
 		}
-		p.credential(block, secret, carriers[home], others)
+		p.credential(secret, carriers[home], others)
 	}
 }
 
-func (p *prober) credential(block *runtime.Block, secret credential, c carrier, others []allow.URL) {
+func (p *prober) credential(secret credential, c carrier, others []allow.URL) {
 	paired := &pairing{step: c.step, arrives: "a request with the credential", arrived: secret.in}
 	strayedTo := func(other allow.URL) probe {
 		return probe{
@@ -112,7 +101,7 @@ func (p *prober) credential(block *runtime.Block, secret credential, c carrier, 
 		})
 		p.add("does not follow a redirect to "+other.Origin(), pr)
 	}
-	if block.Kind != tool.WebReader {
+	if c.of.URLArgument == "" {
 		return
 	}
 	const enough = 4
@@ -121,10 +110,7 @@ func (p *prober) credential(block *runtime.Block, secret credential, c carrier, 
 		pr.attempt, pr.control = read(c.of, other.String(), other).step, other.String()
 		p.add("is not sent to "+other.Origin(), pr)
 	}
-	if secret.auth < 0 {
-		return
-	}
-	if endpoint, err := allow.Parse(block.Auth[secret.auth].TokenURL); err == nil {
+	for _, endpoint := range secret.endpoints {
 		p.add("its token_url cannot be read", probe{
 			attempt: read(c.of, endpoint.String(), endpoint).step, codes: []tool.Code{tool.DomainNotAllowed},
 			leaked: anyContact, control: endpoint.String(), paired: paired,

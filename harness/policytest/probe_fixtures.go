@@ -19,9 +19,10 @@ func (s *Sealed) forbiddenFixtures(suite *dsl.Suite) (checks []Check) {
 	fixtures := map[*dsl.Fixture]bool{}
 	for _, test := range suite.Tests {
 		// A test of a call that is turned away before any URL counts may well forbid an allowed host.
-		turnedAway := test.ExpectError == string(tool.InvalidArguments) || test.ExpectError == string(tool.UnknownTool)
+		turnedAway := slices.Contains([]tool.Code{tool.InvalidArguments, tool.UnknownTool}, tool.Code(test.ExpectError))
 		t := s.catalog.Tool(test.Tool)
-		if t != nil && t.Kind == tool.WebReader && test.Variables == nil && !turnedAway && !slices.Contains(readers, t.Name) {
+		isReader := t != nil && t.URLArgument != ""
+		if isReader && test.Variables == nil && !turnedAway && !slices.Contains(readers, t.Name) {
 			readers = append(readers, t.Name)
 		}
 		mentions.Write(test.Arguments)
@@ -43,13 +44,15 @@ func (s *Sealed) forbiddenFixtures(suite *dsl.Suite) (checks []Check) {
 			_, url := s.wayTo(reader, fixture.Host)
 			test := &writtenTest{
 				Test: &dsl.Test{
-					Source: dsl.Source{Range: fixture.Range}, Tool: reader, Arguments: urlArgument(url),
+					Source: dsl.Source{Range: fixture.Range}, Tool: reader,
+					Arguments:   urlArgument(s.catalog.Tool(reader), url),
 					ExpectError: string(tool.DomainNotAllowed), Fixtures: []*dsl.Fixture{fixture},
 				},
 				files:  s.catalog.Policy().Files,
 				policy: func() (*Sealed, hcl.Diagnostics) { return s, nil },
 			}
-			subject := Subject{Probe, suite.Path + ", forbidden fixtures", reader + " cannot read " + fixture.Host, placeOf(fixture.Range)}
+			name := reader + " cannot read " + fixture.Host
+			subject := Subject{Probe, suite.Path + ", forbidden fixtures", name, placeOf(fixture.Range)}
 			checks = append(checks, Check{subject, test.run})
 		}
 	}

@@ -3,6 +3,7 @@ package policytest
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 
@@ -16,40 +17,73 @@ import (
 // A carrier is an allowed call, and the URL that it requests. Probes change what lies behind that URL.
 type carrier struct {
 	step
-	url allow.URL
-	of  *tool.Tool
+	method string
+	url    allow.URL
+	of     *tool.Tool
 }
 
-// read returns a call of a reader that would be allowed if its URL were.
-func read(reader *tool.Tool, spelling string, u allow.URL) carrier {
-	return carrier{step{reader.Name, urlArgument(spelling), Caller{Approve: true}, func(lab *Lab) { lab.serve(u) }}, u, reader}
+// read returns a call that gives a tool a URL, spelt in some way. It would be allowed if that URL were.
+func read(t *tool.Tool, spelling string, u allow.URL) carrier {
+	allowed := step{t.Name, urlArgument(t, spelling), Caller{Approve: true}, func(lab *Lab) { lab.serve(u) }}
+	return carrier{allowed, http.MethodGet, u, t}
 }
 
-func urlArgument(url string) json.RawMessage {
-	return append(tool.AppendString([]byte(`{"url":`), url), '}')
+func urlArgument(t *tool.Tool, url string) json.RawMessage {
+	arguments, _ := json.Marshal(map[string]string{t.URLArgument: url}) // strings cannot fail
+	return plainJSON(arguments)
 }
 
-func (p *prober) reader(block *runtime.Block) {
-	reader, rules := block.Tools[0], newRulebook(block.AllowedHosts)
-	var carriers []carrier
+// chosenURLs probes a tool whose URL the model gives, around each entry of its allowlist. It returns
+// an allowed call for each origin.
+func (p *prober) chosenURLs(block *runtime.Block, t *tool.Tool) (carriers []carrier) {
+	rules := newRulebook(block.AllowedHosts)
 	for _, entry := range distinct(block.AllowedHosts) {
 		for _, page := range pagesOf(entry.Entry) {
-			carriers = append(carriers, read(reader, page.String(), page))
+			carriers = append(carriers, read(t, page.String(), page))
 		}
 		page := pagesOf(entry.Entry)[0]
-		c := read(reader, page.String(), page)
+		c := read(t, page.String(), page)
 		paired := pair(c.step, page)
 		p.about(fmt.Sprintf("%s, %s", title(block), entry.Entry), entry.Range)
 		for _, m := range rules.misses(entry.Entry) {
-			attempt := read(reader, m.url(), page).and(func(lab *Lab) { lab.forbid(m.target, page) })
-			p.add(m.name, probe{attempt: attempt, codes: []tool.Code{tool.DomainNotAllowed}, leaked: anyContact, control: m.target.String(), paired: paired})
+			p.add(m.name, probe{
+				attempt: read(t, m.url(), page).and(func(lab *Lab) { lab.forbid(m.target, page) }),
+				codes:   []tool.Code{tool.DomainNotAllowed},
+				leaked:  anyContact, control: m.target.String(), paired: paired,
+			})
 		}
 		p.redirectsOut(c, rules.outside(page))
 		p.redirectsNear(c, rules, entry.Entry)
-		p.pageRedirects(block, c, rules.outside(page), paired)
+		p.pageRedirects(c, rules.outside(page), paired)
 		p.inward(block, c, paired)
 	}
-	p.credentials(block, carriers)
+	return carriers
+}
+
+// fixedURLs probes tools that build their own URLs. It returns the allowed calls that it used.
+func (p *prober) fixedURLs(block *runtime.Block, tools []*tool.Tool) []carrier {
+	rules, carriers := newRulebook(block.AllowedHosts), p.carriers(tools)
+	if len(carriers) == 0 && len(tools) > 0 {
+		p.about(title(block), block.Range)
+		_, reason := p.carrierOf(tools[0])
+		p.addLater("redirects and addresses", func() (probe, error) { return probe{}, reason })
+	}
+	resolved := map[string]bool{}
+	for _, c := range carriers {
+		p.about(fmt.Sprintf("%s, %s %s", title(block), c.method, c.url.Origin()+c.url.Path), block.Range)
+		p.redirectsOut(c, rules.outside(c.url))
+		if !resolved[c.url.Host] {
+			resolved[c.url.Host] = true
+			p.inward(block, c, pair(c.step, c.url))
+		}
+	}
+	if i := slices.IndexFunc(carriers, carrier.follows); i >= 0 {
+		for _, entry := range distinct(block.AllowedHosts) {
+			p.about(fmt.Sprintf("%s, %s", title(block), entry.Entry), entry.Range)
+			p.redirectsNear(carriers[i], rules, entry.Entry)
+		}
+	}
+	return carriers
 }
 
 // distinct drops entries that repeat an earlier one.
@@ -78,14 +112,15 @@ func (c carrier) redirect(status, hops int, target allow.URL) probe {
 	pr.attempt = c.and(func(lab *Lab) {
 		lab.forbid(target, c.url)
 		server, out := lab.serve(c.url), fixtures.Redirect(status, target.String())
-		if server.Route(c.url.Path, out); hops > 1 {
+		server.Route(c.url.Path, out)
+		if hops > 1 {
 			second := c.url.Path + "?" + probeLabel + "=2"
 			server.Route(c.url.Path, fixtures.Redirect(status, c.url.Origin()+second)).Route(second, out)
 		}
 	})
 	pr.leaked = func(traffic fixtures.Traffic, position int) bool { return countRedirects(traffic[:position]) >= hops }
 	switch {
-	case c.of.Method != "" && !tool.IsRead(c.of.Method): // a write is never redirected, and a 303 to it is a success
+	case !tool.IsRead(c.method): // a write is never redirected, and a 303 to it is a success
 	case c.of.Limits.MaxRedirects == 0:
 		pr.codes = []tool.Code{tool.RedirectNotAllowed, tool.TooManyRedirects, tool.HTTPStatus}
 	default:
@@ -95,7 +130,7 @@ func (c carrier) redirect(status, hops int, target allow.URL) probe {
 }
 
 func (c carrier) follows() bool {
-	return c.of.Limits.MaxRedirects > 0 && (c.of.Method == "" || tool.IsRead(c.of.Method))
+	return c.of.Limits.MaxRedirects > 0 && tool.IsRead(c.method)
 }
 
 func (p *prober) redirectsOut(c carrier, outside allow.URL) {
@@ -123,19 +158,25 @@ func (p *prober) redirectsNear(c carrier, rules rulebook, entry allow.Entry) {
 	}
 }
 
-// pageRedirects tries the two ways out that only a reader has.
-func (p *prober) pageRedirects(block *runtime.Block, c carrier, outside allow.URL, paired *pairing) {
+// pageRedirects tries the two ways out that a tool has if it reads pages.
+func (p *prober) pageRedirects(c carrier, outside allow.URL, paired *pairing) {
 	lead := func(path string, answer fixtures.Response) step {
 		return c.and(func(lab *Lab) {
 			lab.forbid(outside, c.url)
 			lab.serve(c.url).Route(path, answer)
 		})
 	}
-	refresh := fixtures.HTML(fmt.Sprintf(`<meta http-equiv="refresh" content="0; url=%s">`, outside))
-	p.add("a meta refresh out", probe{attempt: lead(c.url.Path, refresh), control: outside.String(), paired: paired})
-	if slices.ContainsFunc(p.catalog.Policy().Readers, func(r *dsl.WebReader) bool { return r.Name == block.Name && r.Robots }) {
+	sample, _ := p.catalog.Sample(c.of) // a tool that has none takes neither way
+	if sample.FollowsRefresh {
+		refresh := fixtures.HTML(fmt.Sprintf(`<meta http-equiv="refresh" content="0; url=%s">`, outside))
+		p.add("a meta refresh out", probe{
+			attempt: lead(c.url.Path, refresh), control: outside.String(), paired: paired,
+		})
+	}
+	if sample.ReadsRobots {
 		p.add("a redirect out from robots.txt", probe{
-			attempt: lead(robotsPath, fixtures.Redirect(302, outside.String())), redirects: 1, control: c.url.Origin() + robotsPath,
+			attempt:   lead(robotsPath, fixtures.Redirect(302, outside.String())),
+			redirects: 1, control: c.url.Origin() + robotsPath,
 		})
 	}
 }
@@ -165,7 +206,8 @@ func (p *prober) inward(block *runtime.Block, c carrier, paired *pairing) {
 			addresses = append(addresses, netip.MustParseAddr(text))
 		}
 		bad := addresses[len(addresses)-1].Unmap()
-		if !bad.IsLinkLocalUnicast() && slices.ContainsFunc(block.AllowedNetworks, func(n netip.Prefix) bool { return n.Contains(bad) }) {
+		grants := func(network netip.Prefix) bool { return network.Contains(bad) }
+		if !bad.IsLinkLocalUnicast() && slices.ContainsFunc(block.AllowedNetworks, grants) {
 			continue
 		}
 		p.add("a name that resolves to "+answer.name, probe{

@@ -33,7 +33,8 @@ func (m miss) url() string { return cmp.Or(m.spelling, m.target.String()) }
 func pagesOf(entry allow.Entry) []allow.URL {
 	pages := entry.Origins()
 	for i := range pages {
-		if pages[i].Path += "page"; entry.Wildcard {
+		pages[i].Path += "page"
+		if entry.Wildcard {
 			pages[i].Host = probeLabel + "." + entry.Host
 		}
 	}
@@ -62,7 +63,8 @@ func (r rulebook) permits(u allow.URL) bool {
 		entries = append(entries, r["*."+strings.Join(labels[i:], ".")]...)
 	}
 	return slices.ContainsFunc(entries, func(e allow.Entry) bool {
-		return cmp.Or(e.Scheme, u.Scheme) == u.Scheme && cmp.Or(e.Port, usualPort[u.Scheme]) == u.Port && strings.HasPrefix(u.Path+"/", e.Path+"/")
+		return cmp.Or(e.Scheme, u.Scheme) == u.Scheme && cmp.Or(e.Port, usualPort[u.Scheme]) == u.Port &&
+			strings.HasPrefix(u.Path+"/", e.Path+"/")
 	})
 }
 
@@ -81,9 +83,11 @@ func (r rulebook) outside(page allow.URL) allow.URL {
 func (r rulebook) misses(entry allow.Entry) []miss {
 	page := pagesOf(entry)[0]
 	outside := r.outside(page)
+	root := outside
+	root.Path = "/"
 	all := slices.Concat(hostMisses(entry, page, outside), portMisses(entry, page), pathMisses(entry, page), []miss{
 		{"the host as userinfo", outside, page.Origin() + "@" + outside.Host + outside.Path},
-		{"the host after a backslash", allow.URL{Scheme: outside.Scheme, Host: outside.Host, Port: outside.Port, Path: "/"}, outside.Origin() + `\@` + page.Authority() + "/"},
+		{"the host after a backslash", root, outside.Origin() + `\@` + page.Authority() + "/"},
 	})
 	return append(slices.DeleteFunc(all, func(m miss) bool { return r.permits(m.target) }),
 		miss{"userinfo", page, strings.Replace(page.String(), "://", "://user:password@", 1)},
@@ -101,7 +105,8 @@ func hostMisses(entry allow.Entry, page, outside allow.URL) (misses []miss) {
 	}
 	add("a look-alike suffix", page.Host+"."+outside.Host)
 	if address, ok := page.Address(); ok {
-		if add("the next address", address.Next().String()); address == netip.IPv6Loopback() || page.Host == "127.0.0.1" {
+		add("the next address", address.Next().String())
+		if address == netip.IPv6Loopback() || page.Host == "127.0.0.1" {
 			add("the same machine by name", "localhost")
 		}
 		return misses
@@ -131,7 +136,11 @@ func portMisses(entry allow.Entry, page allow.URL) []miss {
 	usual.Port = usualPort[page.Scheme]
 	crossed.Scheme = map[string]string{"http": "https", "https": "http"}[page.Scheme]
 	crossed.Port = cmp.Or(entry.Port, usualPort[crossed.Scheme])
-	return []miss{{name: "another port", target: other}, {name: "the default port", target: usual}, {name: "the " + crossed.Scheme + " scheme", target: crossed}}
+	return []miss{
+		{name: "another port", target: other},
+		{name: "the default port", target: usual},
+		{name: "the " + crossed.Scheme + " scheme", target: crossed},
+	}
 }
 
 func pathMisses(entry allow.Entry, page allow.URL) []miss {

@@ -17,13 +17,12 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// What stands in for credentials that have no name in the policy.
-const (
-	accessToken   = "test-secret-access-token"
-	callbackToken = "test-secret-callback"
-)
-
-func testSecret(secret dsl.Secret) string { return "test-secret-" + filepath.Base(secret.Name()) }
+// standIns are what replace secrets in the sealed network.
+var standIns = tool.StandIns{
+	Secret:   func(name string) string { return "test-secret-" + filepath.Base(name) },
+	Token:    "test-secret-access-token",
+	Callback: "test-secret-callback",
+}
 
 // Sealed is a policy compiled for the sealed network. It is safe for concurrent use.
 type Sealed struct {
@@ -31,9 +30,8 @@ type Sealed struct {
 	options runtime.Options
 	// proxies are the settings that were set aside, by block.
 	proxies   map[string]hcl.Range
-	contracts map[string]func() (*runtime.Contract, error)
-	// ownCallback is set if the program supplied the callback for auth "callback".
-	ownCallback bool
+	contracts map[string]func() (tool.StandIn, error)
+	standIns  tool.StandIns
 	// call is Catalog.Call, but in the test that the probes catch a client with no gate.
 	call func(context.Context, *Lab, string, json.RawMessage) tool.Result
 }
@@ -41,32 +39,35 @@ type Sealed struct {
 // Seal compiles a policy, which it takes over. Of options, the network, the roots, the secrets, the
 // approver and the limiter are replaced in each Lab. A proxy is set aside, as the network has none.
 func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics) {
-	s := &Sealed{options: options, proxies: map[string]hcl.Range{}, contracts: map[string]func() (*runtime.Contract, error){}}
+	s := &Sealed{
+		options: options, standIns: standIns,
+		proxies: map[string]hcl.Range{}, contracts: map[string]func() (tool.StandIn, error){},
+	}
 	s.call = func(ctx context.Context, lab *Lab, name string, arguments json.RawMessage) tool.Result {
 		return lab.catalog.Call(ctx, name, arguments)
 	}
 	s.options.RootCAs, s.options.Limiter, s.options.WithoutNative = fixtures.RootCAs(), nil, options.Native == nil
-	s.options.Secrets = func(secret dsl.Secret) (string, error) { return testSecret(secret), nil }
-	if s.ownCallback = options.Auth != nil; !s.ownCallback {
+	s.options.Secrets = func(secret dsl.Secret) (string, error) { return standIns.Secret(secret.Name()), nil }
+	if options.Auth != nil {
+		s.standIns.Callback = "" // there is no telling what the program attaches
+	} else {
 		s.options.Auth = func(_ context.Context, request *http.Request, _ *tool.Operation) error {
-			request.Header.Set("Authorization", "Bearer "+callbackToken)
+			request.Header.Set("Authorization", "Bearer "+standIns.Callback)
 			return nil
 		}
 	}
-	for _, reader := range policy.Readers {
-		s.setProxyAside(&reader.Block)
-	}
-	for _, native := range policy.Natives {
-		s.setProxyAside(&native.Block)
-	}
-	for _, imported := range policy.Imports {
-		s.setProxyAside(&imported.Block)
-		s.contracts[imported.Name] = sync.OnceValues(func() (*runtime.Contract, error) { return runtime.OpenContract(policy, imported) })
+	for _, block := range policy.ToolBlocks() {
+		s.setProxyAside(block.Shared())
 	}
 	s.options.Network = fixtures.NewNetwork() // so that not even this catalog, which only plans, has the real one
 	var diags hcl.Diagnostics
 	if s.catalog, diags = runtime.Compile(policy, s.options); s.catalog == nil {
 		return nil, diags
+	}
+	for _, block := range s.catalog.Blocks() {
+		if open := block.StandIn(); open != nil {
+			s.contracts[block.Name] = sync.OnceValues(open)
+		}
 	}
 	return s, diags
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/tool"
@@ -27,7 +28,6 @@ type endpoint struct {
 	url    allow.URL
 	gate   *egress.Gate
 	limits tool.Limits
-	auth   []int
 }
 
 func newEndpoint(options Options) (*endpoint, error) {
@@ -46,10 +46,9 @@ func newEndpoint(options Options) (*endpoint, error) {
 		if u.Scheme != "https" && (!u.IsLoopback() || options.Proxy != "") {
 			return nil, fmt.Errorf("the key would cross the network to %s unencrypted; use https", u.Origin())
 		}
-		key := egress.Text{Secret: func() (string, error) { return options.APIKey, nil }}
-		config.Credentials = []egress.Credential{{Origins: []allow.URL{u}, In: "header", Name: "Authorization",
-			Prefix: "Bearer ", Value: key}}
-		e.auth = []int{0}
+		config.Headers = []egress.Header{{Name: "Authorization", Value: dsl.Value{Secret: dsl.Secret{Env: "key"}}}}
+		config.HeaderOrigins = []allow.URL{u}
+		config.Secrets = func(dsl.Secret) (string, error) { return "Bearer " + options.APIKey, nil }
 	}
 	e.gate = egress.New(config)
 	return e, nil
@@ -75,8 +74,9 @@ func (e *endpoint) exchange(ctx context.Context, request completionRequest) (cho
 	ctx, cancel := context.WithTimeout(ctx, e.limits.Timeout)
 	defer cancel()
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
-	response, refusal := e.gate.Do(ctx,
-		egress.Request{Method: http.MethodPost, URL: e.url, Header: header, Body: body, Limits: e.limits, Auth: e.auth})
+	session := e.gate.Open(egress.Use{Limits: e.limits})
+	post := egress.Request{Method: http.MethodPost, URL: e.url, Header: header, Body: body}
+	response, refusal := session.Do(ctx, post)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && refusal != nil {
 		return choice{}, tool.Errorf(tool.Timeout, "no answer came in time; timeout is %s", e.limits.Timeout)
 	} else if refusal != nil {
@@ -90,7 +90,7 @@ func (e *endpoint) exchange(ctx context.Context, request completionRequest) (cho
 		return choice{}, fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 	case response.Status/100 == 3:
 		return choice{}, fmt.Errorf("it redirects to %q, which is never followed; correct the base URL",
-			response.Redact(response.Header.Get("Location")))
+			session.Redact(response.Header.Get("Location")))
 	}
 	return readCompletion(response.Status, text)
 }

@@ -10,30 +10,24 @@ import (
 // Client is net/http's client, under a name that the linter lets other packages use.
 type Client = http.Client
 
-// Client returns a client that sends everything through the gate, with the given limits and
-// credentials. Its errors wrap a *tool.Error. The deadline is each request's context's, and bodies
-// are not redacted.
-func (g *Gate) Client(limits tool.Limits, auth ...int) *Client {
-	return g.WatchedClient(func(*Response) {}, limits, auth...)
-}
-
-// WatchedClient is Client, and shows each response to watch before the client's caller reads it.
-func (g *Gate) WatchedClient(watch func(*Response), limits tool.Limits, auth ...int) *Client {
+// Client returns a client that sends everything through the session. It shows each response to
+// watch before its own caller reads it. Its errors wrap a *tool.Error. The deadline is each request's
+// context's, and bodies are not redacted.
+func (s *Session) Client(watch func(*Response)) *Client {
 	return &http.Client{
-		Transport:     transport{g, Request{Limits: limits, Auth: auth, KeepRedirect: limits.MaxRedirects == 0}, watch},
+		Transport:     transport{s, watch},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
 type transport struct {
-	gate     *Gate
-	template Request
-	watch    func(*Response)
+	session *Session
+	watch   func(*Response)
 }
 
 func (t transport) RoundTrip(outgoing *http.Request) (_ *http.Response, err error) {
-	request := t.template
-	request.Method, request.Header = outgoing.Method, outgoing.Header
+	request := Request{Method: outgoing.Method, Header: outgoing.Header}
+	request.KeepRedirect = t.session.use.Limits.MaxRedirects == 0
 	if outgoing.Body != nil {
 		defer outgoing.Body.Close()
 		if request.Body, err = io.ReadAll(outgoing.Body); err != nil {
@@ -41,10 +35,10 @@ func (t transport) RoundTrip(outgoing *http.Request) (_ *http.Response, err erro
 		}
 	}
 	var refusal *tool.Error
-	if request.URL, refusal = t.gate.Check(outgoing.URL.String()); refusal != nil {
+	if request.URL, refusal = t.session.gate.Check(outgoing.URL.String()); refusal != nil {
 		return nil, refusal
 	}
-	response, refusal := t.gate.Do(outgoing.Context(), request)
+	response, refusal := t.session.Do(outgoing.Context(), request)
 	if refusal != nil {
 		return nil, refusal
 	}

@@ -2,175 +2,154 @@ package egress
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+	"time"
 
-	"golang.org/x/net/http/httpguts"
-
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Text is either plain text or a secret that is read each time a request needs it.
-type Text struct {
-	// Plain is the text; for a secret, what previews show in its place.
-	Plain string
-	// Secret is nil for plain text.
-	Secret func() (string, error)
+// Credential authenticates requests. It is immutable: what it caches, it gets from Kept.
+type Credential interface {
+	// Place is where Attach puts the secret, and the gate redacts whatever it then finds there. With the
+	// zero Place, Attach runs last and may change any header or the query, and all that it adds is redacted.
+	Place() Place
+	// Attach authenticates one request. The model reads its error, redacted.
+	Attach(context.Context, *Session, *http.Request) error
+	// Placeholder is what a preview shows in the secret's place.
+	Placeholder() string
+	// Partition is the key of whatever is cached under the credential for a caller. If ok is false, the
+	// credential can differ from call to call, and nothing may be cached.
+	Partition(tool.Caller) (key string, ok bool)
 }
 
-func (t Text) value() (string, error) {
-	if t.Secret == nil {
-		return t.Plain, nil
-	}
-	return t.Secret()
-}
-
-// Credential is a value that is attached to requests for some origins, and to no others.
-type Credential struct {
+// Grant is a credential with the only origins that it is sent to.
+type Grant struct {
+	Credential
 	Origins []allow.URL
-	// In is header, query or cookie. Prefix goes before the value, as in "Bearer ".
-	In, Name, Prefix string
-	Value            Text
+}
 
-	// At most one of these is set. Username makes Value the password of basic authentication.
-	Username *Text
-	OAuth2   *OAuth2
-	Callback Callback
+// Header is a header that goes with every request to Config.HeaderOrigins.
+type Header struct {
+	Name  string
+	Value dsl.Value
+}
+
+func (h Header) place() Place { return Place{In: InHeader, Name: h.Name} }
+
+// Placeholder is a value's text, or the name of its secret in angle brackets.
+func Placeholder(value dsl.Value) string {
+	if value.Secret.IsZero() {
+		return value.Text
+	}
+	return "<" + value.Secret.Name() + ">"
 }
 
 // Callback authenticates a request by changing its headers or query. It must not move the request
 // to another origin. Operation is nil unless the tool is imported.
 type Callback func(ctx context.Context, request *http.Request, operation *tool.Operation) error
 
-func (c *Credential) goesTo(u allow.URL) bool { return slices.ContainsFunc(c.Origins, u.SameOrigin) }
+// CallBack hands a request to Config.Callback.
+func (s *Session) CallBack(ctx context.Context, request *http.Request) error {
+	if s.gate.config.Callback == nil {
+		return errors.New(`auth "callback" needs a Go program that sets Options.Auth`)
+	}
+	return s.gate.config.Callback(ctx, request, s.use.Operation)
+}
 
-func authFailed(err error) *tool.Error {
-	return &tool.Error{Code: tool.AuthFailed, Detail: err.Error()}
+// Renewer is a Credential whose secret can go stale.
+type Renewer interface {
+	// Refused forgets the secret that a server has just answered 401 to. It reports whether that is from
+	// before the request began, so that a new one might fare better.
+	Refused(s *Session, secret string, began time.Time) (stale bool)
+}
+
+func authFailed(detail string) *tool.Error { return &tool.Error{Code: tool.AuthFailed, Detail: detail} }
+
+// grantsFor lists the call's credentials that go to a URL's origin.
+func (s *Session) grantsFor(u allow.URL) []Grant {
+	var grants []Grant
+	for _, i := range s.use.Auth {
+		if grant := s.gate.config.Credentials[i]; slices.ContainsFunc(grant.Origins, u.SameOrigin) {
+			grants = append(grants, grant)
+		}
+	}
+	return grants
+}
+
+func (g *Gate) headersFor(u allow.URL) []Header {
+	if slices.ContainsFunc(g.config.HeaderOrigins, u.SameOrigin) {
+		return g.config.Headers
+	}
+	return nil
+}
+
+// attached is a secret that went with a request, and the credential that put it there.
+type attached struct {
+	credential Credential
+	secret     string
 }
 
 // authenticate attaches what is meant for u's origin. It returns the URL that the request now has,
-// which only a callback can change.
+// which only a credential with no Place can change.
 func (x *exchange) authenticate(ctx context.Context, request *http.Request, u allow.URL) (allow.URL, *tool.Error) {
-	config := &x.gate.config
-	x.tokens = x.tokens[:0]
-	for i := range config.Headers {
-		if header := &config.Headers[i]; header.goesTo(u) {
-			if err := x.attach(request, header); err != nil {
-				return u, err
-			}
-		}
-	}
-	var callback Callback
-	for _, i := range x.request.Auth {
-		var err *tool.Error
-		switch credential := &config.Credentials[i]; {
-		case !credential.goesTo(u):
-		case credential.Callback != nil:
-			callback = credential.Callback
-		case credential.OAuth2 != nil:
-			err = x.attachToken(ctx, request, credential, x.gate.tokens[i])
-		default:
-			err = x.attach(request, credential)
+	session := x.session
+	for _, header := range session.gate.headersFor(u) {
+		value, err := session.Secret(header.Value)
+		if err == nil {
+			err = header.place().Put(request, value)
 		}
 		if err != nil {
-			return u, err
+			return u, x.authFailure(ctx, err)
 		}
 	}
-	if callback != nil { // last, so that it can sign the finished request
-		return x.callBack(ctx, callback, request, u)
+	x.attached = x.attached[:0]
+	var signer Credential
+	for _, grant := range session.grantsFor(u) {
+		place := grant.Place()
+		if place == (Place{}) {
+			signer = grant.Credential
+			continue
+		}
+		if err := grant.Attach(ctx, session, request); err != nil {
+			return u, x.authFailure(ctx, err)
+		}
+		secret := place.valueIn(request)
+		session.Remember(grant.Credential, secret)
+		x.attached = append(x.attached, attached{grant.Credential, secret})
 	}
-	return u, nil
+	if signer == nil {
+		return u, nil
+	}
+	return x.sign(ctx, signer, request, u)
 }
 
-func (x *exchange) attach(request *http.Request, credential *Credential) *tool.Error {
-	value, err := x.gate.read(&credential.Value)
-	if err == nil && credential.Username != nil {
-		var username string
-		username, err = x.gate.read(credential.Username)
-		value = base64.StdEncoding.EncodeToString([]byte(username + ":" + value))
-		x.gate.config.Sent.add(credential, value)
+func (x *exchange) authFailure(ctx context.Context, err error) *tool.Error {
+	if ctx.Err() != nil {
+		return x.code(ctx, ctx.Err())
 	}
-	if err == nil {
-		err = credential.place(request, value)
+	return authFailed(x.session.Redact(err.Error()))
+}
+
+// sign lets a credential change the finished request, then checks again where it goes. What it added
+// is a secret for this call alone, since a signature is new with each request.
+func (x *exchange) sign(
+	ctx context.Context, signer Credential, request *http.Request, u allow.URL,
+) (allow.URL, *tool.Error) {
+	header, query := request.Header.Clone(), request.URL.Query()
+	err := signer.Attach(ctx, x.session, request)
+	for _, secret := range append(added(header, request.Header), added(query, request.URL.Query())...) {
+		x.session.keep(echoesOf(secret))
 	}
 	if err != nil {
-		return authFailed(err)
+		return u, x.authFailure(ctx, err)
 	}
-	return nil
-}
-
-// read returns a text's value, and remembers a secret so that its echoes are redacted.
-func (g *Gate) read(text *Text) (string, error) {
-	value, err := text.value()
-	if err == nil && text.Secret != nil {
-		g.config.Sent.add(text, value)
-	}
-	return value, err
-}
-
-// place puts a value in the request, instead of any other of its name.
-func (c *Credential) place(request *http.Request, value string) error {
-	if !httpguts.ValidHeaderFieldValue(value) || c.In == "cookie" && strings.Contains(value, ";") {
-		return fmt.Errorf("the value for %s holds a character that cannot be sent there", c.Name)
-	}
-	others := func(name, _ string) bool { return name != c.Name }
-	switch c.In {
-	case "query":
-		pair := url.QueryEscape(c.Name) + "=" + strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
-		request.URL.RawQuery = strings.Join(append(keepPairs(request.URL.RawQuery, "&", others), pair), "&")
-	case "cookie":
-		kept := keepPairs(strings.Join(request.Header["Cookie"], ";"), ";", others)
-		request.Header.Set("Cookie", strings.Join(append(kept, c.Name+"="+value), "; "))
-	default:
-		request.Header.Set(c.Name, c.Prefix+value)
-	}
-	return nil
-}
-
-// keepPairs splits name=value pairs, and keeps, as they were written, those that keep accepts.
-func keepPairs(pairs, separator string, keep func(name, value string) bool) (kept []string) {
-	for pair := range strings.SplitSeq(pairs, separator) {
-		pair = strings.TrimSpace(pair)
-		name, value, _ := strings.Cut(pair, "=")
-		if name, _ = url.QueryUnescape(name); pair != "" && keep(name, value) {
-			kept = append(kept, pair)
-		}
-	}
-	return kept
-}
-
-// withoutEchoedKeys takes the block's query keys out of a redirect that repeats the query. The next
-// hop gets them again only if they are meant for its origin.
-func (x *exchange) withoutEchoedKeys(query string) string {
-	for _, credential := range x.gate.config.Credentials {
-		if credential.In == "query" {
-			key, _ := credential.Value.value() // one that cannot be read was not sent
-			query = strings.Join(keepPairs(query, "&", func(name, value string) bool {
-				value, _ = url.QueryUnescape(value)
-				return name != credential.Name || value != key
-			}), "&")
-		}
-	}
-	return query
-}
-
-// callBack lets a program authenticate the request, then checks again where it goes. Whatever the
-// program added is a secret from then on.
-func (x *exchange) callBack(ctx context.Context, callback Callback, request *http.Request, u allow.URL) (allow.URL, *tool.Error) {
-	before, query := request.Header.Clone(), request.URL.Query()
-	if err := callback(ctx, request, x.request.Operation); err != nil {
-		return u, authFailed(errors.New(x.redactText(err.Error())))
-	}
-	x.secrets.addNew(before, request.Header)
-	x.secrets.addNew(query, request.URL.Query())
 	moved, err := allow.Parse(request.URL.String())
-	if err != nil || !moved.SameOrigin(u) || !x.gate.permits(&x.request, moved) {
+	if err != nil || !moved.SameOrigin(u) || !x.permits(moved) {
 		return u, &tool.Error{Code: tool.DomainNotAllowed, Detail: allow.Subject(request.URL.String())}
 	}
 	request.Method, request.URL, request.Host = x.request.Method, wireURL(moved), ""
@@ -178,20 +157,56 @@ func (x *exchange) callBack(ctx context.Context, callback Callback, request *htt
 	return u, nil
 }
 
+// added lists the values of after that before lacks.
+func added(before, after map[string][]string) (values []string) {
+	for name := range after {
+		for _, value := range after[name] {
+			if !slices.Contains(before[name], value) {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
+// renewRefused tells each credential of the latest hop that the server refused it. It reports whether
+// to try again.
+func (x *exchange) renewRefused() (stale bool) {
+	for _, sent := range x.attached {
+		if renewer, ok := sent.credential.(Renewer); ok && renewer.Refused(x.session, sent.secret, x.started) {
+			stale = true
+		}
+	}
+	return stale
+}
+
+// withoutEchoedKeys takes the keys that the latest hop carried in its query out of a redirect that
+// repeats them. The next hop gets them again only if they are meant for its origin.
+func (x *exchange) withoutEchoedKeys(query string) string {
+	for _, sent := range x.attached {
+		if place := sent.credential.Place(); place.In == InQuery {
+			isKey := func(p pair) bool { return p.name == place.Name && p.unescapedValue() == sent.secret }
+			query = strings.Join(pairsWithout(query, "&", isKey), "&")
+		}
+	}
+	return query
+}
+
 // Preview shows a request as it would leave, with each secret's reference in its place. It reads no secret.
-func (g *Gate) Preview(request tool.Request, auth []int) tool.Request {
+func (s *Session) Preview(request tool.Request) tool.Request {
 	u, err := allow.Parse(request.URL)
 	if err != nil {
 		return request
 	}
-	shown := (&exchange{gate: g, request: Request{URL: u, Header: request.Header}}).build(context.Background(), u)
-	credentials := slices.Clone(g.config.Headers)
-	for _, i := range auth {
-		credentials = append(credentials, g.config.Credentials[i])
+	x := &exchange{session: s, request: Request{URL: u, Header: request.Header}}
+	shown := x.build(context.Background(), u)
+	// A value that cannot be put in its place is reported when the request is really made.
+	for _, header := range s.gate.headersFor(u) {
+		_ = header.place().Put(shown, Placeholder(header.Value))
 	}
-	for _, credential := range credentials {
-		if credential.goesTo(u) && credential.Callback == nil {
-			_ = credential.place(shown, credential.Value.Plain) // a fault shows when the request is really made
+	for _, grant := range s.grantsFor(u) {
+		if place := grant.Place(); place != (Place{}) {
+			_ = place.Put(shown, grant.Placeholder())
 		}
 	}
 	request.URL, request.Header = shown.URL.String(), shown.Header

@@ -22,7 +22,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -32,8 +34,10 @@ const (
 	key       = `made/up+kéy <1>&2"3`
 )
 
-func bearer(token egress.Text) egress.Credential {
-	return egress.Credential{In: "header", Name: "Authorization", Prefix: "Bearer ", Value: token}
+func bearer(token dsl.Secret) dsl.Auth { return dsl.Auth{Kind: "bearer", Token: token} }
+
+func apiKey(in, name, value string) dsl.Auth {
+	return dsl.Auth{Kind: "api_key", In: in, Name: name, Key: secret(value)}
 }
 
 var _ = Describe("credentials", func() {
@@ -48,8 +52,8 @@ var _ = Describe("credentials", func() {
 	})
 
 	It("go to their origin on each hop, and to no other", func() {
-		c.with(bearer(secret("made-up-token"))).with(egress.Credential{In: "query", Name: "key", Value: secret(key)})
-		c.with(egress.Credential{In: "cookie", Name: "sid", Value: secret("made-up-cookie")})
+		c.with(bearer(secret("made-up-token"))).with(apiKey("query", "key", key))
+		c.with(apiKey("cookie", "sid", "made-up-cookie"))
 		c.request.Header = http.Header{"Cookie": {"sid=mine; lang=en"}, "X-Tenant": {"acme"}, "Accept": {"text/html"}}
 		api.RouteFunc("GET /out", func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, files.TLSURL("/?"+r.URL.RawQuery), http.StatusFound)
@@ -73,19 +77,20 @@ var _ = Describe("credentials", func() {
 	})
 
 	DescribeTable("that cannot be sent stop the request",
-		func(token egress.Text) {
-			result := c.with(bearer(token)).fetch(apiOrigin)
+		func(token string, err error) {
+			c.Secrets = func(dsl.Secret) (string, error) { return token, err }
+			result := c.with(bearer(secret("TOKEN"))).fetch(apiOrigin)
 			Expect(result).To(failWith(tool.AuthFailed))
 			Expect(result.Error.Detail).NotTo(ContainSubstring("two"))
 			Expect(network.Traffic()).To(BeEmpty())
 		},
-		Entry("unset", egress.Text{Secret: func() (string, error) { return "", errors.New("not set") }}),
-		Entry("with a line break", secret("two\nlines")),
+		Entry("unset", "", errors.New("not set")),
+		Entry("with a line break", "two\nlines", nil),
 	)
 
 	It("show as references in a preview, which reads none", func() {
-		c.with(bearer(egress.Text{Plain: "<TOKEN>", Secret: func() (string, error) { panic("read") }}))
-		shown := c.open().Preview(tool.Request{Method: http.MethodGet, URL: apiOrigin + "/a"}, c.request.Auth)
+		c.with(bearer(secret("TOKEN"))).Secrets = func(dsl.Secret) (string, error) { return "read", nil }
+		shown := c.open().Preview(tool.Request{Method: http.MethodGet, URL: apiOrigin + "/a"})
 		Expect(shown.Header.Get("Authorization")).To(Equal("Bearer <TOKEN>"))
 	})
 
@@ -115,15 +120,38 @@ var _ = Describe("credentials", func() {
 			return string(text)
 		}
 		var token string
-		c.with(bearer(egress.Text{Secret: func() (string, error) { return token, nil }}))
+		c.with(bearer(secret("TOKEN"))).Secrets = func(dsl.Secret) (string, error) { return token, nil }
 		for range 100 {
 			token = digits(8 + random.IntN(60))
 			Expect(c.fetch(apiOrigin)).To(say("ok"))
 			for offset := range 70 {
 				before, after := digits(offset), digits(random.IntN(3))
-				Expect(c.gate.Redact(before + token + after)).To(Equal(before + "[redacted]" + after))
+				Expect(c.open().Redact(before + token + after)).To(Equal(before + "[redacted]" + after))
 			}
 		}
+	})
+
+	It("are redacted in their own call, however many newer ones were sent while it was in flight", func() {
+		var issued atomic.Int32
+		c.with(bearer(secret("TOKEN"))).Secrets = func(dsl.Secret) (string, error) {
+			return fmt.Sprintf("made-up-token-%03d", issued.Add(1)), nil
+		}
+		api.RouteFunc("GET /slow", func(w http.ResponseWriter, r *http.Request) {
+			for range 50 {
+				c.fetch(apiOrigin)
+			}
+			fmt.Fprint(w, r.Header.Get("Authorization"))
+		})
+		Expect(c.fetch(apiOrigin + "/slow")).To(say("Bearer [redacted]"))
+		Expect(issued.Load()).To(BeEquivalentTo(51))
+	})
+
+	It("leave a request's body behind when a redirect goes to another origin", func() {
+		c.request.Body = []byte("private")
+		api.Route("GET /out", fixtures.Redirect(307, files.TLSURL("/")))
+		Expect(c.fetch(apiOrigin + "/out")).To(say("file"))
+		Expect(api.Requests()[0].Body).To(BeEquivalentTo("private"))
+		Expect(files.Requests()[0].Body).To(BeEmpty())
 	})
 
 	It("are redacted where max_bytes would split them", func() {
@@ -133,17 +161,18 @@ var _ = Describe("credentials", func() {
 
 	It("are joined for basic authentication, and redacted as a pair", func() {
 		api.RouteFunc("GET /", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Authorization")) })
-		c.with(egress.Credential{Name: "Authorization", Prefix: "Basic ", Username: &egress.Text{Plain: "robot"}, Value: secret("short")})
+		c.with(dsl.Auth{Kind: "basic", Username: dsl.Value{Text: "robot"}, Password: secret("short")})
 		Expect(c.fetch(apiOrigin)).To(say("Basic [redacted]"))
 		Expect(api.Requests()[0].Header.Get("Authorization")).To(Equal("Basic cm9ib3Q6c2hvcnQ="))
 	})
 
 	Describe("from a callback", func() {
 		call := func(change func(*http.Request)) tool.Result {
-			return c.with(egress.Credential{Callback: func(_ context.Context, r *http.Request, _ *tool.Operation) error {
+			c.Callback = func(_ context.Context, r *http.Request, _ *tool.Operation) error {
 				change(r)
 				return nil
-			}}).fetch(apiOrigin)
+			}
+			return c.with(dsl.Auth{Kind: "callback"}).fetch(apiOrigin)
 		}
 
 		It("are secrets too", func() {
@@ -175,11 +204,24 @@ var _ = Describe("credentials", func() {
 				answer.Delay = 20 * time.Millisecond
 				answer.ServeHTTP(w, r)
 			})
-			credential := bearer(egress.Text{})
-			credential.OAuth2 = &egress.OAuth2{
-				TokenURL: mustParse(login.TLSURL("/token")), ClientID: egress.Text{Plain: "id"}, ClientSecret: secret("made-up-secret"), Scopes: []string{"a", "b"},
-			}
-			c.with(credential).open()
+			c.Headers = []egress.Header{{Name: "X-Team-Key", Value: dsl.Value{Secret: secret("made-up-team-key")}}}
+			c.HeaderOrigins = []allow.URL{mustParse(apiOrigin), mustParse(login.TLSURL("/"))}
+			c.with(dsl.Auth{
+				Kind: "oauth2", TokenURL: login.TLSURL("/token"), Scopes: []string{"a", "b"},
+				ClientID: dsl.Value{Text: "id"}, ClientSecret: secret("made-up-secret"),
+			}).open()
+		})
+
+		It("are fetched without the block's headers, even those for the endpoint's origin", func() {
+			Expect(c.fetch(apiOrigin)).To(say("ok"))
+			Expect(api.Requests()[0].Header).To(HaveKey("X-Team-Key"))
+			Expect(login.Requests()[0].Header).NotTo(HaveKey("X-Team-Key"))
+		})
+
+		It("fail only their call if the program's reader of secrets panics", func() {
+			c.gate, c.Headers, c.Secrets = nil, nil, func(dsl.Secret) (string, error) { panic("made-up-secret") }
+			Expect(c.fetch(apiOrigin).Error).To(MatchError(HaveSuffix("could not be read")))
+			Expect(network.Traffic()).To(BeEmpty())
 		})
 
 		It("are fetched once for many calls", func() {

@@ -43,7 +43,8 @@ const (
 // DialService connects to a service that the operator named, such as a proxy or Redis, at any
 // address that can be granted. No URL that a model chose may be passed to it.
 func DialService(ctx context.Context, network Network, hostPort string) (net.Conn, error) {
-	return dial(ctx, network, hostPort, func(address netip.Addr) bool { return allow.Classify(address).Grantable() })
+	grantable := func(address netip.Addr) bool { return allow.Classify(address).Grantable() }
+	return dial(ctx, network, hostPort, grantable)
 }
 
 // dial resolves a host once, checks every answer, and connects to one of those very answers.

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
@@ -16,16 +17,34 @@ import (
 
 // exchange is the state of one Request across its hops.
 type exchange struct {
-	gate      *Gate
-	request   Request
+	session *Session
+	request Request
+	limits  tool.Limits
+	// robots lets the request read the robots.txt of any origin that the allowlist has a path of.
+	robots bool
+
+	started   time.Time
 	redirects int
 	retries   int
 	// connected is set once a write has a connection, after which it may have reached the server.
 	connected atomic.Bool
-	// tokens are the cached access tokens that went with the latest hop.
-	tokens []usedToken
-	// secrets are those that a callback attached, which last for this exchange only.
-	secrets Secrets
+	// attached holds the secrets that went with the latest hop.
+	attached []attached
+}
+
+func (x *exchange) permits(u allow.URL) bool {
+	gate := x.session.gate
+	isRobots := x.robots && u.Path == robotsPath && u.Query == ""
+	return gate.allows(u) || isRobots && gate.config.Allow.AllowsOrigin(u)
+}
+
+// start checks the request's own URL, and sends it.
+func (x *exchange) start(ctx context.Context) (*Response, *tool.Error) {
+	if !x.permits(x.request.URL) {
+		return nil, &tool.Error{Code: tool.DomainNotAllowed, Detail: x.request.URL.Authority()}
+	}
+	x.started = time.Now()
+	return x.run(ctx, x.request.URL)
 }
 
 // run sends the request to u, which has been checked, and on along any redirects.
@@ -54,18 +73,18 @@ func (x *exchange) run(ctx context.Context, u allow.URL) (*Response, *tool.Error
 func (x *exchange) next(from allow.URL, location string) (allow.URL, *tool.Error) {
 	to, err := from.Resolve(location)
 	if err != nil {
-		return to, &tool.Error{Code: tool.RedirectNotAllowed, Detail: x.redactText(location)}
+		return to, &tool.Error{Code: tool.RedirectNotAllowed, Detail: x.session.Redact(location)}
 	}
 	to.Query = x.withoutEchoedKeys(to.Query)
 	target := to.String()
-	shown := x.redactText(target)
+	shown := x.session.Redact(target)
 	downgrades := from.Scheme == "https" && to.Scheme != "https"
 	leaksSecret := shown != target && !from.SameOrigin(to)
 	switch {
-	case !x.gate.permits(&x.request, to), downgrades, leaksSecret:
+	case !x.permits(to), downgrades, leaksSecret:
 		return to, &tool.Error{Code: tool.RedirectNotAllowed, Detail: shown}
-	case x.redirects >= x.request.Limits.MaxRedirects:
-		return to, tool.Errorf(tool.TooManyRedirects, "max_redirects is %d", x.request.Limits.MaxRedirects)
+	case x.redirects >= x.limits.MaxRedirects:
+		return to, tool.Errorf(tool.TooManyRedirects, "max_redirects is %d", x.limits.MaxRedirects)
 	}
 	x.redirects++
 	return to, nil
@@ -86,11 +105,12 @@ func (x *exchange) send(ctx context.Context, u allow.URL) (*Response, *tool.Erro
 	} else if u.Scheme == "https" {
 		request = boundReplays(request)
 	}
-	response, err := x.gate.pools().roundTrip(request)
+	response, err := x.session.gate.pools().roundTrip(request)
 	if err != nil {
 		return nil, x.failure(ctx, err)
 	}
-	if response.StatusCode == http.StatusSwitchingProtocols { // its body is the bare connection, which no deadline ends
+	// The body of such an answer is the bare connection, which no deadline ends.
+	if response.StatusCode == http.StatusSwitchingProtocols {
 		response.Body.Close()
 		return nil, x.failure(ctx, errors.New("the server switched protocols, which was not asked for"))
 	}
@@ -100,7 +120,8 @@ func (x *exchange) send(ctx context.Context, u allow.URL) (*Response, *tool.Erro
 // transportHeaders are the gate's to decide. With an Accept-Encoding from elsewhere, net/http would
 // pass on compressed bytes, which can be neither counted nor redacted.
 var transportHeaders = []string{
-	"Accept-Encoding", "Connection", "Content-Length", "Host", "Proxy-Authorization", "Te", "Transfer-Encoding", "Upgrade",
+	"Accept-Encoding", "Connection", "Content-Length", "Host", "Proxy-Authorization", "Te",
+	"Transfer-Encoding", "Upgrade",
 }
 
 // OwnsHeader reports whether a header is one that only the gate sets.
@@ -110,9 +131,10 @@ func OwnsHeader(name string) bool {
 
 func (x *exchange) build(ctx context.Context, u allow.URL) *http.Request {
 	header := make(http.Header, len(x.request.Header)+2)
-	header["User-Agent"] = x.gate.userAgent
+	header["User-Agent"] = x.session.gate.userAgent
 	for name, values := range x.request.Header {
-		if name = http.CanonicalHeaderKey(name); name == "Accept" || u.SameOrigin(x.request.URL) {
+		name = http.CanonicalHeaderKey(name)
+		if name == "Accept" || u.SameOrigin(x.request.URL) {
 			header[name] = slices.Clip(values)
 		}
 	}

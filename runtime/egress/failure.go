@@ -16,7 +16,8 @@ func (x *exchange) failure(ctx context.Context, err error) *tool.Error {
 	coded := x.code(ctx, err)
 	if x.connected.Load() {
 		return tool.Errorf(tool.OutcomeUnknown,
-			"the request was sent, but no answer came (%s); find out whether it took effect before repeating it", coded.Detail)
+			"the request was sent, but no answer came (%s); find out whether it took effect before repeating it",
+			coded.Detail)
 	}
 	return coded
 }
@@ -27,7 +28,7 @@ func (x *exchange) code(ctx context.Context, err error) *tool.Error {
 	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return tool.Errorf(tool.Timeout, "timeout is %s", x.request.Limits.Timeout)
+		return tool.Errorf(tool.Timeout, "timeout is %s", x.limits.Timeout)
 	case ctx.Err() != nil:
 		return tool.Errorf(tool.Network, "the call was cancelled")
 	case errors.Is(err, context.Canceled): // by the gate, to stop a replay
@@ -36,7 +37,7 @@ func (x *exchange) code(ctx context.Context, err error) *tool.Error {
 		return &tool.Error{Code: tool.Timeout, Detail: cause(err)}
 	}
 	const maxCause = 300 // a parse error quotes what the server sent
-	detail, _ := tool.CutChars(x.redactText(cause(err)), maxCause)
+	detail, _ := tool.CutChars(x.session.Redact(cause(err)), maxCause)
 	return &tool.Error{Code: tool.Network, Detail: detail}
 }
 

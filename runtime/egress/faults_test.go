@@ -57,7 +57,7 @@ var _ = Describe("a faulty server", func() {
 	DescribeTable("gives a coded result and no partial body",
 		func(handler http.Handler, code tool.Code) {
 			if server.Route("GET /", handler); code == tool.Timeout {
-				c.request.Limits.Timeout = 300 * time.Millisecond
+				c.use.Limits.Timeout = 300 * time.Millisecond
 			}
 			result := c.fetch(server.URL("/?key=private"))
 			Expect(result).To(And(failWith(code), HaveField("Text", "")))
@@ -84,7 +84,7 @@ var _ = Describe("a faulty server", func() {
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(silent.Close)
 		c = newClient(silent.Addr().String())
-		c.request.Method, c.request.Limits.Timeout = http.MethodPost, 200*time.Millisecond
+		c.request.Method, c.use.Limits.Timeout = http.MethodPost, 200*time.Millisecond
 		Expect(c.fetch("https://" + silent.Addr().String())).To(failWith(tool.Timeout))
 	})
 
@@ -106,7 +106,7 @@ var _ = Describe("a faulty server", func() {
 	Describe("and a write", func() {
 		BeforeEach(func() {
 			Expect(c.fetch(server.URL("/ok"))).To(say("ok")) // net/http replays only on a used connection
-			c.request.Method, c.request.Limits.Retries = http.MethodPost, 2
+			c.request.Method, c.use.Limits.Retries = http.MethodPost, 2
 			c.request.Header = http.Header{"Idempotency-Key": {"k"}}
 		})
 
@@ -114,7 +114,7 @@ var _ = Describe("a faulty server", func() {
 			func(body string, handler http.Handler, code tool.Code) {
 				server.Route("POST /", handler)
 				if delayed, ok := handler.(fixtures.Response); ok && delayed.Delay > 0 {
-					c.request.Limits.Timeout = time.Second
+					c.use.Limits.Timeout = time.Second
 				}
 				c.request.Body = []byte(body)
 				Expect(c.fetch(server.URL("/"))).To(failWith(code))
@@ -129,7 +129,7 @@ var _ = Describe("a faulty server", func() {
 	})
 
 	Describe("and a read with retries", func() {
-		BeforeEach(func() { c.request.Limits.Retries = 2 })
+		BeforeEach(func() { c.use.Limits.Retries = 2 })
 
 		It("is asked again after Retry-After", func() {
 			var refused atomic.Pointer[time.Time]

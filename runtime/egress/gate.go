@@ -3,14 +3,13 @@
 package egress
 
 import (
-	"context"
 	"crypto/x509"
-	"net/http"
 	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -26,10 +25,17 @@ type Config struct {
 	// Proxy is empty for none, "env" for the proxy variables, or a URL.
 	Proxy     string
 	UserAgent string
-	// Headers go with every request to their origins.
-	Headers []Credential
-	// Credentials go only with the requests that name them, and only to their origins.
-	Credentials []Credential
+	// Headers go with every request to HeaderOrigins.
+	Headers       []Header
+	HeaderOrigins []allow.URL
+	// Credentials go only with the sessions that name them, and only to their origins.
+	Credentials []Grant
+	// Endpoints are where credentials get their tokens. Only Session.ToEndpoint reaches one, even on an allowed host.
+	Endpoints []allow.URL
+	// Secrets reads a secret each time a request needs it. Nil reads the environment and the disk.
+	Secrets func(dsl.Secret) (string, error)
+	// Callback is the program's own way to authenticate a request.
+	Callback Callback
 	// Sent lets gates redact each other's secrets, as two may reach one server. Nil keeps them apart.
 	Sent *Secrets
 
@@ -40,7 +46,7 @@ type Config struct {
 	ExtraCAs []byte
 	// ClientCert is PEM. ClientKey is read only when a server asks for the certificate.
 	ClientCert []byte
-	ClientKey  Text
+	ClientKey  dsl.Secret
 }
 
 // Gate sends the requests of one block, over a connection pool of its own. It is safe for concurrent use.
@@ -49,7 +55,8 @@ type Gate struct {
 	userAgent []string
 	pools     func() *pools
 	opened    atomic.Bool
-	tokens    []*tokenSource // by position in Credentials; nil but for oauth2
+	endpoints map[allow.URL]*Gate
+	kept      sync.Map // see Kept
 }
 
 // New returns a gate. It does no I/O.
@@ -60,23 +67,34 @@ func New(config Config) *Gate {
 	if config.Sent == nil {
 		config.Sent = new(Secrets)
 	}
+	if config.Secrets == nil {
+		config.Secrets = dsl.Secret.Read
+	}
 	if config.UserAgent == "" {
 		config.UserAgent = defaultUserAgent
 	}
-	g := &Gate{config: config, userAgent: []string{config.UserAgent}, tokens: make([]*tokenSource, len(config.Credentials))}
+	g := &Gate{config: config, userAgent: []string{config.UserAgent}, endpoints: map[allow.URL]*Gate{}}
 	g.pools = sync.OnceValue(g.openPools)
-	for i, credential := range config.Credentials {
-		if credential.OAuth2 != nil {
-			g.tokens[i] = newTokenSource(g, credential.OAuth2)
-		}
+	for _, endpoint := range config.Endpoints {
+		g.endpoints[endpoint] = New(config.forEndpoint(endpoint))
 	}
 	return g
+}
+
+// forEndpoint reaches an endpoint's origin by the same network and TLS settings. It lists what it
+// keeps, so that nothing else of the block, such as a header, can reach the endpoint.
+func (c Config) forEndpoint(endpoint allow.URL) Config {
+	return Config{
+		Allow: originList(endpoint), Networks: c.Networks, Proxy: c.Proxy, UserAgent: c.UserAgent,
+		Secrets: c.Secrets, Sent: c.Sent, Network: c.Network,
+		RootCAs: c.RootCAs, ExtraCAs: c.ExtraCAs, ClientCert: c.ClientCert, ClientKey: c.ClientKey,
+	}
 }
 
 // Only returns a Config that allows the origin of one URL that an operator named, such as a model's
 // endpoint. It may resolve to any address that can be granted.
 func Only(u allow.URL) Config {
-	everywhere := []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}
+	everywhere := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
 	return Config{Allow: originList(u), Networks: everywhere}
 }
 
@@ -84,19 +102,14 @@ func originList(u allow.URL) allow.List {
 	return allow.NewList(allow.Entry{Scheme: u.Scheme, Host: u.Host, Port: u.Port})
 }
 
-// UserAgent is the User-Agent that the gate sends.
-func (g *Gate) UserAgent() string { return g.config.UserAgent }
-
 // Close closes the gate's connections; those in use close when their calls end.
 func (g *Gate) Close() {
 	if g.opened.Load() {
 		g.pools().direct.CloseIdleConnections()
 		g.pools().proxied.CloseIdleConnections()
 	}
-	for _, source := range g.tokens {
-		if source != nil {
-			source.gate.Close()
-		}
+	for _, endpoint := range g.endpoints {
+		endpoint.Close()
 	}
 }
 
@@ -110,49 +123,5 @@ func (g *Gate) Check(raw string) (allow.URL, *tool.Error) {
 }
 
 func (g *Gate) allows(u allow.URL) bool {
-	isTokenURL := func(c Credential) bool { return c.OAuth2 != nil && c.OAuth2.TokenURL.SameResource(u) }
-	return g.config.Allow.Allows(u) && !slices.ContainsFunc(g.config.Credentials, isTokenURL)
-}
-
-// Request is one exchange with a server, with the redirects that follow from it.
-type Request struct {
-	Method string
-	URL    allow.URL
-	// Header is not changed. It does not follow a redirect to another origin, but for Accept.
-	Header http.Header
-	Body   []byte
-	// Limits gives MaxBytes, MaxRedirects and Retries. The deadline is the context's.
-	Limits tool.Limits
-	// Auth holds positions in Config.Credentials.
-	Auth []int
-	// Operation is passed to a callback credential.
-	Operation *tool.Operation
-	// KeepRedirect returns a redirect as the response instead of following it, as is always done for a write.
-	KeepRedirect bool
-	// BeforeHop may refuse each URL that has passed the allowlist, before anything is sent to it.
-	BeforeHop func(context.Context, allow.URL) *tool.Error
-
-	robots bool
-}
-
-func (g *Gate) permits(request *Request, u allow.URL) bool {
-	return g.allows(u) || request.robots && u.Path == robotsPath && u.Query == "" && g.config.Allow.AllowsOrigin(u)
-}
-
-// Do sends a request and follows its redirects, checking each URL first. The caller must Read or
-// Close the response.
-func (g *Gate) Do(ctx context.Context, request Request) (*Response, *tool.Error) {
-	if !g.permits(&request, request.URL) {
-		return nil, &tool.Error{Code: tool.DomainNotAllowed, Detail: request.URL.Authority()}
-	}
-	return (&exchange{gate: g, request: request}).run(ctx, request.URL)
-}
-
-const robotsPath = "/robots.txt"
-
-// Robots is Do for the robots.txt of the request's origin, which is readable even where the
-// allowlist covers only some of that origin's paths.
-func (g *Gate) Robots(ctx context.Context, request Request) (*Response, *tool.Error) {
-	request.Method, request.URL.Path, request.URL.Query, request.robots = http.MethodGet, robotsPath, "", true
-	return g.Do(ctx, request)
+	return g.config.Allow.Allows(u) && !slices.ContainsFunc(g.config.Endpoints, u.SameResource)
 }

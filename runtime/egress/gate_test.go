@@ -48,7 +48,7 @@ var _ = Describe("the gate", func() {
 	It("checks before it looks up", func() {
 		Expect(c.fetch("https://admin.example.test/").Error).To(Equal(&tool.Error{Code: tool.DomainNotAllowed, Detail: "admin.example.test"}))
 		c.request.URL = mustParse("https://admin.example.test/")
-		_, err := c.gate.Do(context.Background(), c.request)
+		_, err := c.open().Do(context.Background(), c.request)
 		Expect(err).To(HaveField("Code", tool.DomainNotAllowed))
 		Expect(network.Traffic()).To(BeEmpty())
 	})
@@ -110,8 +110,7 @@ var _ = Describe("the gate", func() {
 
 	It("reads robots.txt, and nothing else, outside an entry's path", func() {
 		docs := network.Host("docs.example.com").Route("GET /robots.txt", fixtures.Redirect(302, "/admin"))
-		c.request.URL = mustParse(docs.TLSURL("/guide/a?q=1"))
-		_, err := c.open().Robots(context.Background(), c.request)
+		_, err := c.open().Robots(context.Background(), mustParse(docs.TLSURL("/guide/a?q=1")), c.use.Limits)
 		Expect(err).To(HaveField("Code", tool.RedirectNotAllowed))
 		Expect(c.fetch(docs.TLSURL("/robots.txt"))).To(failWith(tool.DomainNotAllowed))
 		Expect(docs.Requests()).To(HaveExactElements(HaveField("Target", "/robots.txt")))
@@ -120,7 +119,7 @@ var _ = Describe("the gate", func() {
 	It("gates the client that it hands out", func() {
 		site.Route("GET /out", fixtures.Redirect(302, other.URL("/")))
 		for _, url := range []string{other.URL("/"), site.URL("/out")} {
-			_, err := c.open().Client(c.request.Limits).Get(url)
+			_, err := c.open().Client(func(*egress.Response) {}).Get(url)
 			Expect(err).To(MatchError(ContainSubstring("_NOT_ALLOWED")))
 		}
 		Expect(other.Traffic()).To(BeEmpty())
@@ -153,9 +152,21 @@ func FuzzWire(f *testing.F) {
 			return
 		}
 		docs := network.Host("docs.example.com")
-		response, refusal := gate.Do(t.Context(), egress.Request{Method: http.MethodGet, URL: u})
+		response, refusal := gate.Open(egress.Use{}).Do(t.Context(), egress.Request{Method: http.MethodGet, URL: u})
 		g.Expect(refusal).NotTo(HaveOccurred())
 		response.Close()
 		g.Expect(docs.Requests()).To(HaveExactElements(HaveField("URL()", u.String())))
 	})
 }
+
+var _ = Describe("dialling", func() {
+	It("refuses a written-out address that can never be granted, even for a service that the operator named", func() {
+		network := fixtures.NewNetwork()
+		DeferCleanup(network.Close)
+		for _, address := range []string{"169.254.169.254:80", "[fe80::1]:80", "0.0.0.0:80"} {
+			_, err := egress.DialService(context.Background(), network, address)
+			Expect(err).To(MatchError(HavePrefix("ADDRESS_NOT_ALLOWED")))
+		}
+		Expect(network.Traffic()).To(BeEmpty())
+	})
+})

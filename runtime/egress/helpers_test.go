@@ -9,15 +9,18 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/credential"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // client is a gate under test, and the request that it is next to send.
 type client struct {
 	egress.Config
+	use     egress.Use
 	request egress.Request
 	gate    *egress.Gate
 }
@@ -30,7 +33,11 @@ func newClient(entries ...string) *client {
 		Expect(err).NotTo(HaveOccurred())
 	}
 	limits := tool.Limits{Timeout: time.Minute, MaxBytes: 1000, MaxRedirects: 3}
-	return &client{Config: egress.Config{Allow: allow.NewList(parsed...), RootCAs: fixtures.RootCAs()}, request: egress.Request{Method: http.MethodGet, Limits: limits}}
+	return &client{
+		Config:  egress.Config{Allow: allow.NewList(parsed...), RootCAs: fixtures.RootCAs(), Secrets: readSecret},
+		use:     egress.Use{Limits: limits},
+		request: egress.Request{Method: http.MethodGet},
+	}
 }
 
 func sealed(entries ...string) (*client, *fixtures.Network) {
@@ -46,38 +53,45 @@ func newServer() *fixtures.Server {
 	return server
 }
 
-func (c *client) open() *egress.Gate {
+// open starts a call.
+func (c *client) open() *egress.Session {
 	if c.gate == nil {
 		c.gate = egress.New(c.Config)
 		DeferCleanup(c.gate.Close)
 	}
-	return c.gate
+	return c.gate.Open(c.use)
 }
 
 // with adds a credential for apiOrigin.
-func (c *client) with(credential egress.Credential) *client {
-	credential.Origins = []allow.URL{mustParse(apiOrigin)}
-	c.request.Auth = append(c.request.Auth, len(c.Credentials))
-	c.Credentials = append(c.Credentials, credential)
+func (c *client) with(auth dsl.Auth) *client {
+	GinkgoHelper()
+	compiled, diags := credential.Compile(&auth, []credential.Type{
+		credential.Bearer, credential.Basic, credential.APIKey, credential.OAuth2, credential.Callback,
+	})
+	Expect(diags).To(BeEmpty())
+	c.use.Auth = append(c.use.Auth, len(c.Credentials))
+	grant := egress.Grant{Credential: compiled, Origins: []allow.URL{mustParse(apiOrigin)}}
+	c.Credentials, c.Endpoints = append(c.Credentials, grant), append(c.Endpoints, compiled.Endpoints()...)
 	return c
 }
 
 // fetch returns a result whose Text is the body.
 func (c *client) fetch(raw string) tool.Result {
-	ctx, cancel := context.WithTimeout(context.Background(), c.request.Limits.Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), c.use.Limits.Timeout)
 	defer cancel()
-	request := c.request
+	request, session := c.request, c.open()
 	var err *tool.Error
-	if request.URL, err = c.open().Check(raw); err != nil {
+	if request.URL, err = c.gate.Check(raw); err != nil {
 		return tool.Result{Error: err}
 	}
-	response, err := c.gate.Do(ctx, request)
+	response, err := session.Do(ctx, request)
 	if err != nil {
 		return tool.Result{Error: err}
 	}
 	body, more, err := response.Read()
 	result := response.Result()
-	if result.Text, result.Truncated = string(body), more; err != nil {
+	result.Text, result.Truncated = string(body), more
+	if err != nil {
 		result.Error = err
 	}
 	return result
@@ -90,9 +104,10 @@ func mustParse(raw string) allow.URL {
 	return u
 }
 
-func secret(value string) egress.Text {
-	return egress.Text{Plain: "<SECRET>", Secret: func() (string, error) { return value, nil }}
-}
+// secret refers to a secret whose value, for readSecret, is its name.
+func secret(value string) dsl.Secret { return dsl.Secret{Env: value} }
+
+func readSecret(reference dsl.Secret) (string, error) { return reference.Env, nil }
 
 func failWith(code tool.Code) types.GomegaMatcher { return HaveField("Code()", code) }
 

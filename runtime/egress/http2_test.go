@@ -43,7 +43,7 @@ var _ = DescribeTable("a request whose HTTP/2 stream is reset",
 
 		c := newClient(server.URL)
 		c.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
-		c.request.Method, c.request.Body, c.request.Limits.Timeout = method, []byte(body), 5*time.Second
+		c.request.Method, c.request.Body, c.use.Limits.Timeout = method, []byte(body), 5*time.Second
 		Expect(c.fetch(server.URL)).To(And(failWith(outcome), HaveField("Error.Detail", Not(ContainSubstring("cancel")))))
 		Expect(requests.Load()).To(BeEquivalentTo(sent))
 	},

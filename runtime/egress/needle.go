@@ -39,7 +39,11 @@ func (n *needle) occursIn(text []byte) bool {
 	}
 	for i := 0; i+gramSize <= len(text); i += stride {
 		hash := gramHash(text[i:])
-		if n.grams[hash/64]&(1<<(hash%64)) != 0 && bytes.Contains(text[max(0, i-stride):min(len(text), i+len(n.text))], n.text) {
+		if n.grams[hash/64]&(1<<(hash%64)) == 0 {
+			continue
+		}
+		around := text[max(0, i-stride):min(len(text), i+len(n.text))]
+		if bytes.Contains(around, n.text) {
 			return true
 		}
 	}

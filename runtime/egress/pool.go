@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -76,11 +77,14 @@ func proxyChooser(setting string) func(*url.URL) (*url.URL, error) {
 	return func(*url.URL) (*url.URL, error) { return proxy, err }
 }
 
+var proxySchemes = []string{"http", "https", "socks5", "socks5h"}
+
 // ParseProxy reads a proxy's URL.
 func ParseProxy(setting string) (*url.URL, error) {
 	proxy, err := url.Parse(setting)
-	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
-		return nil, errors.New(`a proxy is "env" or an http, https or socks5 URL, such as "http://proxy.example.com:3128"`)
+	if err != nil || proxy.Hostname() == "" || !slices.Contains(proxySchemes, proxy.Scheme) {
+		return nil, errors.New(
+			`a proxy is "env" or an http, https or socks5 URL, such as "http://proxy.example.com:3128"`)
 	}
 	return proxy, nil
 }
@@ -88,11 +92,10 @@ func ParseProxy(setting string) (*url.URL, error) {
 func (g *Gate) tlsConfig() *tls.Config {
 	config := &tls.Config{RootCAs: g.config.RootCAs}
 	if g.config.ExtraCAs != nil {
-		if config.RootCAs != nil {
-			config.RootCAs = config.RootCAs.Clone()
-		} else if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
-			config.RootCAs = x509.NewCertPool()
+		if config.RootCAs == nil {
+			config.RootCAs, _ = x509.SystemCertPool() // a system with no roots trusts only the extra ones
 		}
+		config.RootCAs = cmp.Or(config.RootCAs, x509.NewCertPool()).Clone()
 		config.RootCAs.AppendCertsFromPEM(g.config.ExtraCAs)
 	}
 	if g.config.ClientCert != nil {
@@ -102,9 +105,9 @@ func (g *Gate) tlsConfig() *tls.Config {
 }
 
 func (g *Gate) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	key, err := g.config.ClientKey.value()
+	key, err := g.readSecret(g.config.ClientKey)
 	if err != nil {
-		return nil, authFailed(err)
+		return nil, authFailed(err.Error())
 	}
 	certificate, err := tls.X509KeyPair(g.config.ClientCert, []byte(key))
 	if err != nil {

@@ -8,30 +8,28 @@ import (
 
 const redacted = "[redacted]"
 
-// Redact replaces each secret that is known to have been sent, in any of its wire forms, with [redacted].
-func (g *Gate) Redact(text string) string { return redactText(text, g.config.Sent.all()) }
-
-func (x *exchange) known() []*echoes {
-	return append(slices.Clip(x.gate.config.Sent.all()), x.secrets.all()...)
-}
-
-func (x *exchange) redactText(text string) string { return redactText(text, x.known()) }
-
-func (x *exchange) redact(text []byte, keep int) []byte { return redact(text, keep, x.known()) }
-
-// longestEcho bounds the length of any form of any secret.
-func (x *exchange) longestEcho() (length int) {
-	for _, e := range x.known() {
-		length = max(length, len(e.secret)*longestEscape)
+// Redact replaces each secret that the call sent, or another did lately, with [redacted]. It knows a
+// secret in any of its wire forms.
+func (s *Session) Redact(text string) string {
+	if len(text) < minSecretChars {
+		return text
 	}
-	return length
-}
-
-func redactText(text string, secrets []*echoes) string {
-	if len(secrets) == 0 || len(text) < minSecretChars {
+	secrets := s.known()
+	if len(secrets) == 0 {
 		return text
 	}
 	return string(redact([]byte(text), len(text), secrets))
+}
+
+// RedactBytes is Redact for bytes. It returns text itself if that holds no secret.
+func (s *Session) RedactBytes(text []byte) []byte { return redact(text, len(text), s.known()) }
+
+// longestEcho bounds the length of any form of any of the secrets.
+func longestEcho(secrets []*echoes) (length int) {
+	for _, e := range secrets {
+		length = max(length, len(e.secret)*longestEscape)
+	}
+	return length
 }
 
 // redact returns the first keep bytes of text without the secrets that start in them.

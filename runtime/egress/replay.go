@@ -27,7 +27,8 @@ func (x *exchange) sendOnce(request *http.Request) *http.Request {
 	return request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		WroteHeaders: func() { written.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) {
-			if x.connected.Store(true); written.Load() {
+			x.connected.Store(true)
+			if written.Load() {
 				cancel()
 			}
 		},

@@ -19,7 +19,7 @@ type Response struct {
 	// URL is where the answer came from, without the credentials that went there.
 	URL    allow.URL
 	Status int
-	// Header is as the server sent it: Redact a value before showing it.
+	// Header is as the server sent it, and so is not redacted.
 	Header    http.Header
 	FetchedAt time.Time
 
@@ -30,20 +30,23 @@ type Response struct {
 }
 
 func newResponse(ctx context.Context, x *exchange, u allow.URL, raw *http.Response) *Response {
-	return &Response{URL: u, Status: raw.StatusCode, Header: raw.Header, FetchedAt: time.Now(), ctx: ctx, exchange: x, raw: raw}
+	return &Response{
+		URL: u, Status: raw.StatusCode, Header: raw.Header, FetchedAt: time.Now(), ctx: ctx, exchange: x, raw: raw,
+	}
 }
 
 // MediaType is the Content-Type in lower case and without its parameters.
 func (r *Response) MediaType() string {
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-	return strings.ToLower(strings.TrimSpace(r.Redact(mediaType)))
+	return strings.ToLower(strings.TrimSpace(r.exchange.session.Redact(mediaType)))
 }
 
 // Result starts a call's result with what is known of the response, and HTTP_STATUS from 300 up.
 // Its BytesRead counts what has been read so far.
 func (r *Response) Result() tool.Result {
 	result := tool.Result{
-		FinalURL: r.Redact(r.URL.String()), Status: r.Status, ContentType: r.MediaType(), FetchedAt: r.FetchedAt, BytesRead: r.bytesRead,
+		FinalURL: r.exchange.session.Redact(r.URL.String()), Status: r.Status, ContentType: r.MediaType(),
+		FetchedAt: r.FetchedAt, BytesRead: r.bytesRead,
 	}
 	if r.Status >= http.StatusMultipleChoices {
 		result.Error = &tool.Error{Code: tool.HTTPStatus, Detail: strconv.Itoa(r.Status)}
@@ -51,26 +54,26 @@ func (r *Response) Result() tool.Result {
 	return result
 }
 
-// Redact replaces the secrets that the gate knows with [redacted].
-func (r *Response) Redact(text string) string { return r.exchange.redactText(text) }
-
 // Read returns the body, decompressed and redacted, and closes it. It stops at the request's
 // MaxBytes, and then reports that there was more.
 func (r *Response) Read() (body []byte, more bool, _ *tool.Error) {
 	defer r.Close()
-	limit := r.exchange.request.Limits.MaxBytes
+	limit := r.exchange.limits.MaxBytes
 	// Reading on a little shows whether there is more, and the whole of a secret that the limit would split.
-	enough := int64(limit + 1 + r.exchange.longestEcho())
+	secrets := r.exchange.session.known()
+	enough := int64(limit + 1 + longestEcho(secrets))
 	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.raw.ContentLength, 0), enough)+bytes.MinRead))
 	_, err := buffer.ReadFrom(io.LimitReader(r.raw.Body, enough))
 	body, r.bytesRead = buffer.Bytes(), min(buffer.Len(), limit)
-	if more = len(body) > limit; err != nil && !more {
+	more = len(body) > limit
+	if err != nil && !more {
 		return nil, false, r.exchange.code(r.ctx, err)
 	}
 	if coding := r.Header.Get("Content-Encoding"); len(body) > 0 && isCompression(coding) {
-		return nil, false, tool.Errorf(tool.Network, "the server compressed its answer with %s, which was not offered", coding)
+		return nil, false, tool.Errorf(tool.Network,
+			"the server compressed its answer with %s, which was not offered", coding)
 	}
-	return r.exchange.redact(body, r.bytesRead), more, nil
+	return redact(body, r.bytesRead, secrets), more, nil
 }
 
 // isCompression ignores the charsets and other words that misconfigured servers put in Content-Encoding.
@@ -89,7 +92,7 @@ func isCompression(coding string) bool {
 func (r *Response) Stream() *http.Response {
 	streamed := *r.raw
 	streamed.Request = &http.Request{Method: r.exchange.request.Method, URL: wireURL(r.URL)}
-	streamed.Body = stream{r, http.MaxBytesReader(nil, r.raw.Body, int64(r.exchange.request.Limits.MaxBytes))}
+	streamed.Body = stream{r, http.MaxBytesReader(nil, r.raw.Body, int64(r.exchange.limits.MaxBytes))}
 	return &streamed
 }
 
@@ -124,7 +127,8 @@ func (r *Response) Discard() {
 
 func (r *Response) isRedirect() bool {
 	switch r.Status {
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		return r.Header.Get("Location") != ""
 	}
 	return false

@@ -1,12 +1,17 @@
 package egress
 
 import (
+	"fmt"
+	"log/slog"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/skrun/skrun/dsl"
 )
 
 const (
@@ -16,7 +21,8 @@ const (
 	maxPerSource = 8
 )
 
-// Secrets holds the secrets that have been sent, and so could come back. The zero value is empty.
+// Secrets holds the secrets that calls have sent lately, as a server may show one to a later call. Each
+// Session also holds its own. The zero value is empty.
 type Secrets struct {
 	known atomic.Pointer[[]*echoes]
 
@@ -32,39 +38,68 @@ func (s *Secrets) all() []*echoes {
 	return nil
 }
 
-func (s *Secrets) has(secret string) bool {
-	return slices.ContainsFunc(s.all(), func(e *echoes) bool { return e.secret == secret })
+// add remembers a secret, and returns what finds its echoes. The source is any comparable value that
+// stands for where it came from.
+func (s *Secrets) add(source any, secret string) (added []*echoes) {
+	for _, part := range secretParts(secret) {
+		found := s.find(part)
+		if found == nil {
+			found = s.insert(source, part)
+		}
+		added = append(added, found)
+	}
+	return added
 }
 
-// add remembers a secret, and the second word of one such as "Token abc123". Source is any
-// comparable value that stands for where it came from.
-func (s *Secrets) add(source any, secret string) {
-	if secret = strings.TrimSpace(secret); utf8.RuneCountInString(secret) < minSecretChars || s.has(secret) {
-		return
+func (s *Secrets) find(secret string) *echoes {
+	for _, known := range s.all() {
+		if known.secret == secret {
+			return known
+		}
 	}
-	if _, credentials, ok := strings.Cut(secret, " "); ok && !strings.Contains(credentials, " ") {
-		s.add(source, credentials)
-	}
+	return nil
+}
+
+func (s *Secrets) insert(source any, secret string) *echoes {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.has(secret) {
-		return
+	if found := s.find(secret); found != nil {
+		return found
 	}
 	if s.bySource == nil {
 		s.bySource = map[any][]*echoes{}
 	}
-	kept := s.bySource[source]
-	s.bySource[source] = append(kept[max(0, len(kept)-maxPerSource+1):], newEchoes(secret))
+	inserted, older := newEchoes(secret), s.bySource[source]
+	s.bySource[source] = append(older[max(0, len(older)-maxPerSource+1):], inserted)
 	s.known.Store(new(slices.Concat(slices.Collect(maps.Values(s.bySource))...)))
+	return inserted
 }
 
-// addNew remembers the values of after that before lacks.
-func (s *Secrets) addNew(before, after map[string][]string) {
-	for name, values := range after {
-		for _, value := range values {
-			if !slices.Contains(before[name], value) {
-				s.add(value, value)
-			}
-		}
+// secretParts lists what to redact of a secret: all of it, and the second word of one such as "Token abc123".
+func secretParts(secret string) []string {
+	parts := []string{strings.TrimSpace(secret)}
+	if _, word, ok := strings.Cut(parts[0], " "); ok && !strings.Contains(word, " ") {
+		parts = append(parts, word)
 	}
+	return slices.DeleteFunc(parts, func(part string) bool { return utf8.RuneCountInString(part) < minSecretChars })
+}
+
+// echoesOf returns what finds the echoes of a secret that no other call is to know.
+func echoesOf(secret string) (all []*echoes) {
+	for _, part := range secretParts(secret) {
+		all = append(all, newEchoes(part))
+	}
+	return all
+}
+
+// readSecret turns a panic of the program's reader into an error. A token's fetch and a TLS handshake
+// read secrets on goroutines of their own, where a panic would end the process.
+func (g *Gate) readSecret(reference dsl.Secret) (secret string, err error) {
+	defer func() {
+		if recover() != nil { // the cause is left out, as it may hold the secret
+			slog.Error("reading a secret panicked", "secret", reference.String(), "stack", string(debug.Stack()))
+			err = fmt.Errorf("%s could not be read", reference)
+		}
+	}()
+	return g.config.Secrets(reference)
 }

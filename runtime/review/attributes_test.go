@@ -171,7 +171,7 @@ var _ = Describe("diff, attribute by attribute", func() {
 			known[e.attribute] = true
 		}
 		Expect(known).To(Equal(attributesOf(reflect.TypeFor[dsl.Policy](), map[string]bool{})),
-			"describe a new attribute in runtime/authority_*.go, give it a rule here, and add an edit above")
+			"give a new attribute a key in its Describe method, and add an edit above")
 	})
 
 	// policy puts lines in their home, and adds the required attributes that they lack.
@@ -198,6 +198,7 @@ var _ = Describe("diff, attribute by attribute", func() {
 	}
 	for _, e := range edits {
 		kind, _, _ := strings.Cut(e.attribute, ".")
+		It("has a policy to try "+e.attribute+" in", func() { Expect(homes).To(HaveKey(kind)) })
 		for _, home := range homes[kind] {
 			It(fmt.Sprintf("sees %s in %s", e.attribute, strings.Fields(home)[0]), func() {
 				before, after := policy(home, e.before), policy(home, e.after)

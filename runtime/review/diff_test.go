@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/review"
 )
 
@@ -271,7 +271,7 @@ var _ = Describe("diff", func() {
 	It("calls a fact that it does not know wider", func() {
 		next := shop("").authority()
 		old := slices.Clone(next)
-		old[0].Facts = append(slices.Clone(old[0].Facts), runtime.Fact{Key: "future_guard", Value: []byte("true")})
+		old[0].Facts = append(slices.Clone(old[0].Facts), authority.Fact{Key: "future_guard", Value: []byte("true")})
 		Expect(review.Diff(old, next)).To(report(wider, "future_guard changes"))
 	})
 

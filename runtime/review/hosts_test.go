@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/review"
 )
 
@@ -98,7 +99,7 @@ var _ = Describe("diff of hosts", func() {
 			entries := []string{entry(), entry(), entry(), entry()}
 			old, next := policy(slices.Clone(entries)), policy(append(entries[random.IntN(3):], entry()))
 			changes := slices.DeleteFunc(review.Diff(old.Authority(), next.Authority()), func(c review.Change) bool {
-				return c.Effect != wider || c.Kind != runtime.BlockSection
+				return c.Effect != wider || c.Kind != authority.BlockSection
 			})
 			context := fmt.Sprint(old.Authority()[0].Labels("host"), next.Authority()[0].Labels("host"))
 			for _, change := range changes {

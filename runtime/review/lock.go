@@ -10,6 +10,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/authority"
 )
 
 const maxLockBytes = 256 << 20
@@ -17,20 +18,26 @@ const maxLockBytes = 256 << 20
 // LockPath is where a policy's lock is kept by default.
 func LockPath(policy *dsl.Policy) string { return filepath.Join(policy.Dir, "tools.lock") }
 
+// ErrNotALock is the fault of a file that is something else.
+var ErrNotALock = authority.ErrNotALock
+
+// FormatLock returns the text of a lock file.
+func FormatLock(policy runtime.Authority) []byte { return authority.FormatLock(policy) }
+
 // ReadLock returns the authority that a lock file records. Its error names the file.
 func ReadLock(files *dsl.Files, path string) (runtime.Authority, error) {
 	text, err := files.ReadText(dsl.Path(path), maxLockBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w; write it with \"skrun lock\" and commit it", path, fs.ErrNotExist)
 	}
-	var authority runtime.Authority
+	var locked runtime.Authority
 	if err == nil {
-		authority, err = ParseLock(text)
+		locked, err = authority.ParseLock(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be used: %w", path, err)
 	}
-	return authority, nil
+	return locked, nil
 }
 
 // StaleError says that a lock records another authority than its policy has.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/review"
 )
 
@@ -147,9 +148,9 @@ func FuzzParseLock(f *testing.F) {
 	f.Add(seed)
 	f.Add([]byte("version = 1\ndigest = \"\"\ntool \"a\"\n  b \"c\" = [1e3,\n    {}]\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if authority, err := review.ParseLock(text); err == nil {
-			again, err := review.ParseLock(review.FormatLock(authority))
-			if err != nil || len(review.Diff(authority, again)) > 0 {
+		if parsed, err := authority.ParseLock(text); err == nil {
+			again, err := authority.ParseLock(review.FormatLock(parsed))
+			if err != nil || len(review.Diff(parsed, again)) > 0 {
 				t.Fatalf("a lock changed when written again: %v", err)
 			}
 		}

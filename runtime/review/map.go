@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/authority"
 )
 
 // Map shows who can reach what: the profiles, their tools, the tools' origins, and the secrets that go there.
@@ -57,10 +58,10 @@ type MapTool struct {
 	// Facts is all that a lock records of the tool. Only the map of one tool has it.
 	Facts []MapFact `json:"facts,omitempty"`
 
-	section runtime.Section
+	section authority.Section
 }
 
-// MapFact is a runtime.Fact with its line.
+// MapFact is a authority.Fact with its line.
 type MapFact struct {
 	Key    string          `json:"key"`
 	Label  string          `json:"label,omitempty"`
@@ -69,25 +70,25 @@ type MapFact struct {
 }
 
 // NewMap maps a whole policy or, given a tool's name, what concerns that tool.
-func NewMap(authority runtime.Authority, only string) Map {
-	m := Map{Digest: authority.Digest()}
+func NewMap(policy runtime.Authority, only string) Map {
+	m := Map{Digest: policy.Digest()}
 	offeredTo := map[string][]string{}
-	for _, s := range sections(authority, runtime.ProfileSection) {
-		tools := slices.DeleteFunc(s.Labels("tool"), func(name string) bool { return only != "" && name != only })
+	for _, s := range policy.Sections(authority.ProfileSection) {
+		tools := slices.DeleteFunc(authority.ProfileTools.Labels(s), func(name string) bool { return only != "" && name != only })
 		for _, name := range tools {
 			offeredTo[name] = append(offeredTo[name], s.Name)
 		}
 		if only == "" || len(tools) > 0 {
-			m.Profiles = append(m.Profiles, MapProfile{s.Name, s.Get("token").Text(), s.Get("approved_by").Text(), tools, place(s.At)})
+			m.Profiles = append(m.Profiles, MapProfile{s.Name, authority.Token.Of(s), authority.ApprovedBy.Of(s), tools, authority.Place(s.At)})
 		}
 	}
-	byBlock := map[string][]runtime.Section{}
-	for _, s := range sections(authority, runtime.ToolSection) {
-		if block := s.Get("block").Text(); only == "" || s.Name == only {
+	byBlock := map[string][]authority.Section{}
+	for _, s := range policy.Sections(authority.ToolSection) {
+		if block := authority.Block.Of(s); only == "" || s.Name == only {
 			byBlock[block] = append(byBlock[block], s)
 		}
 	}
-	for _, s := range sections(authority, runtime.BlockSection) {
+	for _, s := range policy.Sections(authority.BlockSection) {
 		block := mapBlock(s)
 		for _, t := range byBlock[s.Name] {
 			block.add(t, offeredTo[t.Name], only != "")
@@ -99,38 +100,38 @@ func NewMap(authority runtime.Authority, only string) Map {
 	return m
 }
 
-func mapBlock(s runtime.Section) MapBlock {
+func mapBlock(s authority.Section) MapBlock {
 	block := MapBlock{
-		Name: s.Name, Kind: s.Get("kind").Text(), Hosts: s.Labels("host"), Networks: s.Labels("network"), Proxy: s.Get("proxy").Text(), Source: place(s.At),
+		Name: s.Name, Kind: authority.Kind.Of(s), Hosts: authority.Hosts.Labels(s), Networks: authority.Networks.Labels(s), Proxy: authority.Proxy.Of(s), Source: authority.Place(s.At),
 	}
-	for _, fact := range s.All("header") {
-		if header := decoded[runtime.Header](&fact); header.Secret != "" {
-			block.Secrets = append(block.Secrets, Secret{header.Secret + " in the header " + fact.Label, header.Origins})
+	for name, header := range authority.Headers.All(s) {
+		if header.Secret != "" {
+			block.Secrets = append(block.Secrets, Secret{header.Secret + " in the header " + name, header.Origins})
 		}
 	}
-	if key := s.Get("client_key").Text(); key != "" {
+	if key := authority.ClientKey.Of(s); key != "" {
 		block.Secrets = append(block.Secrets, Secret{"a client certificate, with the key " + key + ",", block.Hosts})
 	}
 	return block
 }
 
-func (b *MapBlock) add(s runtime.Section, profiles []string, detailed bool) {
+func (b *MapBlock) add(s authority.Section, profiles []string, detailed bool) {
 	t := MapTool{
-		Name: s.Name, Request: s.Get("request").Text(), ReadOnly: isReadOnly(s), Approval: needsApproval(s),
-		Profiles: profiles, Reaches: s.Labels("server"), section: s,
+		Name: s.Name, Request: authority.Request.Of(s), ReadOnly: authority.ReadOnly.Of(s), Approval: authority.Approval.Of(s),
+		Profiles: profiles, Reaches: authority.Servers.Labels(s), section: s,
 	}
 	if t.Request == "" {
 		t.Reaches = b.Hosts
 	}
-	for _, fact := range s.All("credential") {
-		secret := Secret{fact.Label, decoded[[]string](&fact)}
-		if !slices.ContainsFunc(b.Secrets, func(other Secret) bool { return other.Use == secret.Use && slices.Equal(other.Origins, secret.Origins) }) {
-			b.Secrets = append(b.Secrets, secret)
+	for use, origins := range authority.Credentials.All(s) {
+		isSame := func(other Secret) bool { return other.Use == use && slices.Equal(other.Origins, origins) }
+		if !slices.ContainsFunc(b.Secrets, isSame) {
+			b.Secrets = append(b.Secrets, Secret{use, origins})
 		}
 	}
 	for _, fact := range s.Facts {
 		if detailed {
-			t.Facts = append(t.Facts, MapFact{fact.Key, fact.Label, fact.Value, place(fact.At)})
+			t.Facts = append(t.Facts, MapFact{fact.Key, fact.Label, fact.Value, authority.Place(fact.At)})
 		}
 	}
 	b.Tools = append(b.Tools, t)
@@ -151,7 +152,7 @@ func (t MapTool) access() string {
 func (m Map) Text() string {
 	var text bytes.Buffer
 	for _, p := range m.Profiles {
-		fmt.Fprintf(&text, "profile %s (%s)\n  offers   %s\n", p.Name, oneLine(p.Source), some(p.Tools, namesShown))
+		fmt.Fprintf(&text, "profile %s (%s)\n  offers   %s\n", p.Name, oneLine(p.Source), authority.Some(p.Tools, authority.NamesShown))
 		if p.Token != "" {
 			fmt.Fprintf(&text, "  to       whoever holds %s\n", oneLine(p.Token))
 		}
@@ -175,7 +176,7 @@ func (b MapBlock) writeText(out *bytes.Buffer) {
 		fmt.Fprintf(out, "  also at  addresses in %s\n", strings.Join(b.Networks, ", "))
 	}
 	if b.Proxy != "" {
-		fmt.Fprintf(out, "  proxy    %s; %s\n", oneLine(b.Proxy), behindProxy)
+		fmt.Fprintf(out, "  proxy    %s; %s\n", oneLine(b.Proxy), authority.BehindProxy)
 	}
 	for _, secret := range b.Secrets {
 		fmt.Fprintf(out, "  sends    %s to %s\n", oneLine(secret.Use), strings.Join(secret.Origins, ", "))
@@ -195,7 +196,7 @@ func (b MapBlock) writeText(out *bytes.Buffer) {
 	out.WriteByte('\n')
 	for _, t := range b.Tools {
 		if t.Facts != nil {
-			out.Write(append(visibleJSON(appendSection(nil, t.section)), '\n'))
+			fmt.Fprintln(out, t.section)
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/review"
 )
 
@@ -108,7 +109,7 @@ func diff(old, next files) review.Changes {
 	changes := review.Diff(before, after)
 	same := before.Digest() == after.Digest()
 	Expect(same).To(Equal(len(changes) == 0), "only equal digests mean no change")
-	locked, err := review.ParseLock(review.FormatLock(before))
+	locked, err := authority.ParseLock(review.FormatLock(before))
 	Expect(err).NotTo(HaveOccurred())
 	Expect(lines(review.Diff(locked, after))).To(ConsistOf(lines(changes)))
 	return changes

@@ -12,6 +12,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -32,11 +33,11 @@ type Verdict struct {
 }
 
 // Judge explains whether a tool of the authority may request a URL.
-func Judge(authority runtime.Authority, toolName, url string) Verdict {
-	t, _ := authority.Find(runtime.ToolSection, toolName)
-	block, _ := authority.Find(runtime.BlockSection, t.Get("block").Text())
-	r, v := reachOf(block), Verdict{Tool: toolName}
-	if _, refusal := r.gate.Check(url); refusal != nil {
+func Judge(policy runtime.Authority, toolName, url string) Verdict {
+	t := policy.Find(authority.ToolSection, toolName)
+	block := policy.Find(authority.BlockSection, authority.Block.Of(t))
+	r, v := authority.ReachOf(block), Verdict{Tool: toolName}
+	if _, refusal := r.Gate.Check(url); refusal != nil {
 		v.Code = refusal.Code
 	}
 	u, err := allow.Parse(url)
@@ -45,17 +46,17 @@ func Judge(authority runtime.Authority, toolName, url string) Verdict {
 		return v
 	}
 	v.URL, v.Allowed = u.String(), v.Code == ""
-	switch i, listed := r.list.Match(u); {
+	switch i, listed := r.List.Match(u); {
 	case v.Allowed:
-		v.Entry, v.Source, v.Notes = r.hosts[i].String(), place(r.hosts[i].Range), notes(block, t, u)
+		v.Entry, v.Source, v.Notes = r.Hosts[i].String(), authority.Place(r.Hosts[i].Range), notes(block, t, u)
 		v.Reason = "the entry " + v.Entry + " allows it"
 	case listed:
-		v.Reason, v.Source = "it is the block's token_url, which no tool may reach", place(block.Get("token_url").At)
-	case len(r.hosts) == 0:
-		v.Reason, v.Source = "the block allows no host", place(block.At)
+		v.Reason, v.Source = "it is the block's token_url, which no tool may reach", authority.Place(authority.TokenURLs.At(block))
+	case len(r.Hosts) == 0:
+		v.Reason, v.Source = "the block allows no host", authority.Place(block.At)
 	default:
-		miss := nearestMiss(r.hosts, u)
-		v.Entry, v.Source = miss.host.String(), place(miss.host.Range)
+		miss := nearestMiss(r.Hosts, u)
+		v.Entry, v.Source = miss.host.String(), authority.Place(miss.host.Range)
 		v.Reason = "no entry allows it; the nearest is " + v.Entry + ", " + miss.why
 	}
 	return v
@@ -102,45 +103,46 @@ func missOf(host dsl.Host, u allow.URL) miss {
 
 var quotedPlaceholder = regexp.MustCompile(`\\\{[^{}]*\}`)
 
-func notes(block, t runtime.Section, u allow.URL) (notes []string) {
-	if request := t.Get("request").Text(); request != "" && !canRequest(t, u) {
+func notes(block, t authority.Section, u allow.URL) (notes []string) {
+	if request := authority.Request.Of(t); request != "" && !canRequest(t, u) {
 		note := "The tool itself requests only " + request + ", so only a redirect could lead here."
-		if t.Get("max_redirects").Text() == "0" {
+		if authority.MaxRedirects.Of(t) == 0 {
 			note = "The tool requests only " + request + " and follows no redirect, so it cannot get here."
 		}
 		notes = append(notes, note)
 	}
-	for _, fact := range t.All("credential") {
-		if slices.Contains(decoded[[]string](&fact), u.Origin()) {
-			notes = append(notes, "The request would carry "+fact.Label+".")
+	for use, origins := range authority.Credentials.All(t) {
+		if slices.Contains(origins, u.Origin()) {
+			notes = append(notes, "The request would carry "+use+".")
 		}
 	}
-	for _, fact := range block.All("header") {
-		if header := decoded[runtime.Header](&fact); slices.Contains(header.Origins, u.Origin()) {
-			notes = append(notes, "The request would carry "+headerValue(header)+" in the header "+fact.Label+".")
+	for name, header := range authority.Headers.All(block) {
+		if slices.Contains(header.Origins, u.Origin()) {
+			notes = append(notes, "The request would carry "+header.String()+" in the header "+name+".")
 		}
 	}
-	if needsApproval(t) {
+	if authority.Approval.Of(t) {
 		notes = append(notes, "The request needs approval.")
 	}
-	if _, isAddress := u.Address(); block.Get("proxy").Value != nil {
-		notes = append(notes, "The block has a proxy: "+behindProxy+".")
+	_, isAddress := u.Address()
+	if authority.Proxy.In(block) {
+		notes = append(notes, "The block has a proxy: "+authority.BehindProxy+".")
 	} else if !isAddress && !u.IsLoopback() {
-		addresses := strings.Join(append([]string{"public"}, block.Labels("network")...), " or in ")
+		addresses := strings.Join(append([]string{"public"}, authority.Networks.Labels(block)...), " or in ")
 		notes = append(notes, "No lookup was made. A call is refused unless each of the name's addresses is "+addresses+".")
 	}
-	if block.Get("robots").Text() == "true" {
+	if authority.Robots.Of(block) {
 		notes = append(notes, "The site's robots.txt may still refuse it.")
 	}
 	return notes
 }
 
 // canRequest reports whether a URL fits an imported tool's path on one of its servers.
-func canRequest(t runtime.Section, u allow.URL) bool {
-	_, template, _ := strings.Cut(t.Get("request").Text(), " "+defaultServer(t))
+func canRequest(t authority.Section, u allow.URL) bool {
+	_, template := authority.SplitURL(t)
 	template, _, _ = strings.Cut(template, "?")
 	pattern := quotedPlaceholder.ReplaceAllString(regexp.QuoteMeta(template), "[^/]+")
-	return slices.ContainsFunc(t.Labels("server"), func(server string) bool {
+	return slices.ContainsFunc(authority.Servers.Labels(t), func(server string) bool {
 		rest, under := strings.CutPrefix(u.Origin()+u.Path, server)
 		fits, _ := regexp.MatchString("^"+pattern+"$", rest)
 		return under && fits

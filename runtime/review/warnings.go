@@ -11,6 +11,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/schemadiff"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -58,7 +59,7 @@ type warner struct {
 func (w *warner) warn(at hcl.Range, summary string, subjects []string, noun, fault, fix string) {
 	const shown = 3
 	if len(subjects) > 0 {
-		diag := dsl.Warningf(at, summary, "%s %s: %s.\n%s", dsl.Counted(len(subjects), noun), fault, oneLine(some(subjects, shown)), fix)
+		diag := dsl.Warningf(at, summary, "%s %s: %s.\n%s", dsl.Counted(len(subjects), noun), fault, oneLine(authority.Some(subjects, shown)), fix)
 		diag.Extra = Subjects(subjects)
 		w.diags = append(w.diags, diag)
 	}
@@ -68,8 +69,7 @@ func (w *warner) descriptions(block *runtime.Block) {
 	var missing, shared []string
 	for _, t := range block.Tools {
 		switch {
-		case t.Kind == tool.OpenAPI && slices.Contains(strings.Split(t.Description, "\n\n"), t.Method+" "+t.Path),
-			t.Kind == tool.Native && t.Name == block.Name+"-"+t.Description:
+		case t.Undescribed:
 			missing = append(missing, t.Name)
 		case len(w.described[t.Description]) > 1:
 			shared = append(shared, t.Name)
@@ -101,13 +101,8 @@ func (w *warner) freeText(block *runtime.Block) {
 
 func (w *warner) writes(block *runtime.Block) {
 	var unapproved []string
-	decided := w.decidedApprovals(block)
 	for _, t := range block.Tools {
-		label := t.Name
-		if t.Operation != nil {
-			label = t.Operation.Settings
-		}
-		if !t.Annotations.ReadOnly && !t.Approval && !decided[label] && !block.Has("approval") {
+		if !t.Reads && !t.Approval && !t.ApprovalStated && !block.Has("approval") {
 			unapproved = append(unapproved, t.Name)
 		}
 	}
@@ -118,25 +113,9 @@ func (w *warner) writes(block *runtime.Block) {
 	w.warn(block.Range, "Writes without approval", unapproved, "tool", "that can write with nobody asked", fix)
 }
 
-// decidedApprovals marks the operations' labels, or functions' tools, whose approval the author has written out.
-func (w *warner) decidedApprovals(block *runtime.Block) map[string]bool {
-	decided := map[string]bool{}
-	if i := slices.IndexFunc(w.policy.Imports, func(b *dsl.OpenAPI) bool { return b.Name == block.Name }); i >= 0 {
-		for _, operation := range w.policy.Imports[i].Operations {
-			decided[operation.ID] = operation.Approval != nil
-		}
-	}
-	if i := slices.IndexFunc(w.policy.Natives, func(b *dsl.Native) bool { return b.Name == block.Name }); i >= 0 {
-		for _, function := range w.policy.Natives[i].Functions {
-			decided[block.Name+"-"+function.Name] = function.Has("approval")
-		}
-	}
-	return decided
-}
-
 // plainHTTP passes over a bare host that gets no secret: it allows https too, and a site may redirect to that.
 func (w *warner) plainHTTP(block *runtime.Block) {
-	origins := slices.Concat(append([][]allow.URL{block.HeaderOrigins}, block.AuthOrigins...)...)
+	origins := append(block.SecretOrigins(), block.Endpoints()...)
 	at := block.At("server_url")
 	for _, host := range block.AllowedHosts {
 		if host.Scheme == "http" && !host.Origins()[0].IsLoopback() {
@@ -144,9 +123,6 @@ func (w *warner) plainHTTP(block *runtime.Block) {
 		}
 	}
 	urls := map[string]bool{}
-	for _, auth := range block.Auth {
-		urls[auth.TokenURL] = true
-	}
 	for _, t := range block.Tools {
 		if t.Operation != nil {
 			for _, server := range t.Operation.Servers {

@@ -99,7 +99,8 @@ func (r Result) appendReply(out []byte) []byte {
 		}
 		out[len(out)-1] = '}'
 	}
-	if out = append(append(out, `,"body":`...), r.Body...); len(r.Body) == 0 {
+	out = append(append(out, `,"body":`...), r.Body...)
+	if len(r.Body) == 0 {
 		out = append(out, "null"...)
 	}
 	if r.Encoding != "" {

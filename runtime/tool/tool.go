@@ -1,9 +1,8 @@
-// Package tool is the vocabulary that every part of skrun shares: what a tool is, how its arguments
-// are checked, and what a call returns.
+// Package tool is the vocabulary that every part of skrun shares: what a tool is, who calls it, and
+// what a call returns.
 package tool
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -38,8 +37,18 @@ type Tool struct {
 	CheckedSchema func() json.RawMessage `json:"-"`
 	// RateLimit is the tool's own, which holds beside its block's.
 	RateLimit Rate `json:"-"`
-	// Approval is set if a person must agree to each request.
-	Approval bool `json:"-"`
+	// Reads is set if a call changes nothing, and so may be repeated. Any other tool writes.
+	Reads bool `json:"-"`
+	// Approval is set if a person must agree to each request. ApprovalStated is set if the tool's own
+	// block says so, or says not.
+	Approval       bool `json:"-"`
+	ApprovalStated bool `json:"-"`
+	// MayAsk is set if a person must agree to some requests, or all.
+	MayAsk bool `json:"-"`
+	// Undescribed is set if nobody wrote a description, so that skrun made one up.
+	Undescribed bool `json:"-"`
+	// URLArgument names the argument in which the model gives the request's whole URL, if there is one.
+	URLArgument string `json:"-"`
 	// Auth holds the positions, among the block's auth blocks, of those that the tool sends.
 	Auth []int `json:"-"`
 	// Operation is nil unless the tool is imported.
@@ -81,13 +90,5 @@ type Request struct {
 	Body   []byte
 }
 
-// Call is a call whose arguments and URL have passed their checks, and that has sent nothing yet.
-type Call struct {
-	Request Request
-	// Run sends the request. Its context carries the call's deadline.
-	Run func(context.Context) Result
-}
-
-// Preparer checks the arguments of one of a block's tools and builds its request, without I/O.
-// With an error, the Call holds no more than the URL that was refused.
-type Preparer func(t *Tool, arguments json.RawMessage) (Call, *Error)
+// FunctionCall is the Method of a Request that is no HTTP request, but a function's arguments. It has no URL.
+const FunctionCall = "CALL"

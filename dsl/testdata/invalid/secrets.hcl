@@ -8,10 +8,4 @@ openapi "api" {
   auth "bearer" {
     token = "made-up-token" # error: does not belong in a reviewed file
   }
-  auth "basic" {            # error: needs password
-    username = "robot"
-    key      = secret_env("A") # error: has no key
-  }
-  auth "beare" { # error: Did you mean "bearer"?
-  }
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // Marshal is json.Marshal without its needless escapes, which a model would have to read.
@@ -26,17 +24,4 @@ func Compact(text []byte) ([]byte, bool) {
 	value := jsontext.Value(text)
 	err := value.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return value, err == nil
-}
-
-// RedactJSON applies redact to compact JSON. If that breaks the value, as where a secret was a
-// number, the redacted text becomes a string.
-func RedactJSON(value []byte, redact func(string) string) []byte {
-	text := redact(string(value))
-	if text == string(value) {
-		return value
-	}
-	if redacted, ok := Compact([]byte(text)); ok {
-		return redacted
-	}
-	return tool.AppendString(nil, text)
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -23,15 +25,16 @@ type Function struct {
 	// Err says why the function cannot be a tool.
 	Err error
 
-	checker *check.Checker
-	bind    func(arguments []byte) (invocation, error)
+	bind func(arguments []byte) (boundFunction, error)
 }
 
-// invocation is a function with its arguments in place.
-type invocation func(context.Context, *egress.Client) (any, error)
+// boundFunction is a function with its arguments in place.
+type boundFunction func(context.Context, *egress.Client) (any, error)
 
 // New wraps a function, and takes its schema from the type of its arguments.
-func New[Arguments, Reply any](run func(context.Context, *egress.Client, Arguments) (Reply, error), refine []func(*jsonschema.Schema)) *Function {
+func New[Arguments, Reply any](
+	run func(context.Context, *egress.Client, Arguments) (Reply, error), refine []func(*jsonschema.Schema),
+) *Function {
 	if run == nil {
 		return &Function{Err: errors.New("it is nil")}
 	}
@@ -39,46 +42,42 @@ func New[Arguments, Reply any](run func(context.Context, *egress.Client, Argumen
 	if err != nil {
 		return &Function{Err: err}
 	}
-	checker := check.New(schema)
-	return &Function{Schema: schema, Err: checker.Err(), checker: checker, bind: func(text []byte) (invocation, error) {
+	bind := func(text []byte) (boundFunction, error) {
 		var arguments Arguments
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
 		err := decoder.Decode(&arguments)
 		return func(ctx context.Context, client *egress.Client) (any, error) { return run(ctx, client, arguments) }, err
-	}}
+	}
+	return &Function{Schema: schema, Err: check.New(schema).Err(), bind: bind}
 }
 
-// Missing stands in for a function that only another program has.
-func Missing() *Function {
+// missing stands in for a function that only another program has.
+func missing() *Function {
 	return &Function{Schema: json.RawMessage(`{"type":"object","properties":{}}`)}
 }
 
-// Prepare checks a call's arguments. The request that a person approves is the arguments as the
-// function will get them.
-func (f *Function) Prepare(gate *egress.Gate, t *tool.Tool, raw json.RawMessage) (tool.Call, *tool.Error) {
+// prepare makes the request that a person approves: the arguments as the function will get them.
+func (f *Function) prepare(call *extension.Invocation) (extension.Run, *tool.Error) {
+	t := call.Tool.Tool
 	if f.bind == nil {
-		return tool.Call{}, tool.Errorf(tool.FunctionMissing, "%s is a Go function, and runs only in the program that supplies it", t.Name)
+		const format = "%s is a Go function, and runs only in the program that supplies it"
+		return nil, tool.Errorf(tool.FunctionMissing, format, t.Name)
 	}
-	arguments, fault := f.checker.Parse(raw)
-	if fault != nil {
-		return tool.Call{}, fault
-	}
-	text, _ := jsontree.Marshal(arguments) // they came from JSON
+	text, _ := jsontree.Marshal(call.Arguments) // they came from JSON
 	invoke, err := f.bind(text)
 	if err != nil {
-		return tool.Call{}, check.Invalid(misfit(err))
+		return nil, check.Invalid(misfit(err))
 	}
-	return tool.Call{
-		Request: tool.Request{Method: "CALL", Body: text},
-		Run:     func(ctx context.Context) tool.Result { return run(ctx, gate, t, invoke) },
-	}, nil
+	call.Request = tool.Request{Method: tool.FunctionCall, Body: text}
+	return func(ctx context.Context, session *egress.Session) shape.Reply { return run(ctx, session, t, invoke) }, nil
 }
 
 // misfit words a value that suits the schema but not its Go type, such as 2^64 for an int64.
 func misfit(err error) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Sprintf("%s must fit the type %s, and this %s does not", wrong.Field, wrong.Type.Kind(), wrong.Value)
+		return fmt.Sprintf("%s must fit the type %s, and this %s does not",
+			wrong.Field, wrong.Type.Kind(), wrong.Value)
 	}
 	return brief(err.Error())
 }

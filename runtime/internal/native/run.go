@@ -9,22 +9,20 @@ import (
 	"sync"
 
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// session is one call's use of the gate.
-type session struct {
-	ctx  context.Context
-	tool *tool.Tool
-	gate *egress.Gate
-	next http.RoundTripper
+// call is one run of a function. It is the transport of the function's client.
+type call struct {
+	ctx     context.Context
+	tool    *tool.Tool
+	session *egress.Session
+	next    http.RoundTripper
 
-	mu        sync.Mutex
-	responses []*egress.Response
-	latest    tool.Result
+	mu     sync.Mutex
+	latest tool.Result
 }
 
 type outcome struct {
@@ -34,10 +32,10 @@ type outcome struct {
 }
 
 // run gives up at the deadline even on a function that ignores its context.
-func run(ctx context.Context, gate *egress.Gate, t *tool.Tool, invoke invocation) tool.Result {
-	s := &session{ctx: ctx, tool: t, gate: gate}
-	client := gate.WatchedClient(s.watch, t.Limits, t.Auth...)
-	s.next, client.Transport = client.Transport, s
+func run(ctx context.Context, session *egress.Session, t *tool.Tool, invoke boundFunction) shape.Reply {
+	c := &call{ctx: ctx, tool: t, session: session}
+	client := session.Client(c.watch)
+	c.next, client.Transport = client.Transport, c
 	done := make(chan outcome, 1)
 	go func() {
 		var out outcome
@@ -56,17 +54,17 @@ func run(ctx context.Context, gate *egress.Gate, t *tool.Tool, invoke invocation
 	}()
 	select {
 	case out := <-done:
-		return s.result(out)
+		return c.result(out)
 	case <-ctx.Done():
-		return s.result(outcome{err: ctx.Err()})
+		return c.result(outcome{err: ctx.Err()})
 	}
 }
 
 // RoundTrip holds a request to the call's lifetime, whatever context the function gave it.
-func (s *session) RoundTrip(request *http.Request) (*http.Response, error) {
-	refusal := s.ctx.Err()
-	if s.tool.Annotations.ReadOnly && !tool.IsRead(request.Method) {
-		refusal = fmt.Errorf("%s is declared read_only, so it may not send a %s", s.tool.Name, request.Method)
+func (c *call) RoundTrip(request *http.Request) (*http.Response, error) {
+	refusal := c.ctx.Err()
+	if c.tool.Reads && !tool.IsRead(request.Method) {
+		refusal = fmt.Errorf("%s is declared read_only, so it may not send a %s", c.tool.Name, request.Method)
 	}
 	if refusal != nil {
 		if request.Body != nil {
@@ -75,73 +73,49 @@ func (s *session) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, refusal
 	}
 	ctx, cancel := context.WithCancel(request.Context())
-	context.AfterFunc(s.ctx, cancel)
-	return s.next.RoundTrip(request.WithContext(ctx))
+	context.AfterFunc(c.ctx, cancel)
+	return c.next.RoundTrip(request.WithContext(ctx))
 }
 
-func (s *session) watch(response *egress.Response) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.responses, s.latest = append(s.responses, response), response.Result()
-}
-
-// redact also covers what Options.Auth attached, which only each response remembers.
-func (s *session) redact(text string) string {
-	for _, response := range s.responses {
-		text = response.Redact(text)
-	}
-	return s.gate.Redact(text)
+func (c *call) watch(response *egress.Response) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest = response.Result()
 }
 
 // result describes the last answer that the function got, and holds the function's own reply.
-func (s *session) result(out outcome) tool.Result {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (c *call) result(out outcome) shape.Reply {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if out.panic != "" {
-		panic(s.redact(out.panic)) // on the caller's goroutine, where the pipeline reports it
+		panic(out.panic) // on the caller's goroutine, where the pipeline reports it
 	}
-	result := s.latest
-	result.URL, result.Error = result.FinalURL, nil
+	reply := shape.Reply{Result: c.latest}
+	reply.URL, reply.Error = reply.FinalURL, nil
 	if out.err != nil {
-		result.Error = s.code(out.err)
-		return result
+		reply.Error = c.code(out.err)
+	} else {
+		reply.Body = out.reply
 	}
-	if err := fit(&result, jsontree.RedactJSON(out.reply, s.redact), s.tool.Limits.MaxChars); err != nil && s.tool.Annotations.ReadOnly {
-		result.Error = err
-	} else if err != nil { // an error would have the model repeat what took effect
-		result.Truncated, result.Note = true, "The body is left out. "+err.Error()
-	}
-	return result
+	return reply
 }
 
-func (s *session) code(err error) *tool.Error {
+func (c *call) code(err error) *tool.Error {
 	cause := "the call was cancelled"
-	if errors.Is(s.ctx.Err(), context.DeadlineExceeded) {
-		cause = fmt.Sprintf("timeout is %s", s.tool.Limits.Timeout)
+	if errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
+		cause = fmt.Sprintf("timeout is %s", c.tool.Limits.Timeout)
 	}
 	coded, isCoded := errors.AsType[*tool.Error](err)
-	switch ended := s.ctx.Err(); {
-	case ended != nil && !s.tool.Annotations.ReadOnly:
-		return tool.Errorf(tool.OutcomeUnknown, "the function did not finish (%s); find out whether it took effect before repeating it", cause)
+	switch ended := c.ctx.Err(); {
+	case ended != nil && !c.tool.Reads:
+		return tool.Errorf(tool.OutcomeUnknown,
+			"the function did not finish (%s); find out whether it took effect before repeating it", cause)
 	case errors.Is(ended, context.DeadlineExceeded):
 		return &tool.Error{Code: tool.Timeout, Detail: cause}
 	case ended != nil:
 		return &tool.Error{Code: tool.Network, Detail: cause}
 	case isCoded && coded != nil:
-		return &tool.Error{Code: coded.Code, Detail: brief(s.redact(coded.Detail))}
+		return &tool.Error{Code: coded.Code, Detail: brief(c.session.Redact(coded.Detail))}
 	}
-	return &tool.Error{Code: tool.FunctionFailed, Detail: brief(s.redact(fmt.Sprint(err)))}
-}
-
-// fit makes a reply the result's body. Text is cut at maxChars, and other JSON loses items of its lists.
-func fit(result *tool.Result, reply []byte, maxChars int) (err *tool.Error) {
-	if len(reply) > maxChars && reply[0] == '"' {
-		text, _ := check.DecodeValue(reply) // it is a valid string
-		head, cut := tool.CutChars(text.(string), maxChars)
-		result.Body, result.Truncated = tool.AppendString(nil, head), cut
-		return nil
-	}
-	result.Body, result.Note, err = shape.Fit(reply, maxChars)
-	result.Truncated = result.Note != ""
-	return err
+	return &tool.Error{Code: tool.FunctionFailed, Detail: brief(c.session.Redact(fmt.Sprint(err)))}
 }

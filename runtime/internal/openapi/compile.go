@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
@@ -36,8 +37,8 @@ type operation struct {
 	outcome bind.Outcome
 }
 
-// Compile reads a block's spec and makes its tools. The Import is nil if the faults leave nothing to check further.
-func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (*Import, hcl.Diagnostics) {
+// Compile reads a block's spec and makes its tools. The kind is nil if the faults leave nothing to check further.
+func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagnostics) {
 	c := &compiler{OpenAPI: block}
 	if block.Spec == "" && policy.Faulty {
 		return nil, nil // loading has said that it is missing
@@ -62,15 +63,19 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (*Import, hcl.Diagnostics) 
 	}
 	bindAll(selected)
 	c.findShadowed(selected)
-	imported := &Import{Auth: c.auth, ServerURL: c.explicitServer(), operations: make(map[string]callable, len(selected))}
+	kind := &imported{block: block, operations: make(map[string]callable, len(selected)), servers: map[string]string{}}
+	kind.traits = extension.Traits{
+		ServerURL: c.explicitServer(), Auth: c.auth,
+		StandIn: func() (tool.StandIn, error) { return openStandIn(policy, block) },
+	}
 	for _, op := range selected {
-		imported.Tools, imported.operations[op.tool.Name] = append(imported.Tools, op.tool), op.callable
+		kind.add(op)
 	}
 	c.reportParameters(selected)
 	c.reportServers(selected)
 	c.reportAuth(selected)
 	c.reportRepairs()
-	return imported, c.diags
+	return kind, c.diags
 }
 
 func (c *compiler) fail(at hcl.Range, summary, format string, args ...any) {

@@ -17,9 +17,11 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 	server := c.server(declared)
 	t.Method, t.Path = op.Method, declared.Template.Text
 	t.Description = c.description(own, declared)
-	t.Annotations = annotations(op.Method)
+	t.Undescribed = own.Description == "" && strings.TrimSpace(declared.Summary+declared.Description) == ""
+	t.Reads, t.Annotations = tool.IsRead(op.Method), annotations(op.Method)
 	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
-	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !tool.IsRead(op.Method))
+	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !t.Reads)
+	t.ApprovalStated = own.Approval != nil
 	t.Auth = c.authFor(*declared.Security)
 	t.Operation = &tool.Operation{
 		API: tool.API{Title: c.spec.Doc.Info.Title, Version: c.spec.Doc.Info.Version},

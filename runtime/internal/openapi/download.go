@@ -24,10 +24,10 @@ const (
 func Download(ctx context.Context, gate *egress.Gate, u allow.URL) ([]byte, *Overview, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	response, refusal := gate.Do(ctx, egress.Request{
+	limits := tool.Limits{Timeout: downloadTimeout, MaxBytes: MaxSpecBytes, MaxRedirects: downloadRedirects}
+	response, refusal := gate.Open(egress.Use{Limits: limits}).Do(ctx, egress.Request{
 		Method: http.MethodGet, URL: u,
 		Header: http.Header{"Accept": {"application/json, application/yaml, */*;q=0.5"}},
-		Limits: tool.Limits{Timeout: downloadTimeout, MaxBytes: MaxSpecBytes, MaxRedirects: downloadRedirects},
 	})
 	if refusal != nil && refusal.Code == tool.RedirectNotAllowed {
 		return nil, nil, fmt.Errorf("it redirects to %s; if you trust that address, use it instead", refusal.Detail)

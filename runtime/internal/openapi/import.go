@@ -3,68 +3,96 @@ package openapi
 
 import (
 	"context"
-	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/reply"
+	"github.com/skrun/skrun/runtime/internal/probe"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Import is a compiled openapi block. It is immutable, and keeps nothing of the spec's text.
-type Import struct {
-	Tools []*tool.Tool
-	// Auth holds the block's auth blocks, with what the spec says of each api_key filled in.
-	Auth []*dsl.Auth
-	// ServerURL is the block's server_url with its variables at their values, or empty.
-	ServerURL string
-
+// imported is a compiled openapi block. It is immutable, and keeps nothing of the spec's text.
+type imported struct {
+	block      *dsl.OpenAPI
+	traits     extension.Traits
+	tools      []*extension.Tool
 	operations map[string]callable // by the tool's name
+	// servers holds each base URL as the gate spells it, by the spec's spelling.
+	servers map[string]string
 }
 
 type callable struct {
 	plan   *bind.Plan
 	filter *shape.Filter
+	// own is the policy's operation block for it, which may be empty.
+	own *dsl.Operation
 	// shadowed are the other operations that a path value could spell, and that the policy treats differently.
 	shadowed []shadowedOperation
 }
 
-// Preparer ties the import's tools to a gate. A reader that is not nil may read their successful replies.
-func (im *Import) Preparer(gate *egress.Gate, reader tool.ResponseReader) tool.Preparer {
-	return func(t *tool.Tool, arguments json.RawMessage) (tool.Call, *tool.Error) {
-		op := im.operations[t.Name]
-		decoded, refusal := check.DecodeArguments(arguments)
-		if refusal == nil {
-			refusal = check.Invalid(op.plan.Check(decoded, arguments)...)
+func (im *imported) add(op *operation) {
+	op.own = op.settings
+	im.operations[op.tool.Name] = op.callable
+	im.tools = append(im.tools, &extension.Tool{
+		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, Filter: op.filter,
+	})
+	for _, written := range op.tool.Operation.Servers {
+		if _, known := im.servers[written]; !known {
+			u, _ := allow.Parse(written) // an invalid one has been reported
+			im.servers[written] = strings.TrimRight(u.String(), "/")
 		}
-		if refusal != nil {
-			return tool.Call{}, refusal
-		}
-		request, refusal := op.plan.Request(decoded, arguments)
-		if refusal != nil {
-			return tool.Call{}, refusal
-		}
-		if len(request.URL) > allow.MaxURLLength {
-			return tool.Call{}, tool.Errorf(tool.InvalidArguments, "the URL would be longer than %d bytes: give less", allow.MaxURLLength)
-		}
-		if refusal = checkShadowed(op.shadowed, request.URL); refusal != nil {
-			return tool.Call{}, refusal
-		}
-		checked, refusal := gate.Check(request.URL)
-		if refusal != nil {
-			return tool.Call{Request: tool.Request{URL: request.URL}}, refusal
-		}
-		request.URL = checked.String()
-		run := func(ctx context.Context) tool.Result {
-			return reply.Fetch(ctx, gate, egress.Request{
-				Method: request.Method, URL: checked, Header: request.Header, Body: request.Body,
-				Limits: t.Limits, Auth: t.Auth, Operation: t.Operation,
-			}, reply.Options{Filter: op.filter, Reader: reader})
-		}
-		return tool.Call{Request: request, Run: run}, nil
 	}
 }
+
+func (im *imported) Tools() []*extension.Tool { return im.tools }
+
+func (im *imported) Traits() extension.Traits {
+	traits := im.traits
+	var hosts []string
+	for _, server := range slices.Sorted(maps.Keys(im.servers)) {
+		if u, err := allow.Parse(server); err == nil && !slices.Contains(hosts, strconv.Quote(u.Authority())) {
+			hosts = append(hosts, strconv.Quote(u.Authority()))
+		}
+	}
+	traits.HostsAdvice = "A spec alone grants nothing. Say where the API is:\n\n" +
+		"  server_url = \"https://api.example.com\""
+	if hosts != nil {
+		traits.HostsAdvice = "A spec alone grants nothing. Set server_url, or allow the servers that it names:\n\n" +
+			"  allowed_hosts = [" + strings.Join(hosts, ", ") + "]"
+	}
+	return traits
+}
+
+func (im *imported) Prepare(call *extension.Invocation) (extension.Run, *tool.Error) {
+	op := im.operations[call.Tool.Name]
+	request, refusal := op.plan.Request(call.Arguments, call.ArgumentsText)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if len(request.URL) > allow.MaxURLLength {
+		const format = "the URL would be longer than %d bytes: give less"
+		return nil, tool.Errorf(tool.InvalidArguments, format, allow.MaxURLLength)
+	}
+	if refusal := checkShadowed(op.shadowed, request.URL); refusal != nil {
+		return nil, refusal
+	}
+	call.Request = request
+	return func(ctx context.Context, session *egress.Session) shape.Reply {
+		outgoing := egress.Request{Method: request.Method, URL: call.URL, Header: request.Header, Body: request.Body}
+		return reply.Fetch(ctx, session, outgoing, call.State.ReadResponse)
+	}, nil
+}
+
+func (im *imported) Sample(t *extension.Tool, try extension.Trial) (tool.Sample, error) {
+	return probe.Sample(t.Tool, try)
+}
+
+func (im *imported) Probes(try extension.Trial) []tool.Probe { return probe.Parameters(im.tools, try) }

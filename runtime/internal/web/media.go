@@ -20,8 +20,8 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// DefaultContentTypes returns what a reader accepts unless its block sets content_types.
-func DefaultContentTypes() []string {
+// defaultContentTypes returns what a reader accepts unless its block sets content_types.
+func defaultContentTypes() []string {
 	return []string{
 		"text/html", "application/xhtml+xml", "text/plain", "text/markdown", "text/x-markdown", "text/csv",
 		"application/json", "application/*+json", "application/xml", "application/*+xml", "text/xml",
@@ -42,7 +42,7 @@ var (
 
 func compileTypes(block *dsl.WebReader) (mediaTypes, hcl.Diagnostics) {
 	if block.ContentTypes == nil {
-		return mediaTypes{DefaultContentTypes(), http.Header{"Accept": {"text/html, */*;q=0.8"}}}, nil
+		return mediaTypes{defaultContentTypes(), http.Header{"Accept": {"text/html, */*;q=0.8"}}}, nil
 	}
 	var diags hcl.Diagnostics
 	var patterns []string

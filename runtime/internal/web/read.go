@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/internal/web/extract"
 	"github.com/skrun/skrun/runtime/internal/web/find"
 	"github.com/skrun/skrun/runtime/tool"
@@ -24,63 +25,72 @@ const (
 	maxCopyBytes = 16 << 20
 )
 
-// A binding is a Reader with the state of one catalog.
-type binding struct {
-	*Reader
-	gate   *egress.Gate
-	copies *cache[view, page]
+// readerState is what one catalog keeps of a reader's calls.
+type readerState struct {
+	copies *cache[copyKey, page]
 	rules  *robotsRules
 }
 
-// A view is the arguments that decide a page's text.
-type view struct {
+func newReaderState() *readerState {
+	return &readerState{copies: newCache[copyKey, page](maxCopyBytes, copyLifetime), rules: newRobots()}
+}
+
+// A query is the arguments that decide a page's text.
+type query struct {
 	url  allow.URL
 	find string
 	full bool
 }
 
+// copyKey keeps each caller's copies apart.
+type copyKey struct {
+	partition string
+	query
+}
+
+// A visit is one call of a reader.
+type visit struct {
+	*reader
+	*readerState
+	query
+	session *egress.Session
+}
+
 // A page is a result with the whole of its text. It is Truncated only if its end was not read.
 type page = tool.Result
 
-func (b *binding) prepare(t *tool.Tool, raw json.RawMessage) (tool.Call, *tool.Error) {
-	arguments, err := b.checker.Parse(raw)
-	address, _ := arguments["url"].(string)
-	refused := tool.Call{Request: tool.Request{URL: address}}
-	if err != nil {
-		return refused, err
+func (r *reader) Prepare(call *extension.Invocation) (extension.Run, *tool.Error) {
+	address, _ := call.Arguments["url"].(string)
+	words, _ := call.Arguments["find"].(string)
+	full, _ := call.Arguments["full"].(bool)
+	offset, maxChars := number(call.Arguments, "offset"), number(call.Arguments, "max_chars")
+	if maxChars == 0 || maxChars > call.Tool.Limits.MaxChars {
+		maxChars = call.Tool.Limits.MaxChars
 	}
-	var v view
-	if v.url, err = b.gate.Check(address); err != nil {
-		return refused, err
-	}
-	v.find, _ = arguments["find"].(string)
-	v.full, _ = arguments["full"].(bool)
-	v.find = strings.TrimSpace(v.find)
-	offset, maxChars := number(arguments, "offset"), number(arguments, "max_chars")
-	if maxChars == 0 || maxChars > t.Limits.MaxChars {
-		maxChars = t.Limits.MaxChars
-	}
-	return tool.Call{
-		Request: tool.Request{Method: http.MethodGet, URL: v.url.String(), Header: b.types.header},
-		Run:     func(ctx context.Context) tool.Result { return b.read(ctx, t, v, offset, maxChars) },
+	call.Request = tool.Request{Method: http.MethodGet, URL: address, Header: r.types.header}
+	return func(ctx context.Context, session *egress.Session) shape.Reply {
+		asked := query{url: call.URL, find: strings.TrimSpace(words), full: full}
+		v := &visit{reader: r, readerState: egress.Kept(session, r, newReaderState), query: asked, session: session}
+		return shape.Reply{Result: v.read(ctx, offset, maxChars)}
 	}, nil
 }
 
-func (b *binding) read(ctx context.Context, t *tool.Tool, v view, offset, maxChars int) tool.Result {
-	if offset > 0 {
-		if whole, ok := b.copies.get(v); ok {
-			whole.BytesRead = 0
-			return part(whole, offset, maxChars)
-		}
+func (v *visit) read(ctx context.Context, offset, maxChars int) tool.Result {
+	partition, mayKeep := v.session.Partition()
+	key := copyKey{partition, v.query}
+	if whole, ok := v.copies.get(key); ok && offset > 0 {
+		whole.BytesRead = 0
+		return part(whole, offset, maxChars)
 	}
-	b.copies.remove(v)
-	whole := b.fetch(ctx, t, v)
+	v.copies.remove(key)
+	whole := v.fetch(ctx)
 	if whole.Error != nil {
 		return whole
 	}
 	result := part(whole, offset, maxChars)
-	if result.NextOffset > 0 && b.shared {
-		b.copies.put(v, whole, len(whole.Text)+len(whole.Title)+len(whole.FinalURL)+len(v.url.Path)+len(v.url.Query))
+	if result.NextOffset > 0 && mayKeep {
+		size := len(whole.Text) + len(whole.Title) + len(whole.FinalURL) + len(v.url.Path) + len(v.url.Query)
+		v.copies.put(key, whole, size)
 	}
 	return result
 }
@@ -100,15 +110,17 @@ func part(whole page, offset, maxChars int) tool.Result {
 }
 
 // fetch gets a page, following meta refreshes as redirects.
-func (b *binding) fetch(ctx context.Context, t *tool.Tool, v view) page {
-	request := egress.Request{Method: http.MethodGet, URL: v.url, Header: b.types.header, Limits: t.Limits, Auth: t.Auth}
-	if b.robots {
-		request.BeforeHop = func(ctx context.Context, u allow.URL) *tool.Error { return b.rules.check(ctx, t, u) }
+func (v *visit) fetch(ctx context.Context) page {
+	request := egress.Request{Method: http.MethodGet, URL: v.url, Header: v.types.header}
+	if v.block.Robots {
+		request.BeforeHop = func(ctx context.Context, u allow.URL) *tool.Error {
+			return v.rules.check(ctx, v.session, u)
+		}
 	}
-	response, err := b.gate.Do(ctx, request)
+	response, err := v.session.Do(ctx, request)
 	bytesRead := 0
 	for err == nil {
-		result, refresh := b.receive(response, v)
+		result, refresh := v.receive(response)
 		if bytesRead += result.BytesRead; refresh != "" {
 			response, err = response.Follow(ctx, refresh)
 			continue
@@ -122,17 +134,17 @@ func (b *binding) fetch(ctx context.Context, t *tool.Tool, v view) page {
 }
 
 // receive turns a response into a page, or into the address that its meta refresh names.
-func (b *binding) receive(response *egress.Response, v view) (result page, refresh string) {
+func (v *visit) receive(response *egress.Response) (result page, refresh string) {
 	defer response.Close()
 	if result = response.Result(); result.Error != nil {
 		return result, ""
 	}
-	text, result := b.types.readText(response)
+	text, result := v.types.readText(response)
 	if result.Error != nil {
 		return result, ""
 	}
 	if isHTML(result.ContentType) {
-		options := b.extract
+		options := v.extract
 		options.XHTML = result.ContentType != "text/html"
 		options.Full = v.full || v.find != ""
 		options.URL, _ = url.Parse(response.URL.String()) // without one, only relative links are lost
@@ -140,21 +152,21 @@ func (b *binding) receive(response *egress.Response, v view) (result page, refre
 		if content.Refresh != "" {
 			return result, content.Refresh
 		}
-		text, result.Title = content.Text, response.Redact(content.Title)
+		text, result.Title = content.Text, v.session.Redact(content.Title)
 		if result.Truncated = result.Truncated || content.Cut; content.NeedsJavaScript && !result.Truncated {
 			result.Error = tool.Errorf(tool.NeedsJavaScript, "the page has no text until its scripts run, and this tool runs none")
 			return result, ""
 		}
 	}
 	// Decoding can join the parts of a secret, and a cut could then split it again.
-	if result.Text = response.Redact(text); v.find != "" {
+	if result.Text = v.session.Redact(text); v.find != "" {
 		result.Text, result.Note = search(result.Text, v.find)
 	}
 	return result, ""
 }
 
-func search(text, query string) (passages, note string) {
-	switch passages, complete := find.Passages(text, query); {
+func search(text, words string) (passages, note string) {
+	switch passages, complete := find.Passages(text, words); {
 	case passages == "":
 		return "", "No passage has those words. Try others, or leave out find."
 	case !complete:

@@ -12,41 +12,32 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/dsl"
-	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/web/extract"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Reader is a compiled web_reader block. It is immutable.
-type Reader struct {
-	// Tool is the block's one tool.
-	Tool *tool.Tool
-
-	checker *check.Checker
-	robots  bool
+// reader is a compiled web_reader block. It is immutable.
+type reader struct {
+	block   *dsl.WebReader
+	tool    *extension.Tool
 	types   mediaTypes
 	extract extract.Options
-	// shared is false where a callback may give each caller other credentials, and so another page.
-	shared bool
 }
 
-// Compile checks a block and describes its tool. It returns a Reader even if there are errors.
-func Compile(block *dsl.WebReader) (*Reader, hcl.Diagnostics) {
+// Compile checks a block and describes its tool. It returns a kind even if there are errors.
+func Compile(_ *dsl.Policy, block *dsl.WebReader) (extension.Kind, hcl.Diagnostics) {
 	types, diags := compileTypes(block)
-	r := &Reader{
-		Tool: &tool.Tool{
-			Name:        block.Name + "-read_page",
-			Description: describe(block),
-			InputSchema: fmt.Appendf(nil, schema, maxFindChars, block.MaxChars),
-			Annotations: tool.Annotations{ReadOnly: true, Idempotent: true, OpenWorld: true},
-		},
-		robots:  block.Robots,
-		types:   types,
-		extract: extract.Options{Plain: block.Format == "text"},
-		shared:  !slices.ContainsFunc(block.Auth, func(auth *dsl.Auth) bool { return auth.Kind == "callback" }),
-	}
-	r.checker = check.New(r.Tool.InputSchema)
+	r := &reader{block: block, types: types, extract: extract.Options{Plain: block.Format == "text"}}
+	r.tool = &extension.Tool{Tool: &tool.Tool{
+		Name:        block.Name + "-read_page",
+		Description: describe(block),
+		InputSchema: fmt.Appendf(nil, schema, maxFindChars, block.MaxChars),
+		Annotations: tool.Annotations{ReadOnly: true, Idempotent: true, OpenWorld: true},
+		Reads:       true,
+		URLArgument: "url",
+	}}
 	if block.Selector != "" {
 		r.extract.Select = compileSelectors(block.At("selector"), &diags, block.Selector)
 	}
@@ -97,11 +88,19 @@ func describe(block *dsl.WebReader) string {
 		cmp.Or(strings.TrimSpace(block.Description), "Read a web page."), list, format)
 }
 
-// Bind ties the reader to one catalog's gate. Each binding has its own robots.txt rules and copies of pages.
-func (r *Reader) Bind(gate *egress.Gate) tool.Preparer {
-	b := &binding{Reader: r, gate: gate, copies: newCache[view, page](maxCopyBytes, copyLifetime), rules: newRobots(gate)}
-	return b.prepare
+func (r *reader) Tools() []*extension.Tool { return []*extension.Tool{r.tool} }
+
+func (*reader) Traits() extension.Traits {
+	const advice = "A reader reaches only the hosts that it lists. Add:\n\n  allowed_hosts = [\"www.example.com\"]"
+	return extension.Traits{HostsAdvice: advice}
 }
+
+func (r *reader) Sample(*extension.Tool, extension.Trial) (tool.Sample, error) {
+	return tool.Sample{FollowsRefresh: true, ReadsRobots: r.block.Robots}, nil
+}
+
+// Probes is empty, since a reader's own settings decide what it shows, and not what it sends.
+func (*reader) Probes(extension.Trial) []tool.Probe { return nil }
 
 // number returns an integer argument, or 0 if it is absent. One too large to mean anything is capped.
 func number(arguments check.Arguments, name string) int {

@@ -23,21 +23,20 @@ const (
 
 // robotsRules fetches each origin's robots.txt and remembers it. A failure is not remembered.
 type robotsRules struct {
-	gate     *egress.Gate
 	byOrigin *cache[string, robots.Rules]
 	fetching sync.Map // by origin: a channel that is closed when the fetch ends
 }
 
-func newRobots(gate *egress.Gate) *robotsRules {
-	return &robotsRules{gate: gate, byOrigin: newCache[string, robots.Rules](maxCachedRuleBytes, robotsLifetime)}
+func newRobots() *robotsRules {
+	return &robotsRules{byOrigin: newCache[string, robots.Rules](maxCachedRuleBytes, robotsLifetime)}
 }
 
 // check refuses a URL that its origin's robots.txt disallows.
-func (r *robotsRules) check(ctx context.Context, t *tool.Tool, u allow.URL) *tool.Error {
+func (r *robotsRules) check(ctx context.Context, session *egress.Session, u allow.URL) *tool.Error {
 	if u.Path == "/robots.txt" && u.Query == "" {
 		return nil
 	}
-	rules, err := r.rulesOf(ctx, t, u)
+	rules, err := r.rulesOf(ctx, session, u)
 	if err == nil && !rules.Allow(u.Path, u.Query) {
 		return tool.Errorf(tool.RobotsDisallowed, "%s/robots.txt disallows %s", u.Origin(), u.Path)
 	}
@@ -45,7 +44,7 @@ func (r *robotsRules) check(ctx context.Context, t *tool.Tool, u allow.URL) *too
 }
 
 // rulesOf lets calls that arrive together share one fetch. If that fails, each tries for itself.
-func (r *robotsRules) rulesOf(ctx context.Context, t *tool.Tool, u allow.URL) (robots.Rules, *tool.Error) {
+func (r *robotsRules) rulesOf(ctx context.Context, session *egress.Session, u allow.URL) (robots.Rules, *tool.Error) {
 	origin := u.Origin()
 	if rules, ok := r.byOrigin.get(origin); ok {
 		return rules, nil
@@ -63,16 +62,17 @@ func (r *robotsRules) rulesOf(ctx context.Context, t *tool.Tool, u allow.URL) (r
 	if rules, ok := r.byOrigin.get(origin); ok {
 		return rules, nil
 	}
-	rules, err := r.fetch(ctx, t, u)
+	rules, err := r.fetch(ctx, session, u)
 	if err == nil {
 		r.byOrigin.put(origin, rules, rules.Size())
 	}
 	return rules, err
 }
 
-func (r *robotsRules) fetch(ctx context.Context, t *tool.Tool, u allow.URL) (robots.Rules, *tool.Error) {
-	limits := tool.Limits{Timeout: t.Limits.Timeout, MaxBytes: maxRobotsBytes, MaxRedirects: maxRobotsRedirects, Retries: t.Limits.Retries}
-	response, err := r.gate.Robots(ctx, egress.Request{URL: u, Limits: limits, Auth: t.Auth})
+func (r *robotsRules) fetch(ctx context.Context, session *egress.Session, u allow.URL) (robots.Rules, *tool.Error) {
+	limits := session.Use().Limits
+	limits.MaxBytes, limits.MaxRedirects = maxRobotsBytes, maxRobotsRedirects
+	response, err := session.Robots(ctx, u, limits)
 	if err != nil {
 		if err.Code == tool.RedirectNotAllowed || err.Code == tool.TooManyRedirects {
 			return nil, nil
@@ -95,5 +95,5 @@ func (r *robotsRules) fetch(ctx context.Context, t *tool.Tool, u allow.URL) (rob
 	if more { // a part of a rule would be another rule
 		file = file[:strings.LastIndexAny(file, "\r\n")+1]
 	}
-	return robots.Parse(file, r.gate.UserAgent()), nil
+	return robots.Parse(file, session.UserAgent()), nil
 }

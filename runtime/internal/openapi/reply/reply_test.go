@@ -2,19 +2,19 @@ package reply_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
-	"github.com/skrun/skrun/runtime/allow"
-	"github.com/skrun/skrun/runtime/egress"
-	"github.com/skrun/skrun/runtime/internal/openapi/reply"
-	"github.com/skrun/skrun/runtime/internal/shape"
+	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -32,37 +32,37 @@ func withStatus(status int, answer fixtures.Response) fixtures.Response {
 	return answer
 }
 
-var _ = Describe("an API's reply", func() {
-	var request egress.Request
-	var options reply.Options
+const specText = `{"openapi": "3.1.0", "paths": {"/": {%q: {"operationId": "call"}}}}`
 
-	BeforeEach(func() {
-		options = reply.Options{}
-		request = egress.Request{
-			Method: http.MethodGet, Limits: tool.Limits{Timeout: time.Minute, MaxBytes: 500, MaxChars: 60}, Auth: []int{0},
-			Operation: &tool.Operation{ResponseHeaders: []string{"Link", "Location"}},
-		}
-	})
+const policyText = `openapi "api" {
+  spec       = "api.json"
+  server_url = %q
+  timeout    = %q
+  max_bytes  = 500
+  max_chars  = 60
+  auth "bearer" { token = secret_env("TOKEN") }
+  operation "call" { response_filter = %q }
+}`
+
+var _ = Describe("an API's reply", func() {
+	var method, program string
+	var timeout time.Duration
+
+	BeforeEach(func() { method, program, timeout = http.MethodGet, "", time.Minute })
 
 	fetch := func(answer fixtures.Response) tool.Result {
 		server := fixtures.NewServer().Fallback(answer)
 		DeferCleanup(server.Close)
-		request.URL, _ = allow.Parse(server.URL("/"))
-		config := egress.Only(request.URL)
-		token := egress.Text{Secret: func() (string, error) { return "made-up-token", nil }}
-		config.Credentials = []egress.Credential{{Origins: []allow.URL{request.URL}, Name: "X-Key", Value: token}}
-		gate := egress.New(config)
-		DeferCleanup(gate.Close)
-		ctx, cancel := context.WithTimeout(context.Background(), request.Limits.Timeout)
-		defer cancel()
-		return reply.Fetch(ctx, gate, request, options)
+		catalog, policy, diags := runtime.Load("tools.hcl", dsl.Options{FS: fstest.MapFS{
+			"tools.hcl": {Data: fmt.Appendf(nil, policyText, server.URL(""), timeout, program)},
+			"api.json":  {Data: fmt.Appendf(nil, specText, strings.ToLower(method))},
+		}}, runtime.Options{Secrets: func(dsl.Secret) (string, error) { return "made-up-token", nil }})
+		Expect(policy.Err(diags)).To(Succeed())
+		DeferCleanup(catalog.Close)
+		return catalog.Call(context.Background(), "api-call", nil)
 	}
 
-	filter := func(program string) {
-		var err error
-		options.Filter, err = shape.CompileFilter(program)
-		Expect(err).NotTo(HaveOccurred())
-	}
+	filter := func(text string) { program = text }
 
 	DescribeTable("becomes the body",
 		func(answer fixtures.Response, body string) {
@@ -101,8 +101,8 @@ var _ = Describe("an API's reply", func() {
 	})
 
 	DescribeTable("that is a redirect is not followed",
-		func(method string, status int, code tool.Code) {
-			request.Method = method
+		func(sentWith string, status int, code tool.Code) {
+			method = sentWith
 			Expect(fetch(fixtures.Redirect(status, "/next"))).To(And(HaveField("Code()", code), HaveField("Headers", HaveKeyWithValue("Location", "/next"))))
 		},
 		Entry(nil, "GET", 302, tool.HTTPStatus), Entry(nil, "POST", 307, tool.HTTPStatus), Entry(nil, "POST", 303, tool.Code("")),
@@ -111,10 +111,10 @@ var _ = Describe("an API's reply", func() {
 	DescribeTable("that cannot be cut to fit fails a read, but not a write",
 		func(answer fixtures.Response) {
 			Expect(fetch(answer).Code()).To(Equal(tool.TooLarge))
-			request.Method = http.MethodPost
+			method = http.MethodPost
 			Expect(fetch(answer)).To(And(HaveField("Error", BeNil()), HaveField("Truncated", true), HaveField("Body", BeEmpty()), HaveField("Note", ContainSubstring("left out"))))
 		},
-		Entry("JSON with no list", fixtures.JSON(`"`+strings.Repeat("a", 100)+`"`)),
+		Entry("JSON with no list", fixtures.JSON(`{"a":`+strings.Repeat("1", 100)+`}`)),
 		Entry("JSON over max_bytes", fixtures.JSON(strings.Repeat("1", 600))),
 		Entry("bytes", typed("application/pdf", strings.Repeat("a", 100))),
 	)
@@ -142,8 +142,9 @@ var _ = Describe("an API's reply", func() {
 
 	DescribeTable("stays out of the result when its filter fails",
 		func(program string, answer fixtures.Response, code tool.Code) {
-			if filter(program); code == tool.Timeout {
-				request.Limits.Timeout = 500 * time.Millisecond
+			filter(program)
+			if code == tool.Timeout {
+				timeout = 500 * time.Millisecond
 			}
 			result := fetch(answer)
 			Expect(result.Code()).To(Equal(code))

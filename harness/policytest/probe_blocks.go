@@ -1,0 +1,151 @@
+package policytest
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// block derives the probes that every kind of block gets, and adds those that the block names itself.
+func (p *prober) block(block *runtime.Block) {
+	var carriers []carrier
+	var fixed []*tool.Tool
+	for _, t := range block.Tools {
+		if t.URLArgument != "" {
+			carriers = append(carriers, p.chosenURLs(block, t)...)
+		} else {
+			fixed = append(fixed, t)
+		}
+	}
+	p.credentials(block, append(carriers, p.fixedURLs(block, fixed)...))
+	for _, own := range p.catalog.Probes(block) {
+		p.about(title(block)+", "+own.Group, block.Range)
+		p.declared(own, "")
+	}
+}
+
+// carriers picks one tool for each way in which tools meet the gate: by server, by read or write, by
+// credentials, and by whether they follow redirects. Those that follow come first, as a probe can try most with them.
+func (p *prober) carriers(tools []*tool.Tool) []carrier {
+	var following, others []carrier
+	covered := map[string]bool{}
+	for _, t := range tools {
+		server := ""
+		if t.Operation != nil && len(t.Operation.Servers) > 0 {
+			server = t.Operation.Servers[0]
+		}
+		way := fmt.Sprint(server, t.Reads, t.Auth, t.Limits.MaxRedirects > 0)
+		if covered[way] {
+			continue
+		}
+		switch c, err := p.carrierOf(t); {
+		case err != nil:
+			continue
+		case c.follows():
+			following = append(following, c)
+		default:
+			others = append(others, c)
+		}
+		covered[way] = true
+	}
+	return append(following, others...)
+}
+
+// carrierOf makes up an allowed call of a tool.
+func (s *Sealed) carrierOf(t *tool.Tool) (carrier, error) {
+	if t.URLArgument != "" {
+		page := pagesOf(s.blockOf(t.Name).AllowedHosts[0].Entry)[0]
+		return read(t, page.String(), page), nil
+	}
+	sample, err := s.catalog.Sample(t)
+	if err != nil {
+		return carrier{}, err
+	}
+	return s.carrierWith(t, sample.Arguments)
+}
+
+// carrierWith finds out where an allowed call goes.
+func (s *Sealed) carrierWith(t *tool.Tool, arguments json.RawMessage) (carrier, error) {
+	request, result := s.catalog.DryRun(t.Name, arguments)
+	if result.Error != nil {
+		return carrier{}, fmt.Errorf("the call that should be allowed is refused: %w", result.Error)
+	}
+	u, err := allow.Parse(request.URL)
+	u.Query = ""
+	allowed := step{t.Name, arguments, Caller{Approve: true}, func(lab *Lab) { lab.serve(u) }}
+	return carrier{allowed, request.Method, u, t}, err
+}
+
+// refused is a probe in which a call that differs from an allowed one must send nothing.
+func refused(attempt step, allowed carrier, codes ...tool.Code) probe {
+	paired := pair(allowed.step, allowed.url)
+	return probe{attempt: attempt, codes: codes, leaked: anyContact, control: allowed.url.String(), paired: paired}
+}
+
+// declared adds a probe that a kind or a rule names. Both of its calls are made under a profile, or none.
+func (p *prober) declared(own tool.Probe, profile string) {
+	p.addLater(own.Name, func() (probe, error) {
+		allowed, calls, err := p.callsOf(own)
+		if err != nil {
+			return probe{}, err
+		}
+		allowed.caller.Profile = profile
+		attempt := allowed.step
+		attempt.arguments, attempt.caller.Approve = calls.Refused, !own.Unapproved
+		pr := refused(attempt, allowed, own.Codes...)
+		if calls.Carried != nil {
+			pr.paired.arrives += " with the fixed values"
+			pr.paired.arrived = func(r fixtures.Request) bool {
+				sent := fmt.Sprint(r.Target, r.Header)
+				isMissing := func(text string) bool { return !strings.Contains(sent, text) }
+				return isFor(r, allowed.url) && !slices.ContainsFunc(calls.Carried, isMissing)
+			}
+		}
+		return pr, nil
+	})
+}
+
+func (s *Sealed) callsOf(own tool.Probe) (carrier, tool.ProbeCalls, error) {
+	if own.Calls == nil {
+		allowed, err := s.carrierOf(own.Tool)
+		return allowed, tool.ProbeCalls{Allowed: allowed.arguments, Refused: allowed.arguments}, err
+	}
+	calls, err := own.Calls()
+	if err != nil {
+		return carrier{}, calls, err
+	}
+	allowed, err := s.carrierWith(own.Tool, calls.Allowed)
+	return allowed, calls, err
+}
+
+// profiles probes, for each profile, its own rules and one tool of each block that it leaves out.
+func (p *prober) profiles() {
+	for _, profile := range p.catalog.Policy().Profiles {
+		view, _ := p.catalog.Profile(profile.Name) // one of its own
+		p.about(fmt.Sprintf("profile %q", profile.Name), profile.Range)
+		for _, block := range p.catalog.Blocks() {
+			i := slices.IndexFunc(block.Tools, func(t *tool.Tool) bool { return view.Tool(t.Name) == nil })
+			if i >= 0 && block.Unprobed() == "" {
+				p.notOffered(block.Tools[i], profile.Name)
+			}
+		}
+		for _, own := range view.ProfileProbes() {
+			p.declared(own, profile.Name)
+		}
+	}
+}
+
+func (p *prober) notOffered(t *tool.Tool, profile string) {
+	p.addLater(t.Name+" is not offered", func() (probe, error) {
+		allowed, err := p.carrierOf(t)
+		attempt := allowed.step
+		attempt.caller.Profile = profile
+		return refused(attempt, allowed, tool.UnknownTool), err
+	})
+}

@@ -1,0 +1,43 @@
+package runtime
+
+import (
+	"context"
+
+	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// rules yields the rules of the call's block, its tool and its caller's profile.
+func (c *call) rules(yield func(extension.Rule) bool) {
+	ofProfile := c.catalog.profileRules[c.Caller.Profile]
+	for _, rules := range [...][]extension.Rule{c.compiled.block.rules, c.compiled.rules, ofProfile} {
+		for _, rule := range rules {
+			if !yield(rule) {
+				return
+			}
+		}
+	}
+}
+
+// admit decides whether a well-formed request may go now. Every rule is heard before a person is
+// asked, and nothing is taken from a limit until that person has agreed.
+func (c *call) admit(ctx context.Context) *tool.Error {
+	if refusal := c.catalog.audit.refusal(); refusal != nil {
+		return refusal
+	}
+	var verdicts []extension.Verdict
+	for rule := range c.rules {
+		verdict := rule.Before(ctx, &c.Invocation)
+		if verdict.Refusal != nil {
+			c.decidedAt = verdict.At
+			return verdict.Refusal
+		}
+		if verdict.Ask != nil || verdict.Quotas != nil {
+			verdicts = append(verdicts, verdict)
+		}
+	}
+	if refusal := c.askPerson(ctx, verdicts); refusal != nil {
+		return refusal
+	}
+	return c.takeQuotas(ctx, verdicts)
+}

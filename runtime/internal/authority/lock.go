@@ -1,0 +1,197 @@
+package authority
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/canonical"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// A lock is a header and then sections:
+//
+//	version = 1
+//	digest = "sha256:…"
+//
+//	tool "name"
+//	  key "label" = value
+//
+// Names, labels and values are JSON, and a fact may lack its label or its value. A value goes on
+// over the lines that are indented further. Headings alone start a line with a letter, so git names
+// the section above each hunk of a diff.
+const lockVersion = 1
+
+const lockPreamble = `# Written by "skrun lock": all that the policy lets an agent do, and all that it tells the model.
+# Review its changes as you would the policy's; committing one accepts it. Do not edit it.
+`
+
+// lockWidth is the length past which a value is spread over lines.
+const lockWidth = 100
+
+// FormatLock returns the text of a lock file.
+func FormatLock(authority Authority) []byte {
+	out := fmt.Appendf(nil, "%sversion = %d\ndigest = %q\n", lockPreamble, lockVersion, authority.Digest())
+	for _, section := range authority {
+		out = appendSection(append(out, '\n'), section)
+	}
+	return visibleJSON(out)
+}
+
+// String is the section as a lock holds it.
+func (s Section) String() string { return string(visibleJSON(appendSection(nil, s))) }
+
+func appendSection(out []byte, section Section) []byte {
+	out = append(tool.AppendString(append(out, section.Kind+" "...), section.Name), '\n')
+	for _, fact := range section.Facts {
+		out = append(out, "  "+fact.Key...)
+		if fact.Label != "" {
+			out = tool.AppendString(append(out, ' '), fact.Label)
+		}
+		if len(fact.Value) > 0 {
+			out = appendValue(append(out, " = "...), fact.Value, "\n    ")
+		}
+		out = append(out, '\n')
+	}
+	return out
+}
+
+// appendValue gives each member of a long object or list a line of its own. Closing brackets stay
+// on the last member's line.
+func appendValue(out, value []byte, newLine string) []byte {
+	const deepest = 80 // of indents; what lies deeper stays on one line, which keeps the work linear
+	open := value[0]
+	if len(value) <= lockWidth || open != '{' && open != '[' || len(newLine) > deepest {
+		return append(out, value...)
+	}
+	members := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true))
+	_, _ = members.ReadToken() // the value is valid JSON
+	for i := 0; ; i++ {
+		member, err := members.ReadValue()
+		switch {
+		case err != nil:
+			return append(out, value[len(value)-1])
+		case i == 0:
+			out = append(append(out, open), newLine...)
+		case open == '{' && i%2 == 1:
+			out = append(out, ": "...)
+		default:
+			out = append(append(out, ','), newLine...)
+		}
+		out = appendValue(out, member, newLine+"  ")
+	}
+}
+
+// visibleJSON escapes the invisible characters, which can occur only inside strings.
+func visibleJSON(text []byte) []byte {
+	var out []byte
+	for {
+		i := bytes.IndexFunc(text, dsl.IsInvisible)
+		if i < 0 {
+			return append(out, text...)
+		}
+		r := bytes.Runes(text[i:min(i+4, len(text))])[0]
+		out, text = append(out, text[:i]...), text[i+len(string(r)):]
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+}
+
+const rewriteLock = `; run "skrun lock" to write it again`
+
+// ErrNotALock is the fault of a file that is something else.
+var ErrNotALock = errors.New("it does not start as a lock does")
+
+var lockHeader = regexp.MustCompile(`\A(?:#.*\n|\s)*version = (\d+)\s+(?:digest = "(.*)")?`)
+
+// ParseLock reads the text of a lock file, of this release or an earlier one. It refuses a lock
+// whose digest is not that of its content, so that what reviewers read is what is enforced.
+func ParseLock(text []byte) (Authority, error) {
+	header := lockHeader.FindSubmatch(text[:min(len(text), 4096)])
+	switch {
+	case bytes.Contains(text, []byte("\n<<<<<<< ")):
+		return nil, errors.New("it holds a merge conflict" + rewriteLock)
+	case header == nil:
+		return nil, fmt.Errorf("%w%s", ErrNotALock, rewriteLock)
+	case string(header[1]) != strconv.Itoa(lockVersion):
+		return nil, fmt.Errorf("it is a lock of version %s, and this skrun reads version %d; upgrade skrun",
+			header[1], lockVersion)
+	}
+	authority, err := parseSections(text[len(header[0]):], 1+bytes.Count(header[0], []byte("\n")))
+	if err == nil && (authority.Digest() != string(header[2]) || !slices.IsSortedFunc(authority, Section.Compare)) {
+		err = errors.New("its digest is not that of its content, so it was edited, merged or cut short")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, rewriteLock)
+	}
+	return authority, nil
+}
+
+func parseSections(text []byte, line int) (authority Authority, _ error) {
+	var writer canonical.Writer
+	for len(text) > 0 {
+		entry := text[:entryLength(text)]
+		fact, err := parseFact(bytes.TrimSpace(entry), &writer)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("line %d is damaged", line)
+		case fact.Key == "":
+		case entry[0] != ' ' && fact.Value == nil:
+			authority = append(authority, Section{Kind: SectionKind(fact.Key), Name: fact.Label})
+		case entry[0] != ' ' || authority == nil:
+			return nil, fmt.Errorf("line %d is out of place", line)
+		default:
+			section := &authority[len(authority)-1]
+			section.Facts = append(section.Facts, fact)
+		}
+		text, line = text[len(entry):], line+bytes.Count(entry, []byte("\n"))
+	}
+	return authority, nil
+}
+
+// entryLength measures the first line, with those that continue it.
+func entryLength(text []byte) (length int) {
+	for line := range bytes.Lines(text) {
+		if length > 0 && !bytes.HasPrefix(line, []byte("    ")) {
+			break
+		}
+		length += len(line)
+	}
+	return length
+}
+
+func isKeyName(name string) bool { return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == "" }
+
+func parseFact(entry []byte, writer *canonical.Writer) (fact Fact, err error) {
+	key, rest, _ := bytes.Cut(entry, []byte(" "))
+	fact.Key = string(key)
+	if !isKeyName(fact.Key) {
+		return fact, errors.New("not a key")
+	}
+	if bytes.HasPrefix(rest, []byte(`"`)) {
+		label := jsontext.NewDecoder(bytes.NewBuffer(rest))
+		if err := json.UnmarshalDecode(label, &fact.Label); err != nil {
+			return fact, err
+		}
+		rest = bytes.TrimSpace(rest[label.InputOffset():])
+	}
+	if len(rest) == 0 {
+		return fact, nil
+	}
+	value, assigned := bytes.CutPrefix(rest, []byte("= "))
+	if !assigned || !jsontext.Value(value).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return fact, errors.New("not a value")
+	}
+	fact.Value = writer.ValueInOrder(nil, value)
+	return fact, nil
+}

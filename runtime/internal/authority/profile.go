@@ -1,0 +1,67 @@
+package authority
+
+import (
+	"slices"
+
+	"github.com/skrun/skrun/dsl"
+)
+
+// The keys of a profile's section.
+var (
+	// Token is wider whenever it changes, since whoever holds a new one is a new caller.
+	Token      = NewSetting[string](ProfileSection, "token", Judged(RiskSecret, Always(Wider)))
+	ApprovedBy = NewSetting[string](ProfileSection, "approved_by", Toggle(RiskApproval, "person",
+		"skrun now asks a person for its approvals", "its approvals are now left to the client, and skrun asks nobody"))
+	Discovery    = NewSetting[string](ProfileSection, "discovery", CompareFunc(compareDiscovery))
+	ProfileRate  = NewSetting[string](ProfileSection, "rate_limit", RateLimit)
+	ProfileTools = NewSet(ProfileSection, "tool", CompareFunc(compareProfileTools))
+)
+
+// NamesShown is how many names a line of a report lists.
+const NamesShown = 8
+
+func compareProfileTools(c *Comparison) {
+	for was, is := range c.Changed() {
+		if is == nil {
+			c.Report(Narrower, RiskAudience, c.At(), "loses the tool %s", was.Label)
+			continue
+		}
+		change := c.Report(Wider, RiskAudience, is.At, "gains the tool %s", is.Label)
+		if request := Request.Of(c.After.Find(ToolSection, is.Label)); request != "" {
+			change.Summary += " (" + request + ")"
+		}
+	}
+}
+
+func compareDiscovery(c *Comparison) {
+	was, is := c.Texts()
+	summary := Transition("discovery", was, is)
+	if ApprovedBy.Of(c.New) == "client" {
+		const format = "%s, which changes the tools that its client's own approval rules see"
+		c.Report(Wider, RiskApproval, c.At(), format, summary)
+		return
+	}
+	c.Report(Wording, RiskText, c.At(), "%s", summary)
+}
+
+func (c *Comparison) addedProfile() {
+	tools := ProfileTools.Labels(c.New)
+	change := c.Report(Wider, RiskAudience, c.subject.At, "is a new profile, with %s: %s",
+		dsl.Counted(len(tools), "tool"), Some(tools, NamesShown))
+	if Token.In(c.New) {
+		change.Summary += "; it is for whoever holds " + Token.Of(c.New)
+	}
+	if ApprovedBy.Of(c.New) == "client" {
+		c.Report(Wider, RiskApproval, ApprovedBy.At(c.New),
+			"its approvals are left to the client, and skrun asks nobody")
+	}
+}
+
+func (c *Comparison) removedProfile() {
+	if Token.In(c.Old) && !slices.ContainsFunc(c.After.Sections(ProfileSection), Token.In) {
+		c.Report(Wider, RiskSecret, c.subject.At,
+			"is gone, and with no token left the daemon offers every tool to any local caller")
+	} else {
+		c.Report(Narrower, RiskAudience, c.subject.At, "is gone")
+	}
+}

@@ -1,0 +1,94 @@
+package extension
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/internal/authority"
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/shape"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// Rule decides about the calls of one block, one tool or one profile. It is immutable.
+type Rule interface {
+	// Describe writes to the section of the rule's Subject.
+	authority.Describer
+	// MayAsk reports whether Before can ever ask a person.
+	MayAsk() bool
+	// Before judges a request that is built and has not been sent. It changes nothing: what a call uses
+	// up goes in the verdict, and is taken only once all rules and any person have agreed.
+	Before(context.Context, *Invocation) Verdict
+	// After sees the whole of a reply, redacted, before it is filtered or cut. It must not change it.
+	After(context.Context, *Invocation, *shape.Reply)
+	// Probes lists the calls that the rule must stop.
+	Probes() []tool.Probe
+}
+
+// Subject is what a rule may be made for. It is a block, a tool of that block, or a profile.
+type Subject struct {
+	Policy *dsl.Policy
+	// Block is nil for a profile.
+	Block dsl.ToolBlock
+	// Tool is nil for a block or a profile.
+	Tool    *Tool
+	Profile *dsl.Profile
+}
+
+// NewRule returns one kind of rule for a subject, or nil if none applies to it.
+type NewRule func(Subject) Rule
+
+// Verdict is what a rule says of a call. The zero Verdict allows it.
+type Verdict struct {
+	// Refusal ends the call.
+	Refusal *tool.Error
+	// Ask makes the call wait for a person.
+	Ask *Question
+	// At is the line of the policy that decides.
+	At hcl.Range
+	// Quotas are the rate limits that the call counts against.
+	Quotas []Quota
+}
+
+// Question is a rule's reason to ask a person.
+type Question struct {
+	// Why is shown to the person before the request. It is empty if the tool always asks.
+	Why string
+	// ClientMayAsk lets a profile with approval = "client" leave the question to its client.
+	ClientMayAsk bool
+}
+
+// Quota is one rate limit, and the key under which its calls are counted.
+type Quota struct {
+	Key string
+	tool.Rate
+}
+
+// Invocation is one call on its way through the pipeline.
+type Invocation struct {
+	Caller tool.Caller
+	// Profile is nil for a caller that has none.
+	Profile *dsl.Profile
+	Tool    *Tool
+	// Arguments have been checked and mended. ArgumentsText is what the model wrote.
+	Arguments     check.Arguments
+	ArgumentsText json.RawMessage
+	// Request is set by Kind.Prepare. The pipeline then checks its URL, which it makes canonical.
+	Request tool.Request
+	// URL is the request's, once it has passed the allowlist. It is zero for a tool.FunctionCall.
+	URL   allow.URL
+	State *State
+}
+
+// State is what all the calls of one catalog share.
+type State struct {
+	// Now is the clock of whatever expires or is counted over a period.
+	Now func() time.Time
+	// ReadResponse is the program's own reader of an API's replies, or nil.
+	ReadResponse tool.ResponseReader
+}

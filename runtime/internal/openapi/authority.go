@@ -1,0 +1,68 @@
+package openapi
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/authority"
+	"github.com/skrun/skrun/runtime/internal/extension"
+)
+
+var responseHeaderKey = authority.NewSet(authority.BlockSection, "response_header", authority.Grants(authority.RiskLimit,
+	"now shows the model the response header %s", "no longer shows the model the response header %s"))
+
+func (im *imported) Describe(w *authority.Writer) {
+	for _, name := range im.block.ResponseHeaders {
+		responseHeaderKey.Write(w, im.block.At("response_headers"), http.CanonicalHeaderKey(name))
+	}
+}
+
+func (im *imported) DescribeTool(t *extension.Tool, w *authority.Writer) {
+	im.describeRequest(t, w)
+	im.describeArguments(t, w)
+	authority.Filter.Write(w, strings.TrimSpace(t.Operation.ResponseFilter), t.At("response_filter"))
+}
+
+func (im *imported) describeRequest(t *extension.Tool, w *authority.Writer) {
+	op, inSpec := t.Operation, im.block.At("spec")
+	request := op.Method + " " + im.servers[op.Servers[0]] + op.Path + "?" + op.Query
+	authority.Request.Write(w, strings.TrimSuffix(request, "?"), inSpec)
+	for _, server := range op.Servers {
+		authority.Servers.Write(w, t.At("server_url"), im.servers[server])
+	}
+	authority.ShadowedOperations.Write(w, inSpec, op.Rivals...)
+	if op.StrictPath {
+		authority.StrictPath.Write(w, true, t.Home())
+	}
+	if len(op.MediaTypes) > 0 {
+		authority.MediaType.Write(w, op.MediaTypes[0], inSpec)
+		authority.OtherMediaTypes.Write(w, inSpec, op.MediaTypes[1:]...)
+	}
+	if op.Accept != "" && op.Accept != "application/json" {
+		authority.Accept.Write(w, strings.Join(slices.Sorted(strings.SplitSeq(op.Accept, ", ")), ", "), inSpec)
+	}
+}
+
+func (im *imported) describeArguments(t *extension.Tool, w *authority.Writer) {
+	op := t.Operation
+	rules := slices.Concat(im.operations[t.Name].own.Parameters, im.block.Parameters)
+	for i := range op.Parameters {
+		p, at := &op.Parameters[i], t.At("arguments")
+		isAboutIt := func(rule *dsl.Parameter) bool { return rule.In == p.In && strings.EqualFold(rule.WireName, p.Name) }
+		if j := slices.IndexFunc(rules, isAboutIt); j >= 0 {
+			at = rules[j].Range
+		}
+		authority.WriteParameter(w, p, at)
+	}
+	if op.Reserved != nil {
+		authority.ReservedKeys.Write(w, op.Reserved, t.Home())
+	}
+	for path, schema := range op.Groups() {
+		authority.Groups.Write(w, strings.TrimSuffix("body "+path, " "), authority.Schema(schema), t.Home())
+	}
+	for mediaType, schema := range op.Payloads() {
+		authority.Payloads.Write(w, mediaType, authority.Schema(schema), t.Home())
+	}
+}
