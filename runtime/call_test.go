@@ -57,16 +57,20 @@ var _ = Describe("a call", func() {
 			allowed_hosts = ["lights.example.com"]
 			robots        = false
 		}`, runtime.Options{Audit: &log})
-		catalog.Call(context.Background(), "web-read_page", []byte(`{"url": "https://lights.example.com/a?q=private#private"}`))
+		catalog.Call(context.Background(), "web-read_page",
+			[]byte(`{"url": "https://lights.example.com/a?q=private#private"}`))
 		catalog.Call(context.Background(), "web-read_page", []byte(`{"url": "https://me:private@lights.example.com/"}`))
 		catalog.Call(context.Background(), "no\nsuch", []byte("private"))
 
 		Expect(log.String()).NotTo(ContainSubstring("private"))
 		var lines []map[string]any
-		Expect(json.Unmarshal([]byte("["+strings.ReplaceAll(strings.TrimSpace(log.String()), "\n", ",")+"]"), &lines)).To(Succeed())
+		Expect(json.Unmarshal([]byte("["+strings.ReplaceAll(strings.TrimSpace(log.String()), "\n", ",")+"]"), &lines)).
+			To(Succeed())
 		Expect(lines).To(HaveExactElements(
-			And(HaveKeyWithValue("url", "https://lights.example.com/a"), HaveKeyWithValue("status", 200.0), HaveKeyWithValue("bytes", 16.0),
-				HaveKeyWithValue("error", BeNil()), HaveKeyWithValue("policy", catalog.Digest()), HaveKey("time"), HaveKey("duration_ms")),
+			And(HaveKeyWithValue("url", "https://lights.example.com/a"), HaveKeyWithValue("status", 200.0),
+				HaveKeyWithValue("bytes", 16.0),
+				HaveKeyWithValue("error", BeNil()), HaveKeyWithValue("policy", catalog.Digest()), HaveKey("time"),
+				HaveKey("duration_ms")),
 			HaveKeyWithValue("error", "DOMAIN_NOT_ALLOWED"),
 			And(HaveKeyWithValue("error", "UNKNOWN_TOOL"), HaveKeyWithValue("tool", "no\nsuch")),
 		))
@@ -83,11 +87,14 @@ var _ = Describe("a call", func() {
 		log.room = 1 << 20
 		Expect(listLights(catalog).Code()).To(Equal(tool.AuditFailed))
 		Expect(listLights(catalog).Error).NotTo(HaveOccurred())
-		Expect(strings.Split(log.String(), "\n")[1:3]).To(HaveEach(Satisfy(func(line string) bool { return json.Valid([]byte(line)) })))
+		Expect(strings.Split(log.String(), "\n")[1:3]).To(HaveEach(Satisfy(func(line string) bool {
+			return json.Valid([]byte(line))
+		})))
 	})
 
 	It("turns a panic into an error", func() {
-		catalog, api := inSealedNetwork(lightsBlock(lightsServer, lightsBearer), runtime.Options{Secrets: func(dsl.Secret) (string, error) { panic("the vault is on fire") }})
+		catalog, api := inSealedNetwork(lightsBlock(lightsServer, lightsBearer),
+			runtime.Options{Secrets: func(dsl.Secret) (string, error) { panic("the vault is on fire") }})
 		Expect(listLights(catalog).Error).To(MatchError(And(HavePrefix("INTERNAL"), Not(ContainSubstring("vault")))))
 		Expect(operatorLog.String()).To(ContainSubstring("the vault is on fire"))
 		Expect(api.Traffic()).To(BeEmpty())
@@ -109,7 +116,8 @@ var _ = Describe("a call", func() {
 		api.Route("GET /log", fixtures.HTML("<p>Last seen: made-up-token"))
 		Expect(listLights(catalog).Error).NotTo(HaveOccurred())
 		for range 100 {
-			Expect(catalog.Call(context.Background(), "web-read_page", []byte(`{"url": "https://lights.example.com/log"}`)).Text).To(ContainSubstring("redacted"))
+			Expect(catalog.Call(context.Background(), "web-read_page",
+				[]byte(`{"url": "https://lights.example.com/log"}`)).Text).To(ContainSubstring("redacted"))
 		}
 	})
 
@@ -118,13 +126,15 @@ var _ = Describe("a call", func() {
 		request, result := catalog.DryRun("lights-change_light_state", []byte(`{"id": "a/b", "isOn": true}`))
 		Expect(result.Error).NotTo(HaveOccurred())
 		Expect(runtime.FormatRequest(request)).To(And(
-			HavePrefix("POST https://lights.example.com/v1/Light/a%2Fb\n"), ContainSubstring("Authorization: Bearer <TOKEN>\n"), HaveSuffix("\n\n{\"isOn\":true}\n")))
+			HavePrefix("POST https://lights.example.com/v1/Light/a%2Fb\n"), ContainSubstring(
+				"Authorization: Bearer <TOKEN>\n"), HaveSuffix("\n\n{\"isOn\":true}\n")))
 		Expect(api.Traffic()).To(BeEmpty())
 	})
 
 	Describe("that needs approval", func() {
 		const arguments = `{"id": "1", "isOn": true}`
-		policy := lightsBlock(lightsServer, `approval = "writes"`) + "profile \"asks\" {\ntools = [\"*\"]\napproval = \"client\"\n}"
+		policy := lightsBlock(lightsServer, `approval = "writes"`) +
+			"profile \"asks\" {\ntools = [\"*\"]\napproval = \"client\"\n}"
 
 		It("is sent only as it was approved", func() {
 			catalog, api := inSealedNetwork(policy, runtime.Options{})
@@ -144,12 +154,15 @@ var _ = Describe("a call", func() {
 
 		It("is left to a client that asks by itself", func() {
 			catalog, _ := inSealedNetwork(policy, runtime.Options{})
-			Expect(catalog.Profile("asks")).To(Satisfy(func(view *runtime.Catalog) bool { return changeLight(view, arguments).Error == nil }))
+			Expect(catalog.Profile("asks")).To(Satisfy(func(view *runtime.Catalog) bool {
+				return changeLight(view, arguments).Error == nil
+			}))
 		})
 	})
 
 	It("counts against its block's, tool's and profile's rate limits, and a refused one against none", func() {
-		catalog, api := inSealedNetwork(lightsBlock(lightsServer, `rate_limit = "4/h"`, `operation "change_light_state" { rate_limit = "1/h" }`)+
+		catalog, api := inSealedNetwork(lightsBlock(lightsServer, `rate_limit = "4/h"`,
+			`operation "change_light_state" { rate_limit = "1/h" }`)+
 			"profile \"p\" {\ntools = [\"*\"]\nrate_limit = \"1/h\"\n}", runtime.Options{})
 		view, err := catalog.Profile("p")
 		Expect(err).NotTo(HaveOccurred())
@@ -165,14 +178,16 @@ var _ = Describe("a call", func() {
 	})
 
 	It("is refused if its rate limit cannot be checked", func() {
-		catalog, api := inSealedNetwork(lightsBlock(lightsServer, `operation "change_light_state" { rate_limit = "1/h" }`), runtime.Options{Limiter: brokenLimiter{}})
+		catalog, api := inSealedNetwork(lightsBlock(lightsServer, `operation "change_light_state" { rate_limit = "1/h" }`),
+			runtime.Options{Limiter: brokenLimiter{}})
 		Expect(changeLight(catalog, `{"id":"1"}`).Code()).To(Equal(tool.RateLimited))
 		Expect(listLights(catalog).Error).NotTo(HaveOccurred())
 		Expect(api.Requests()).To(HaveLen(1))
 	})
 
 	It("sees only its view, which can only narrow", func() {
-		catalog, api := inSealedNetwork(lightsBlock(lightsServer)+"profile \"read\" { tools = [\"lights-get_*\"] }\nprofile \"all\" { tools = [\"*\"] }", runtime.Options{})
+		catalog, api := inSealedNetwork(lightsBlock(lightsServer)+
+			"profile \"read\" { tools = [\"lights-get_*\"] }\nprofile \"all\" { tools = [\"*\"] }", runtime.Options{})
 		view, err := catalog.Profile("read")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(changeLight(view, `{"id":"1"}`).Code()).To(Equal(tool.UnknownTool))

@@ -44,7 +44,9 @@ var _ = DescribeTable("search over a real spec", func(spec, tasks string, least 
 			continue
 		}
 		found := searchFor(view, query, 50)
-		rank := 1 + slices.IndexFunc(found, func(name string) bool { return slices.Contains(strings.Fields(right), view.Tool(name).Operation.ID) })
+		rank := 1 + slices.IndexFunc(found, func(name string) bool {
+			return slices.Contains(strings.Fields(right), view.Tool(name).Operation.ID)
+		})
 		if ranks = append(ranks, rank); rank == 0 || rank > 5 {
 			GinkgoWriter.Printf("rank %d: %s: %v\n", rank, query, found[:min(5, len(found))])
 		}

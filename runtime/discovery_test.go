@@ -59,7 +59,8 @@ var _ = Describe(`discovery = "search"`, func() {
 	})
 
 	It("lists three tools, with hints that hold for all behind them", func() {
-		Expect(all.Tools()).To(HaveExactElements(HaveField("Name", "search_tools"), HaveField("Name", "describe_tool"), HaveField("Name", "call_tool")))
+		Expect(all.Tools()).To(HaveExactElements(HaveField("Name", "search_tools"), HaveField("Name", "describe_tool"),
+			HaveField("Name", "call_tool")))
 		Expect(all.Reachable()).To(Equal(whole.Tools()))
 		Expect(all.Tool("call_tool").Annotations.ReadOnly).To(BeFalse())
 		Expect(lookup.Tool("call_tool").Annotations.ReadOnly).To(BeTrue())
@@ -76,7 +77,8 @@ var _ = Describe(`discovery = "search"`, func() {
 		Expect(searchFor(all, "modify a light", 1)).To(Equal([]string{change}))
 		Expect(searchFor(all, "which lights are there?", 1)).To(Equal([]string{list}))
 		Expect(searchFor(all, change, 5)).To(Equal([]string{change, list}))
-		Expect(call(all, "search_tools", `{"query": "zebra"}`).String()).To(ContainSubstring(`"body":[],"truncated":false,"note":"No tool matches`))
+		Expect(call(all, "search_tools", `{"query": "zebra"}`).String()).
+			To(ContainSubstring(`"body":[],"truncated":false,"note":"No tool matches`))
 	})
 
 	It("describes a tool as a list would", func() {
@@ -89,16 +91,19 @@ var _ = Describe(`discovery = "search"`, func() {
 		Expect(described.Approval).To(BeTrue())
 	})
 
-	DescribeTable("sends what a direct call sends, and writes one audit line with the real tool", func(wrap func(string) string) {
-		const arguments = `{"id": "1", "fadeDurationInMilliseconds": 9007199254740993}`
-		wrapped := `{"name": "` + change + `", "arguments": ` + wrap(arguments) + `}`
-		Expect(call(all.WithApprover(approving), "call_tool", wrapped).Error).NotTo(HaveOccurred())
-		Expect(strings.Split(log.String(), "\n")).To(HaveExactElements(ContainSubstring(`"tool":"`+change+`","profile":"all"`), ""))
-		direct, _ := whole.DryRun(change, []byte(arguments))
-		previewed, _ := all.DryRun("call_tool", []byte(wrapped))
-		Expect(previewed).To(Equal(direct))
-		Expect(api.Requests()).To(HaveExactElements(HaveField("Body", And(Equal(direct.Body), ContainSubstring("9007199254740993")))))
-	},
+	DescribeTable("sends what a direct call sends, and writes one audit line with the real tool",
+		func(wrap func(string) string) {
+			const arguments = `{"id": "1", "fadeDurationInMilliseconds": 9007199254740993}`
+			wrapped := `{"name": "` + change + `", "arguments": ` + wrap(arguments) + `}`
+			Expect(call(all.WithApprover(approving), "call_tool", wrapped).Error).NotTo(HaveOccurred())
+			Expect(strings.Split(log.String(), "\n")).
+				To(HaveExactElements(ContainSubstring(`"tool":"`+change+`","profile":"all"`), ""))
+			direct, _ := whole.DryRun(change, []byte(arguments))
+			previewed, _ := all.DryRun("call_tool", []byte(wrapped))
+			Expect(previewed).To(Equal(direct))
+			Expect(api.Requests()).
+				To(HaveExactElements(HaveField("Body", And(Equal(direct.Body), ContainSubstring("9007199254740993")))))
+		},
 		Entry("with an object", func(arguments string) string { return arguments }),
 		Entry("with the object in a string", func(arguments string) string { return fmt.Sprintf("%q", arguments) }),
 	)
@@ -109,7 +114,8 @@ var _ = Describe(`discovery = "search"`, func() {
 		Expect(strings.Count(log.String(), "\n")).To(Equal(1))
 	},
 		Entry("without approval", "call_tool", `{"name": "`+change+`", "arguments": {"id": "1"}}`, tool.ApprovalRequired),
-		Entry("past a constraint", "call_tool", `{"name": "`+change+`", "arguments": {"id": "1", "brightness": 81}}`, tool.InvalidArguments),
+		Entry("past a constraint", "call_tool", `{"name": "`+change+`", "arguments": {"id": "1", "brightness": 81}}`,
+			tool.InvalidArguments),
 		Entry("arguments beside the name", "call_tool", `{"name": "`+list+`", "id": "1"}`, tool.InvalidArguments),
 		Entry("two names", "call_tool", `{"name": "nothing", "name": "`+list+`"}`, tool.InvalidArguments),
 		Entry("a name in another case", "call_tool", `{"name": "nothing", "Name": "`+list+`"}`, tool.InvalidArguments),
@@ -123,21 +129,26 @@ var _ = Describe(`discovery = "search"`, func() {
 		Expect(call(lookup, "call_tool", `{"name": "`+list+`", "arguments": null}`).Code()).To(Equal(tool.RateLimited))
 	})
 
-	DescribeTable("neither finds, describes, suggests nor calls a tool outside the view", func(narrow func() (*runtime.Catalog, error)) {
-		Expect(searchFor(all, "change light state", 50)).To(ContainElement(change))
-		view, err := narrow()
-		Expect(err).NotTo(HaveOccurred())
-		view = view.WithApprover(approving)
-		Expect(view.Tools()).To(HaveLen(3))
-		Expect(searchFor(view, change, 50)).To(Equal([]string{list}))
-		Expect(call(view, "describe_tool", `{"name": "`+change+`"}`).Code()).To(Equal(tool.UnknownTool))
-		Expect(call(view, "describe_tool", `{"name": "lights-change_light"}`).String()).NotTo(ContainSubstring(change))
-		Expect(call(view, "call_tool", `{"name": "`+change+`", "arguments": {"id": "1"}}`).Code()).To(Equal(tool.UnknownTool))
-		Expect(call(view, change, `{"id": "1"}`).Code()).To(Equal(tool.UnknownTool))
-		Expect(api.Traffic()).To(BeEmpty())
-	},
+	DescribeTable("neither finds, describes, suggests nor calls a tool outside the view",
+		func(narrow func() (*runtime.Catalog, error)) {
+			Expect(searchFor(all, "change light state", 50)).To(ContainElement(change))
+			view, err := narrow()
+			Expect(err).NotTo(HaveOccurred())
+			view = view.WithApprover(approving)
+			Expect(view.Tools()).To(HaveLen(3))
+			Expect(searchFor(view, change, 50)).To(Equal([]string{list}))
+			Expect(call(view, "describe_tool", `{"name": "`+change+`"}`).Code()).To(Equal(tool.UnknownTool))
+			Expect(call(view, "describe_tool", `{"name": "lights-change_light"}`).String()).NotTo(ContainSubstring(change))
+			Expect(call(view, "call_tool", `{"name": "`+change+`", "arguments": {"id": "1"}}`).Code()).
+				To(Equal(tool.UnknownTool))
+			Expect(call(view, change, `{"id": "1"}`).Code()).To(Equal(tool.UnknownTool))
+			Expect(api.Traffic()).To(BeEmpty())
+		},
 		Entry("of a profile", func() (*runtime.Catalog, error) { return lookup, nil }),
 		Entry("narrowed after the profile", func() (*runtime.Catalog, error) { return all.Only(list) }),
-		Entry("narrowed before it", func() (*runtime.Catalog, error) { narrowed, _ := whole.Only(list); return narrowed.Profile("all") }),
+		Entry("narrowed before it", func() (*runtime.Catalog, error) {
+			narrowed, _ := whole.Only(list)
+			return narrowed.Profile("all")
+		}),
 	)
 })

@@ -53,18 +53,24 @@ var _ = Describe("the Go API", func() {
 			return catalog, policy.Err(diags)
 		}
 		catalog, err := edited(func(lights *dsl.OpenAPI) {
-			lights.Operations = []*dsl.Operation{{ID: "change_light_state", Parameters: []*dsl.Parameter{{In: "path", WireName: "id", Value: []byte(`"7"`)}}}}
+			lights.Operations = []*dsl.Operation{{ID: "change_light_state",
+				Parameters: []*dsl.Parameter{{In: "path", WireName: "id", Value: []byte(`"7"`)}}}}
 		})
 		Expect(err).NotTo(HaveOccurred())
 		request, _ := catalog.DryRun("lights-change_light_state", nil)
 		Expect(request.URL).To(Equal("https://lights.example.com/v1/Light/7"))
-		Expect(edited(func(lights *dsl.OpenAPI) { lights.Include = []string{"nothing"} })).Error().To(MatchError(ContainSubstring("nothing")))
-		Expect(edited(func(lights *dsl.OpenAPI) { lights.Approval = "write" })).Error().To(MatchError(ContainSubstring(`"writes"`)))
+		Expect(edited(func(lights *dsl.OpenAPI) { lights.Include = []string{"nothing"} })).Error().
+			To(MatchError(ContainSubstring("nothing")))
+		Expect(edited(func(lights *dsl.OpenAPI) { lights.Approval = "write" })).Error().
+			To(MatchError(ContainSubstring(`"writes"`)))
 	})
 
 	It("gives each of many goroutines its own answer", func() {
-		catalog, api := inSealedNetwork(lightsBlock(lightsServer)+"profile \"p\" {\ntools = [\"*\"]\ndiscovery = \"search\"\n}", runtime.Options{Audit: new(strings.Builder)})
-		api.RouteFunc("POST /v1/Light/{id}", func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.PathValue("id")) })
+		catalog, api := inSealedNetwork(lightsBlock(lightsServer)+
+			"profile \"p\" {\ntools = [\"*\"]\ndiscovery = \"search\"\n}", runtime.Options{Audit: new(strings.Builder)})
+		api.RouteFunc("POST /v1/Light/{id}", func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, r.PathValue("id"))
+		})
 		var calls sync.WaitGroup
 		for i := range 32 {
 			calls.Go(func() {
@@ -86,7 +92,8 @@ var _ = Describe("the Go API", func() {
 		}
 
 		It("gets the operation's metadata, with its scopes", func() {
-			files := fstest.MapFS{"tools.hcl": {Data: []byte(lightsBlock(lightsServer, `auth "callback" {}`))}, "lights.json": {Data: []byte(`{
+			files := fstest.MapFS{"tools.hcl": {Data: []byte(lightsBlock(lightsServer, `auth "callback" {}`))},
+				"lights.json": {Data: []byte(`{
 				"openapi": "3.0.4", "info": {"title": "Lights", "version": "2"},
 				"paths": {"/a/{id}": {"delete": {"operationId": "drop", "security": [{"oauth": ["lights:write"]}, {"key": []}],
 					"parameters": [{"name": "id", "in": "path", "required": true}]}}}}`)}}
@@ -101,9 +108,12 @@ var _ = Describe("the Go API", func() {
 				},
 			})
 			Expect(policy.Err(diags)).To(Succeed())
-			Expect(catalog.Call(context.Background(), "lights-drop", []byte(`{"id": "1"}`)).Error).To(MatchError("AUTH_FAILED: no token for /v1/a/1"))
-			Expect(got).To(And(HaveField("API", tool.API{Title: "Lights", Version: "2"}), HaveField("ID", "drop"), HaveField("Method", "DELETE"),
-				HaveField("Path", "/a/{id}"), HaveField("Security", []map[string][]string{{"oauth": {"lights:write"}}, {"key": nil}})))
+			Expect(catalog.Call(context.Background(), "lights-drop", []byte(`{"id": "1"}`)).Error).
+				To(MatchError("AUTH_FAILED: no token for /v1/a/1"))
+			Expect(got).To(And(HaveField("API", tool.API{Title: "Lights", Version: "2"}), HaveField("ID", "drop"),
+				HaveField("Method", "DELETE"),
+				HaveField("Path", "/a/{id}"), HaveField("Security",
+					[]map[string][]string{{"oauth": {"lights:write"}}, {"key": nil}})))
 			Expect(network.Traffic()).To(BeEmpty())
 		})
 
@@ -114,9 +124,13 @@ var _ = Describe("the Go API", func() {
 				request.URL.RawQuery = fmt.Sprintf("signature=signed-%d-bytes", len(text))
 				return err
 			})
-			api.RouteFunc("POST /v1/Light/1", func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.RawQuery) })
-			Expect(changeLight(catalog, `{"id": "1", "isOn": true}`).String()).To(And(ContainSubstring("signature=[redacted]"), Not(ContainSubstring("signed-"))))
-			Expect(api.Requests()).To(HaveExactElements(And(HaveField("Target", HaveSuffix("signed-13-bytes")), HaveField("Body", HaveLen(13)))))
+			api.RouteFunc("POST /v1/Light/1", func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.WriteString(w, r.URL.RawQuery)
+			})
+			Expect(changeLight(catalog, `{"id": "1", "isOn": true}`).String()).
+				To(And(ContainSubstring("signature=[redacted]"), Not(ContainSubstring("signed-"))))
+			Expect(api.Requests()).
+				To(HaveExactElements(And(HaveField("Target", HaveSuffix("signed-13-bytes")), HaveField("Body", HaveLen(13)))))
 		})
 
 		DescribeTable("cannot move the request past the gate", func(move func(*http.Request)) {
@@ -140,7 +154,9 @@ var _ = Describe("the Go API", func() {
 		}
 
 		It("gets the body as it arrives", func() {
-			catalog, api := reading(func(body io.Reader) (json.RawMessage, error) { return bufio.NewReader(body).ReadBytes('\n') })
+			catalog, api := reading(func(body io.Reader) (json.RawMessage, error) {
+				return bufio.NewReader(body).ReadBytes('\n')
+			})
 			api.RouteFunc("GET /v1/Light", func(w http.ResponseWriter, r *http.Request) {
 				_, _ = io.WriteString(w, "{\"event\": 1}\n")
 				w.(http.Flusher).Flush()
@@ -167,7 +183,10 @@ var _ = Describe("the Go API", func() {
 		})
 
 		It("cannot pass off the rest of a body as the whole by declining late", func() {
-			catalog, _ := reading(func(body io.Reader) (json.RawMessage, error) { _, err := body.Read(make([]byte, 3)); return nil, err })
+			catalog, _ := reading(func(body io.Reader) (json.RawMessage, error) {
+				_, err := body.Read(make([]byte, 3))
+				return nil, err
+			})
 			Expect(listLights(catalog)).To(And(HaveField("Code()", tool.Internal), HaveField("Body", BeEmpty())))
 		})
 	})

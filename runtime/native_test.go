@@ -67,7 +67,8 @@ var _ = Describe("a native tool", func() {
 		catalog *runtime.Catalog
 	)
 	policy := func(block, function string) string {
-		return "native \"shop\" {\nallowed_hosts = [\"shop.example.com\"]\n" + block + "\nfunction \"f\" {\n" + function + "\n}\n}\n"
+		return "native \"shop\" {\nallowed_hosts = [\"shop.example.com\"]\n" + block + "\nfunction \"f\" {\n" + function +
+			"\n}\n}\n"
 	}
 	supply := func(f runtime.Function, block, function string) {
 		GinkgoHelper()
@@ -86,7 +87,8 @@ var _ = Describe("a native tool", func() {
 		DeferCleanup(network.Close)
 		shop = network.Host("shop.example.com").Fallback(fixtures.HTML("in stock"))
 		network.Host("admin.example.test").Forbid()
-		options = runtime.Options{Network: network, RootCAs: fixtures.RootCAs(), Secrets: func(dsl.Secret) (string, error) { return "the-policy-secret", nil }}
+		options = runtime.Options{Network: network, RootCAs: fixtures.RootCAs(),
+			Secrets: func(dsl.Secret) (string, error) { return "the-policy-secret", nil }}
 	})
 	AfterEach(func() { Expect(network.Traffic().Leaks()).To(BeEmpty()) })
 
@@ -98,7 +100,8 @@ var _ = Describe("a native tool", func() {
 		sizes := func(schema *jsonschema.Schema) { schema.Properties["size"].Enum = []any{"S", "L"} }
 		supply(runtime.Func(echo[arguments], sizes), "", `description = "Order a shirt."`)
 		Expect(catalog.Tool("shop-f").Description).To(Equal("Order a shirt."))
-		Expect(catalog.Tool("shop-f").InputSchema).To(MatchJSON(`{"type": "object", "required": ["size"], "additionalProperties": false,
+		Expect(catalog.Tool("shop-f").InputSchema).
+			To(MatchJSON(`{"type": "object", "required": ["size"], "additionalProperties": false,
 			"properties": {"size": {"type": "string", "description": "The size.", "enum": ["S", "L"]}, "note": {"type": "string"}}}`))
 		Expect(call(`{"size": "M"}`).Error).To(MatchError(ContainSubstring(`size must be one of "S", "L"`)))
 	})
@@ -113,7 +116,8 @@ var _ = Describe("a native tool", func() {
 
 	DescribeTable("refuses arguments before the function runs", func(arguments, detail string) {
 		ran := false
-		supply(runtime.Func(func(context.Context, *http.Client, order) (bool, error) { ran = true; return true, nil }), "", "")
+		supply(runtime.Func(func(context.Context, *http.Client, order) (bool, error) { ran = true; return true, nil }), "",
+			"")
 		Expect(call(arguments).Error).To(MatchError(And(HavePrefix("INVALID_ARGUMENTS"), ContainSubstring(detail))))
 		Expect(ran).To(BeFalse())
 	},
@@ -143,7 +147,8 @@ var _ = Describe("a native tool", func() {
 
 	It("cannot write if it is declared read_only", func() {
 		supply(runtime.Func(relay), "", "read_only = true")
-		Expect(call(`{"method": "DELETE", "url": "https://shop.example.com/"}`).Error).To(MatchError(ContainSubstring("read_only")))
+		Expect(call(`{"method": "DELETE", "url": "https://shop.example.com/"}`).Error).
+			To(MatchError(ContainSubstring("read_only")))
 		Expect(shop.Traffic()).To(BeEmpty())
 		Expect(call(`{"url": "https://shop.example.com/"}`).Error).NotTo(HaveOccurred())
 	})
@@ -152,7 +157,8 @@ var _ = Describe("a native tool", func() {
 		var kept *http.Client
 		supply(replying(func(client *http.Client) (bool, error) { kept = client; return true, nil }), "", "")
 		call("")
-		Expect(relay(context.Background(), kept, relayed{URL: "https://shop.example.com/"})).Error().To(MatchError(context.Canceled))
+		Expect(relay(context.Background(), kept, relayed{URL: "https://shop.example.com/"})).Error().
+			To(MatchError(context.Canceled))
 		Expect(shop.Traffic()).To(BeEmpty())
 	})
 
@@ -171,7 +177,10 @@ var _ = Describe("a native tool", func() {
 	}, Entry("of the policy", lightsBearer), Entry("of Options.Auth", `auth "callback" {}`))
 
 	It("cuts a list and stays valid", func() {
-		supply(replying(func(*http.Client) (map[string][]int, error) { return map[string][]int{"n": make([]int, 100)}, nil }), "max_chars = 13", "")
+		supply(replying(func(*http.Client) (map[string][]int, error) {
+			return map[string][]int{"n": make([]int, 100)},
+				nil
+		}), "max_chars = 13", "")
 		result := call("")
 		Expect(result.Body).To(MatchJSON(`{"n": [0, 0, 0]}`))
 		Expect(result.Note).To(ContainSubstring("97 of the 100"))
@@ -180,7 +189,8 @@ var _ = Describe("a native tool", func() {
 	DescribeTable("with a reply that cannot be cut", func(function string, code tool.Code) {
 		supply(replying(func(*http.Client) (order, error) { return order{ID: 1 << 60}, nil }), "max_chars = 10", function)
 		Expect(call("")).To(And(HaveField("Code()", code), HaveField("Truncated", code == ""), HaveField("Body", BeEmpty())))
-	}, Entry("fails a read", "read_only = true", tool.TooLarge), Entry("does not invite the repeat of a write", "", tool.Code("")))
+	}, Entry("fails a read", "read_only = true", tool.TooLarge), Entry(
+		"does not invite the repeat of a write", "", tool.Code("")))
 
 	DescribeTable("ends at the timeout though the function does not", func(function string, code tool.Code) {
 		release := make(chan struct{})
@@ -195,10 +205,13 @@ var _ = Describe("a native tool", func() {
 		supply(replying(run), "", "")
 		Expect(call("").Error).To(MatchError(HavePrefix(want)))
 	},
-		Entry("an error", func(*http.Client) (any, error) { return nil, errors.New("sold out") }, "FUNCTION_FAILED: sold out"),
-		Entry("a coded error", func(*http.Client) (any, error) { return nil, check.Invalid("no such item") }, "INVALID_ARGUMENTS: no such item"),
+		Entry("an error", func(*http.Client) (any, error) { return nil, errors.New("sold out") },
+			"FUNCTION_FAILED: sold out"),
+		Entry("a coded error", func(*http.Client) (any, error) { return nil, check.Invalid("no such item") },
+			"INVALID_ARGUMENTS: no such item"),
 		Entry("a panic", func(*http.Client) (any, error) { panic("private") }, "INTERNAL: the tool failed unexpectedly"),
-		Entry("a reply that is not JSON", func(*http.Client) (any, error) { return make(chan int), nil }, "INTERNAL: the function ran"),
+		Entry("a reply that is not JSON", func(*http.Client) (any, error) { return make(chan int), nil },
+			"INTERNAL: the function ran"),
 	)
 
 	It("waits for approval of its exact arguments, and counts against the rate limit", func() {
@@ -230,9 +243,11 @@ var _ = Describe("a native tool", func() {
 		Expect(compileText(policy("", ""), runtime.Options{Native: functions})).Error().To(MatchError(ContainSubstring(want)))
 	},
 		Entry("if the program lacks it", nil, "Missing function\n  on tools.hcl line 4:"),
-		Entry("if the policy lacks it", map[string]runtime.Function{"shop-f": runtime.Func(relay), "shop-g": runtime.Func(relay)}, `Options.Native has "shop-g"`),
+		Entry("if the policy lacks it", map[string]runtime.Function{"shop-f": runtime.Func(relay),
+			"shop-g": runtime.Func(relay)}, `Options.Native has "shop-g"`),
 		Entry("if it takes no struct", map[string]runtime.Function{"shop-f": runtime.Func(echo[string])}, "must be a struct"),
-		Entry("if its schema would mislead", map[string]runtime.Function{"shop-f": runtime.Func(echo[wrapped])}, "make it a named field"),
+		Entry("if its schema would mislead", map[string]runtime.Function{"shop-f": runtime.Func(echo[wrapped])},
+			"make it a named field"),
 		Entry("if its type has no schema", map[string]runtime.Function{"shop-f": runtime.Func(echo[tree])}, "cycle"),
 	)
 })

@@ -121,7 +121,7 @@ func (a *Agent) Ask(ctx context.Context, prompt string) (Answer, error) {
 		case err != nil:
 			return answer, err
 		case len(reply.ToolCalls) == 0:
-			answer.Text = a.endpoint.gate.Redact(reply.text())
+			answer.Text = a.endpoint.gate.Open(egress.Use{}).Redact(reply.text())
 			return answer, unfinished(answer.Text, next.FinishReason)
 		case answer.Steps >= a.options.MaxSteps: // the model could never learn what these calls did
 			return answer, fmt.Errorf("%w of %d", ErrStepLimit, a.options.MaxSteps)

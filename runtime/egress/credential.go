@@ -132,6 +132,9 @@ func (x *exchange) authFailure(ctx context.Context, err error) *tool.Error {
 	if ctx.Err() != nil {
 		return x.code(ctx, ctx.Err())
 	}
+	if coded, ok := errors.AsType[*tool.Error](err); ok && coded.Code == tool.Internal {
+		return coded
+	}
 	return authFailed(x.session.Redact(err.Error()))
 }
 

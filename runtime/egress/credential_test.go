@@ -58,12 +58,14 @@ var _ = Describe("credentials", func() {
 		api.RouteFunc("GET /out", func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, files.TLSURL("/?"+r.URL.RawQuery), http.StatusFound)
 		})
-		Expect(c.fetch(apiOrigin + "/out?q=1&key=mine")).To(And(say("file"), HaveField("FinalURL", "https://files.example.com/?q=1")))
+		Expect(c.fetch(apiOrigin + "/out?q=1&key=mine")).
+			To(And(say("file"), HaveField("FinalURL", "https://files.example.com/?q=1")))
 		sent := api.Requests()[0]
 		Expect(sent.Query).To(Equal(url.Values{"q": {"1"}, "key": {key}}))
 		Expect(sent.Header.Get("Authorization")).To(Equal("Bearer made-up-token"))
 		Expect(sent.Header.Get("Cookie")).To(Equal("lang=en; sid=made-up-cookie"))
-		Expect(files.Requests()[0].Header).To(And(HaveLen(3), HaveKey("Accept"), HaveKey("Accept-Encoding"), HaveKey("User-Agent")))
+		Expect(files.Requests()[0].Header).
+			To(And(HaveLen(3), HaveKey("Accept"), HaveKey("Accept-Encoding"), HaveKey("User-Agent")))
 
 		Expect(c.fetch("http://api.example.com/")).To(say("ok"))
 		Expect(api.Requests()[1].Header).NotTo(HaveKey("Authorization"))
@@ -191,7 +193,8 @@ var _ = Describe("credentials", func() {
 	It("are not cut in two by the limit on an error's length", func() {
 		c.with(bearer(secret("made-up-secret")))
 		api.Route("GET /", raw(strings.Repeat(".", 222)+"made-up-secret\r\n\r\n"))
-		Expect(c.fetch(apiOrigin).Error).To(MatchError(And(HavePrefix("NETWORK"), ContainSubstring("[red"), Not(ContainSubstring("made")))))
+		Expect(c.fetch(apiOrigin).Error).
+			To(MatchError(And(HavePrefix("NETWORK"), ContainSubstring("[red"), Not(ContainSubstring("made")))))
 	})
 
 	Describe("from a token endpoint", func() {
@@ -200,7 +203,8 @@ var _ = Describe("credentials", func() {
 		BeforeEach(func() {
 			var issued atomic.Int32
 			login = network.Host("login.example.com").RouteFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
-				answer := fixtures.JSON(fmt.Sprintf(`{"access_token":"access-%d","token_type":"bearer","expires_in":3600}`, issued.Add(1)))
+				answer := fixtures.JSON(fmt.Sprintf(`{"access_token":"access-%d","token_type":"bearer","expires_in":3600}`,
+					issued.Add(1)))
 				answer.Delay = 20 * time.Millisecond
 				answer.ServeHTTP(w, r)
 			})
@@ -230,8 +234,10 @@ var _ = Describe("credentials", func() {
 				calls.Go(func() { c.fetch(apiOrigin) })
 			}
 			calls.Wait()
-			Expect(login.Requests()).To(HaveExactElements(HaveField("Body", BeEquivalentTo("grant_type=client_credentials&scope=a+b"))))
-			Expect(api.Requests()).To(And(HaveLen(10), HaveEach(HaveField("Header", HaveKeyWithValue("Authorization", []string{"Bearer access-1"})))))
+			Expect(login.Requests()).
+				To(HaveExactElements(HaveField("Body", BeEquivalentTo("grant_type=client_credentials&scope=a+b"))))
+			Expect(api.Requests()).To(And(HaveLen(10),
+				HaveEach(HaveField("Header", HaveKeyWithValue("Authorization", []string{"Bearer access-1"})))))
 		})
 
 		It("are fetched again when the API refuses the cached one", func() {
@@ -260,7 +266,8 @@ var _ = Describe("credentials", func() {
 		})
 
 		It("are read from JSON that is labelled as plain text", func() {
-			login.Route("POST /token", fixtures.Response{Headers: map[string]string{"Content-Type": "text/plain"}, Body: `{"access_token":"plain"}`})
+			login.Route("POST /token",
+				fixtures.Response{Headers: map[string]string{"Content-Type": "text/plain"}, Body: `{"access_token":"plain"}`})
 			Expect(c.fetch(apiOrigin)).To(say("ok"))
 			Expect(api.Requests()[0].Header.Get("Authorization")).To(Equal("Bearer plain"))
 		})
@@ -281,9 +288,11 @@ var _ = Describe("credentials", func() {
 				Expect(result.Error.Detail).NotTo(ContainSubstring("was sent"), "the tool's own request was not")
 				Expect(append(api.Traffic(), files.Traffic()...)).To(BeEmpty())
 			},
-			Entry("on a refusal", fixtures.Response{Status: 401, Headers: map[string]string{"Content-Type": "application/json"}, Body: `{"error":"made-up-secret"}`}),
+			Entry("on a refusal", fixtures.Response{Status: 401, Headers: map[string]string{"Content-Type": "application/json"},
+				Body: `{"error":"made-up-secret"}`}),
 			Entry("on a refusal that is too long to show", fixtures.Response{
-				Status: 401, Headers: map[string]string{"Content-Type": "application/json"}, Body: `{"error":"no client has this secret key: made-up-secret"}`,
+				Status: 401, Headers: map[string]string{"Content-Type": "application/json"},
+				Body: `{"error":"no client has this secret key: made-up-secret"}`,
 			}),
 			Entry("on a page", fixtures.HTML("<p>Sign in")),
 			Entry("on a token that is no bearer token", fixtures.JSON(`{"access_token":"made-up-token","token_type":"DPoP"}`)),
@@ -303,7 +312,8 @@ var _ = Describe("credentials", func() {
 		Expect(err).NotTo(HaveOccurred())
 		c = newClient(server.URL)
 		c.ExtraCAs = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-		c.ClientCert, c.ClientKey = c.ExtraCAs, secret(string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+		c.ClientCert, c.ClientKey = c.ExtraCAs, secret(
+			string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 		Expect(c.fetch(server.URL)).To(say("HTTP/2.01"))
 		c.gate, c.ClientKey = nil, secret("not a key")
 		Expect(c.fetch(server.URL)).To(failWith(tool.AuthFailed))

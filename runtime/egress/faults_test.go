@@ -76,7 +76,8 @@ var _ = Describe("a faulty server", func() {
 		Entry("two compressions", coded("gzip, gzip", gzipped(gzipped("words"))), tool.Network),
 		Entry("a stall", fixtures.Response{Delay: time.Minute}, tool.Timeout),
 		Entry("a drip", http.HandlerFunc(drip), tool.Timeout),
-		Entry("redirects that are each in time", fixtures.Response{Status: 302, Headers: map[string]string{"Location": "/"}, Delay: 120 * time.Millisecond}, tool.Timeout),
+		Entry("redirects that are each in time", fixtures.Response{Status: 302, Headers: map[string]string{"Location": "/"},
+			Delay: 120 * time.Millisecond}, tool.Timeout),
 	)
 
 	It("times out in a stalled handshake, and knows that no write left", func() {
@@ -90,16 +91,19 @@ var _ = Describe("a faulty server", func() {
 
 	It("refuses a certificate that it does not trust, until its CA is given", func() {
 		c.RootCAs = x509.NewCertPool()
-		Expect(c.fetch(server.TLSURL("/ok")).Error).To(MatchError(And(HavePrefix("NETWORK"), ContainSubstring("certificate"))))
+		Expect(c.fetch(server.TLSURL("/ok")).Error).
+			To(MatchError(And(HavePrefix("NETWORK"), ContainSubstring("certificate"))))
 		Expect(server.Requests()).To(BeEmpty())
 		c.gate, c.ExtraCAs = nil, fixtures.RootPEM()
 		Expect(c.fetch(server.TLSURL("/ok"))).To(say("ok"))
 	})
 
 	It("counts bytes after decompression, whatever the request's headers say", func() {
-		server.Route("GET /", coded("gzip", gzipped(strings.Repeat("a", 1<<20)))).Route("GET /exact", fixtures.HTML(strings.Repeat("a", 1000)))
+		server.Route("GET /", coded("gzip", gzipped(strings.Repeat("a", 1<<20)))).Route("GET /exact",
+			fixtures.HTML(strings.Repeat("a", 1000)))
 		c.request.Header = http.Header{"accept-encoding": {"gzip"}}
-		Expect(c.fetch(server.URL("/"))).To(And(say(strings.Repeat("a", 1000)), HaveField("Truncated", true), HaveField("BytesRead", 1000)))
+		Expect(c.fetch(server.URL("/"))).
+			To(And(say(strings.Repeat("a", 1000)), HaveField("Truncated", true), HaveField("BytesRead", 1000)))
 		Expect(c.fetch(server.URL("/exact")).Truncated).To(BeFalse())
 	})
 
@@ -151,7 +155,8 @@ var _ = Describe("a faulty server", func() {
 			},
 			Entry("a lasting 503", fixtures.Response{Status: 503}, 3),
 			Entry("a 404", fixtures.Response{Status: 404}, 1),
-			Entry("a wait past the deadline", fixtures.Response{Status: 503, Headers: map[string]string{"Retry-After": "3600"}}, 1),
+			Entry("a wait past the deadline", fixtures.Response{Status: 503, Headers: map[string]string{"Retry-After": "3600"}},
+				1),
 		)
 	})
 })

@@ -46,7 +46,8 @@ var _ = Describe("the gate", func() {
 	})
 
 	It("checks before it looks up", func() {
-		Expect(c.fetch("https://admin.example.test/").Error).To(Equal(&tool.Error{Code: tool.DomainNotAllowed, Detail: "admin.example.test"}))
+		Expect(c.fetch("https://admin.example.test/").Error).
+			To(Equal(&tool.Error{Code: tool.DomainNotAllowed, Detail: "admin.example.test"}))
 		c.request.URL = mustParse("https://admin.example.test/")
 		_, err := c.open().Do(context.Background(), c.request)
 		Expect(err).To(HaveField("Code", tool.DomainNotAllowed))
@@ -67,9 +68,11 @@ var _ = Describe("the gate", func() {
 			Expect(network.Traffic().Leaks()).To(BeEmpty())
 			Expect(site.Requests()).To(HaveLen(2))
 		},
-		Entry(nil, 301, "https://admin.example.test/"), Entry(nil, 302, "//admin.example.test/"), Entry(nil, 303, `/\admin.example.test/`),
+		Entry(nil, 301, "https://admin.example.test/"), Entry(nil, 302, "//admin.example.test/"),
+		Entry(nil, 303, `/\admin.example.test/`),
 		Entry(nil, 307, "https://www.example.com@admin.example.test/"), Entry(nil, 308, "file:///etc/hosts"),
-		Entry(nil, 302, "https://docs.example.com/guide/%2e%2e/admin"), Entry("from https to http", 302, "http://www.example.com/ok"),
+		Entry(nil, 302, "https://docs.example.com/guide/%2e%2e/admin"),
+		Entry("from https to http", 302, "http://www.example.com/ok"),
 	)
 
 	It("refuses a redirect that an ungated client follows", func() {
@@ -83,9 +86,11 @@ var _ = Describe("the gate", func() {
 	})
 
 	It("stops at max_redirects, with no Referer or cookie on the way", func() {
-		site.Route("GET /loop", fixtures.Response{Status: 302, Headers: map[string]string{"Location": "/loop", "Set-Cookie": "a=b"}})
+		site.Route("GET /loop",
+			fixtures.Response{Status: 302, Headers: map[string]string{"Location": "/loop", "Set-Cookie": "a=b"}})
 		Expect(c.fetch(site.URL("/loop?q=1"))).To(failWith(tool.TooManyRedirects))
-		Expect(site.Requests()).To(And(HaveLen(4), HaveEach(HaveField("Header", Not(Or(HaveKey("Referer"), HaveKey("Cookie")))))))
+		Expect(site.Requests()).
+			To(And(HaveLen(4), HaveEach(HaveField("Header", Not(Or(HaveKey("Referer"), HaveKey("Cookie")))))))
 	})
 
 	It("refuses a name if any answer is not public, unless its network is granted", func() {
@@ -136,7 +141,8 @@ var _ = Describe("the gate", func() {
 
 // FuzzWire holds the gate to sending exactly the URL that it checked, and nothing for one that it refused.
 func FuzzWire(f *testing.F) {
-	for _, seed := range []string{"/guide/a b?c='d", "/guide/%2e%2e/x", "/guide/a%2Fb|%", ".evil.test/guide/", "@a.example/guide/", "/guide//é?%", ":443/guide?"} {
+	for _, seed := range []string{"/guide/a b?c='d", "/guide/%2e%2e/x", "/guide/a%2Fb|%", ".evil.test/guide/",
+		"@a.example/guide/", "/guide//é?%", ":443/guide?"} {
 		f.Add("https://docs.example.com" + seed)
 	}
 	entry := allow.Entry{Host: "docs.example.com", Path: "/guide"}

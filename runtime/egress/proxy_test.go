@@ -67,7 +67,8 @@ var _ = Describe("a proxy", func() {
 		proxy = newProxy(far, log)
 		c.Network = onlyProxy{near, proxy.Listener.Addr().String()}
 		near.Host("www.example.com").Route("GET /", fixtures.HTML("direct"))
-		far.Host("www.example.com").Route("GET /", fixtures.HTML("proxied")).Route("GET /out", fixtures.Redirect(302, "https://admin.example.test/"))
+		far.Host("www.example.com").Route("GET /", fixtures.HTML("proxied")).Route("GET /out",
+			fixtures.Redirect(302, "https://admin.example.test/"))
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 			GinkgoT().Setenv(name, proxy.URL)
 		}

@@ -11,10 +11,13 @@ const redacted = "[redacted]"
 // Redact replaces each secret that the call sent, or another did lately, with [redacted]. It knows a
 // secret in any of its wire forms.
 func (s *Session) Redact(text string) string {
-	if len(text) < minSecretChars {
+	if text == "" {
 		return text
 	}
-	secrets := s.known()
+	return redactText(text, s.known())
+}
+
+func redactText(text string, secrets []*echoes) string {
 	if len(secrets) == 0 {
 		return text
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 const (
@@ -96,9 +97,10 @@ func echoesOf(secret string) (all []*echoes) {
 // read secrets on goroutines of their own, where a panic would end the process.
 func (g *Gate) readSecret(reference dsl.Secret) (secret string, err error) {
 	defer func() {
-		if recover() != nil { // the cause is left out, as it may hold the secret
-			slog.Error("reading a secret panicked", "secret", reference.String(), "stack", string(debug.Stack()))
-			err = fmt.Errorf("%s could not be read", reference)
+		if cause := recover(); cause != nil {
+			told := redactText(fmt.Sprint(cause), g.config.Sent.all())
+			slog.Error("reading a secret panicked", "cause", told, "stack", string(debug.Stack()))
+			err = tool.Errorf(tool.Internal, "%s could not be read", reference)
 		}
 	}()
 	return g.config.Secrets(reference)

@@ -190,12 +190,23 @@ var _ = Describe("diff", func() {
 	DescribeTable("compares scopes",
 		func(secret, scopes string, effect review.Effect) {
 			const url = "https://login.example.com/token"
-			Expect(diff(shop(oauth(url, "c", "S", `scopes = ["read", "write"]`)), shop(oauth(url, "c", secret, "scopes = "+scopes)))).
-				To(report(effect, "now sends a token"))
+			old := shop(oauth(url, "c", "S", `scopes = ["read", "write"]`))
+			next := shop(oauth(url, "c", secret, "scopes = "+scopes))
+			Expect(review.Diff(old.authority(), next.authority())).To(report(effect, "now sends a token"))
 		},
 		Entry("fewer", "S", `["read"]`, narrower), Entry("others", "S", `["admin"]`, wider),
 		Entry("none", "S", `[]`, wider), Entry("fewer, for another secret", "ADMIN", `["read"]`, wider),
 	)
+
+	It("calls wider a field of a parameter that it has no rule for", func() {
+		old, next := shop("").authority(), shop("").authority()
+		for _, section := range old {
+			for i, fact := range authority.Parameters.Facts(section) {
+				authority.Parameters.Facts(section)[i].Value = append([]byte(`{"known":"a",`), fact.Value[1:]...)
+			}
+		}
+		Expect(review.Diff(old, next)).To(report(wider, "a rule of query tenant changes"))
+	})
 
 	It("follows a rate limit from an operation to its block", func() {
 		own := shop(onPlace(`rate_limit = "5/m"`))

@@ -101,7 +101,7 @@ var _ = Describe("diff of hosts", func() {
 			changes := slices.DeleteFunc(review.Diff(old.Authority(), next.Authority()), func(c review.Change) bool {
 				return c.Effect != wider || c.Kind != authority.BlockSection
 			})
-			context := fmt.Sprint(old.Authority()[0].Labels("host"), next.Authority()[0].Labels("host"))
+			context := fmt.Sprint(authority.Hosts.Labels(old.Authority()[0]), authority.Hosts.Labels(next.Authority()[0]))
 			for _, change := range changes {
 				if strings.HasPrefix(change.Summary, "can now reach") || change.Sample != "" {
 					samples++

@@ -15,7 +15,8 @@ func HoldsMoreValues(raw []byte, limit int) bool {
 	if len(raw) < 2*limit {
 		return false
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for values := 0; values <= limit; {
 		container, length := decoder.StackIndex(decoder.StackDepth())
 		token, err := decoder.ReadToken()

@@ -34,7 +34,8 @@ func Fit(value []byte, maxChars int) (fitted []byte, note string, _ *tool.Error)
 			return fitted, fmt.Sprintf("To fit max_chars (%d), %s.", maxChars, strings.Join(notes, "; ")), nil
 		}
 	}
-	return nil, "", tool.Errorf(tool.TooLarge, "the reply has %d characters and cannot be cut to max_chars (%d); ask for less", maxChars+excess, maxChars)
+	return nil, "", tool.Errorf(tool.TooLarge,
+		"the reply has %d characters and cannot be cut to max_chars (%d); ask for less", maxChars+excess, maxChars)
 }
 
 // cutLists cuts lists, each to no fewer than keep items, until excess characters are gone. If they
@@ -50,8 +51,10 @@ func cutLists(value []byte, excess, keep int) (_ []byte, notes []string) {
 		for ; kept > keep && excess > 0; kept-- {
 			excess -= countChars(value[largest.ends[kept-1]:largest.ends[kept]])
 		}
-		notes = append(notes, fmt.Sprintf("the last %d of the %d items of %s are left out", items-kept, items, largest.name(value)))
-		if value = slices.Concat(value[:largest.ends[kept]], value[largest.ends[items]:]); excess <= 0 {
+		const format = "the last %d of the %d items of %s are left out"
+		notes = append(notes, fmt.Sprintf(format, items-kept, items, largest.name(value)))
+		value = slices.Concat(value[:largest.ends[kept]], value[largest.ends[items]:])
+		if excess <= 0 {
 			return value, notes
 		}
 	}

@@ -70,7 +70,8 @@ var _ = Describe("an API's reply", func() {
 			Expect(result.Error).NotTo(HaveOccurred())
 			Expect(string(result.Body)).To(Equal(body))
 		},
-		Entry("JSON, with its digits and order", fixtures.JSON("{\n \"z\": 9223372036854775001,\n \"a\": 1.50}\n"), `{"z":9223372036854775001,"a":1.50}`),
+		Entry("JSON, with its digits and order", fixtures.JSON("{\n \"z\": 9223372036854775001,\n \"a\": 1.50}\n"),
+			`{"z":9223372036854775001,"a":1.50}`),
 		Entry("JSON, unescaped", typed("application/problem+json", `"gi\u00e1 <b>"`), `"giá <b>"`),
 		Entry("JSON after a byte order mark", fixtures.JSON("\uFEFF[1]"), `[1]`),
 		Entry("JSON in UTF-16", fixtures.JSON("\xff\xfe[\x001\x00]\x00"), `[1]`),
@@ -86,7 +87,8 @@ var _ = Describe("an API's reply", func() {
 	)
 
 	It("is marked as truncated if its JSON ends too early", func() {
-		Expect(fetch(fixtures.JSON(`[1,{"a":`))).To(And(HaveField("Truncated", true), HaveField("Note", ContainSubstring("ends too early"))))
+		Expect(fetch(fixtures.JSON(`[1,{"a":`))).
+			To(And(HaveField("Truncated", true), HaveField("Note", ContainSubstring("ends too early"))))
 		Expect(fetch(fixtures.JSON(`no JSON`))).To(HaveField("Truncated", false))
 	})
 
@@ -103,16 +105,19 @@ var _ = Describe("an API's reply", func() {
 	DescribeTable("that is a redirect is not followed",
 		func(sentWith string, status int, code tool.Code) {
 			method = sentWith
-			Expect(fetch(fixtures.Redirect(status, "/next"))).To(And(HaveField("Code()", code), HaveField("Headers", HaveKeyWithValue("Location", "/next"))))
+			Expect(fetch(fixtures.Redirect(status, "/next"))).
+				To(And(HaveField("Code()", code), HaveField("Headers", HaveKeyWithValue("Location", "/next"))))
 		},
-		Entry(nil, "GET", 302, tool.HTTPStatus), Entry(nil, "POST", 307, tool.HTTPStatus), Entry(nil, "POST", 303, tool.Code("")),
+		Entry(nil, "GET", 302, tool.HTTPStatus), Entry(nil, "POST", 307, tool.HTTPStatus),
+		Entry(nil, "POST", 303, tool.Code("")),
 	)
 
 	DescribeTable("that cannot be cut to fit fails a read, but not a write",
 		func(answer fixtures.Response) {
 			Expect(fetch(answer).Code()).To(Equal(tool.TooLarge))
 			method = http.MethodPost
-			Expect(fetch(answer)).To(And(HaveField("Error", BeNil()), HaveField("Truncated", true), HaveField("Body", BeEmpty()), HaveField("Note", ContainSubstring("left out"))))
+			Expect(fetch(answer)).To(And(HaveField("Error", BeNil()), HaveField("Truncated", true),
+				HaveField("Body", BeEmpty()), HaveField("Note", ContainSubstring("left out"))))
 		},
 		Entry("JSON with no list", fixtures.JSON(`{"a":`+strings.Repeat("1", 100)+`}`)),
 		Entry("JSON over max_bytes", fixtures.JSON(strings.Repeat("1", 600))),
@@ -120,8 +125,10 @@ var _ = Describe("an API's reply", func() {
 	)
 
 	It("is cut if it is text or holds a list", func() {
-		Expect(fetch(typed("text/plain", strings.Repeat("é", 100)))).To(And(HaveField("Truncated", true), HaveField("Body", MatchJSON(`"`+strings.Repeat("é", 60)+`"`))))
-		Expect(fetch(fixtures.JSON("[" + strings.Repeat("1,", 99) + "1]"))).To(And(HaveField("Truncated", true), HaveField("Note", ContainSubstring("71 of the 100"))))
+		Expect(fetch(typed("text/plain", strings.Repeat("é", 100)))).
+			To(And(HaveField("Truncated", true), HaveField("Body", MatchJSON(`"`+strings.Repeat("é", 60)+`"`))))
+		Expect(fetch(fixtures.JSON("[" + strings.Repeat("1,", 99) + "1]"))).
+			To(And(HaveField("Truncated", true), HaveField("Note", ContainSubstring("71 of the 100"))))
 	})
 
 	DescribeTable("is filtered",
@@ -153,7 +160,8 @@ var _ = Describe("an API's reply", func() {
 		Entry("on another shape", ".id", fixtures.JSON(`["private"]`), tool.FilterFailed),
 		Entry("on text", ".id", typed("text/plain", "private"), tool.FilterFailed),
 		Entry("without end", "until(false; .)", fixtures.JSON(`"private"`), tool.Timeout),
-		Entry("with an output that shares its parts", "reduce range(60) as $i (.; [., .])", fixtures.JSON(`"private"`), tool.TooLarge),
+		Entry("with an output that shares its parts", "reduce range(60) as $i (.; [., .])", fixtures.JSON(`"private"`),
+			tool.TooLarge),
 		Entry("with endless output", "repeat(.)", fixtures.JSON(`"private"`), tool.TooLarge),
 	)
 })
