@@ -128,7 +128,8 @@ func mergeValues(into, s *openapi3.Schema) {
 }
 
 func (m *maker) value(ref *openapi3.SchemaRef, depth int) any {
-	if m.spent++; depth > maxDepth || m.spent > budget {
+	m.spent++
+	if depth > maxDepth || m.spent > budget {
 		return nil
 	}
 	return m.valueOf(m.flatten(ref), depth)
