@@ -38,8 +38,8 @@ type Operation struct {
 	// Reserved lists the keys that the model may not add to a query, a cookie or a body, without case
 	// or punctuation. It is nil if no argument lets the model choose a key there.
 	Reserved []string
-	// Rivals lists the operations, as "METHOD /path", that the path's values may not spell.
-	Rivals          []string
+	// Shadowed lists the operations, as "METHOD /path", that the path's values may not spell.
+	Shadowed        []string
 	ResponseFilter  string
 	ResponseHeaders []string
 }

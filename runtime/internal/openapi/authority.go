@@ -32,7 +32,7 @@ func (im *imported) describeRequest(t *extension.Tool, w *authority.Writer) {
 	for _, server := range op.Servers {
 		authority.Servers.Write(w, t.At("server_url"), im.servers[server])
 	}
-	authority.ShadowedOperations.Write(w, inSpec, op.Rivals...)
+	authority.ShadowedOperations.Write(w, inSpec, op.Shadowed...)
 	if op.StrictPath {
 		authority.StrictPath.Write(w, true, t.Home())
 	}

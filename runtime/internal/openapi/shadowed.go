@@ -140,7 +140,7 @@ func (c *compiler) findShadowed(selected []*operation) {
 		op.shadowed = slices.CompactFunc(op.shadowed, func(a, b shadowedOperation) bool { return a.route == b.route })
 		spans, servers := slices.ContainsFunc(own, func(s segment) bool { return s.spans }), op.tool.Operation.Servers
 		for i, r := range op.shadowed {
-			op.tool.Operation.Rivals = append(op.tool.Operation.Rivals, r.route)
+			op.tool.Operation.Shadowed = append(op.tool.Operation.Shadowed, r.route)
 			if spans {
 				op.shadowed[i].whole = sync.OnceValue(func() *regexp.Regexp { return r.under(servers) })
 			}
