@@ -110,7 +110,7 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 	for rule := range c.rules {
 		rule.After(ctx, &c.Invocation, &reply)
 	}
-	return reply.Show(ctx, c.Tool.Tool, c.Tool.Filter, c.session)
+	return reply.Show(ctx, c.Caller, c.Tool.Tool, c.Tool.Filter, c.session)
 }
 
 // prepare checks the arguments, has the tool's kind build the request, and checks its URL. It does no I/O.

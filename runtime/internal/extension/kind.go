@@ -14,6 +14,7 @@ import (
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jq"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -72,7 +73,7 @@ type Tool struct {
 	// Check mends arguments in place and lists their faults. Nil checks them against InputSchema.
 	Check func(arguments check.Arguments, text json.RawMessage) []string
 	// Filter is the tool's response_filter, or nil.
-	Filter *shape.Filter
+	Filter *jq.Program
 	// SchemaFromProgram keeps InputSchema out of the lock, since only one program could describe it.
 	SchemaFromProgram bool
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/jq"
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -36,7 +36,7 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 	}
 	if own.ResponseFilter != "" {
 		var err error
-		if op.filter, err = shape.CompileFilter(own.ResponseFilter); err != nil {
+		if op.filter, err = jq.Compile(own.ResponseFilter); err != nil {
 			c.fail(own.At("response_filter"), "Invalid filter", "The response_filter is not valid jq: %v.", err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/jq"
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/reply"
 	"github.com/skrun/skrun/runtime/internal/probe"
@@ -31,7 +32,7 @@ type imported struct {
 
 type callable struct {
 	plan   *bind.Plan
-	filter *shape.Filter
+	filter *jq.Program
 	// own is the policy's operation block for it, which may be empty.
 	own *dsl.Operation
 	// shadowed are the other operations that a path value could spell, and that the policy treats differently.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/skrun/skrun/runtime/internal/jq"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -83,10 +84,12 @@ func endsEarly(text []byte) bool {
 
 // Show turns a parsed reply into what the model is shown: it applies the filter, which may be nil, and
 // cuts the body and the text to the tool's max_chars.
-func (r *Reply) Show(ctx context.Context, t *tool.Tool, filter *Filter, secrets Redactor) tool.Result {
+func (r *Reply) Show(
+	ctx context.Context, caller tool.Caller, t *tool.Tool, filter *jq.Program, secrets Redactor,
+) tool.Result {
 	limits, err := t.Limits, r.BodyError
 	if err == nil && filter != nil && len(r.Body) > 0 && r.Status < http.StatusMultipleChoices {
-		err = r.filter(ctx, filter, limits, secrets)
+		err = r.filter(ctx, caller, filter, limits, secrets)
 	}
 	if err == nil && len(r.Body) > 0 {
 		err = r.cutBody(limits)
@@ -99,7 +102,9 @@ func (r *Reply) Show(ctx context.Context, t *tool.Tool, filter *Filter, secrets 
 	return r.Result
 }
 
-func (r *Reply) filter(ctx context.Context, filter *Filter, limits tool.Limits, secrets Redactor) *tool.Error {
+func (r *Reply) filter(
+	ctx context.Context, caller tool.Caller, filter *jq.Program, limits tool.Limits, secrets Redactor,
+) *tool.Error {
 	if r.Form != Bytes && r.Partial {
 		return tooManyBytes(limits)
 	}
@@ -111,7 +116,7 @@ func (r *Reply) filter(ctx context.Context, filter *Filter, limits tool.Limits, 
 		r.Truncated, r.Note = false, ""
 		return tool.Errorf(tool.FilterFailed, "the reply is not JSON, so response_filter cannot be applied to it")
 	}
-	filtered, err := filter.Apply(ctx, r.Body, limits.MaxBytes)
+	filtered, err := filter.Filter(ctx, caller, r.Body, limits.MaxBytes)
 	r.Body = filtered
 	r.Parse(secrets) // a filter can join the parts of a secret
 	return err
