@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -106,6 +107,9 @@ func (x *exchange) authenticate(ctx context.Context, request *http.Request, u al
 		if err != nil {
 			return u, x.authFailure(ctx, err)
 		}
+		if source := header.Value.Secret; !source.IsZero() {
+			session.Remember(source, header.Name, value)
+		}
 	}
 	x.attached = x.attached[:0]
 	var signer Credential
@@ -119,7 +123,7 @@ func (x *exchange) authenticate(ctx context.Context, request *http.Request, u al
 			return u, x.authFailure(ctx, err)
 		}
 		secret := place.valueIn(request)
-		session.Remember(grant.Credential, secret)
+		session.Remember(grant.Credential, cmp.Or(place.Prefix, place.Name), secret)
 		x.attached = append(x.attached, attached{grant.Credential, secret})
 	}
 	if signer == nil {
@@ -145,9 +149,8 @@ func (x *exchange) sign(
 ) (allow.URL, *tool.Error) {
 	header, query := request.Header.Clone(), request.URL.Query()
 	err := signer.Attach(ctx, x.session, request)
-	for _, secret := range append(added(header, request.Header), added(query, request.URL.Query())...) {
-		x.session.keep(echoesOf(secret))
-	}
+	x.session.keep(added(header, request.Header))
+	x.session.keep(added(query, request.URL.Query()))
 	if err != nil {
 		return u, x.authFailure(ctx, err)
 	}
@@ -160,16 +163,16 @@ func (x *exchange) sign(
 	return u, nil
 }
 
-// added lists the values of after that before lacks.
-func added(before, after map[string][]string) (values []string) {
+// added returns what finds the echoes of the values of after that before lacks.
+func added(before, after map[string][]string) (secrets []*echoes) {
 	for name := range after {
 		for _, value := range after[name] {
 			if !slices.Contains(before[name], value) {
-				values = append(values, value)
+				secrets = append(secrets, echoesOf(name, value)...)
 			}
 		}
 	}
-	return values
+	return secrets
 }
 
 // renewRefused tells each credential of the latest hop that the server refused it. It reports whether

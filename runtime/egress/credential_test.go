@@ -112,6 +112,24 @@ var _ = Describe("credentials", func() {
 		Entry("further inside base64", base64.StdEncoding.EncodeToString([]byte("user:"+key))),
 	)
 
+	DescribeTable("that are short are redacted where they stand as they were sent, and leave ordinary text alone",
+		func(auth dsl.Auth, echo, want string) {
+			api.Route("GET /", fixtures.HTML(echo))
+			Expect(c.with(auth).fetch(apiOrigin)).To(say(want))
+		},
+		Entry(nil, apiKey("query", "key", "1"), "/?a=1&key=1&monkey=1&key=12", "/?a=1&key=[redacted]&monkey=1&key=12"),
+		Entry(nil, apiKey("query", "key", "a/b"), "next=%2F%3Fkey%3Da%252Fb", "next=%2F%3Fkey%3D[redacted]"),
+		Entry(nil, apiKey("cookie", "sid", "admin"), "admin; sid=admin", "admin; sid=[redacted]"),
+		Entry(nil, apiKey("header", "X-Key", "demo"), `{"x-key": ["demo"], "a": "demo"}`,
+			`{"x-key": ["[redacted]"], "a": "demo"}`),
+		Entry(nil, apiKey("header", "X-Key", "demo"), "HTTP_X_KEY=demo", "HTTP_X_KEY=[redacted]"),
+		Entry(nil, apiKey("header", "X-Key", "Key abc"), "the abc of Key abc", "the abc of Key [redacted]"),
+		Entry(nil, bearer(secret("test")), "a test of Bearer test", "a test of Bearer [redacted]"),
+		Entry(nil, bearer(secret("s3cr3t7")), "s3cr3t7 s3cr3t7, s3cr3t77", "[redacted] [redacted], s3cr3t77"),
+		Entry(nil, dsl.Auth{Kind: "basic", Username: dsl.Value{Text: "me"}, Password: secret("pw")},
+			"Basic bWU6cHc= is me:pw", "Basic [redacted] is me:[redacted]"),
+	)
+
 	It("are redacted whatever their length and place", func() {
 		random := rand.New(rand.NewPCG(1, 1))
 		digits := func(n int) string {
@@ -263,6 +281,11 @@ var _ = Describe("credentials", func() {
 				Expect(c.fetch(apiOrigin)).To(say("ok"))
 			}
 			Expect(login.Requests()).To(HaveLen(4))
+		})
+
+		It("name the limit on the answer's size", func() {
+			login.Route("POST /token", fixtures.JSON(`{"a":"`+strings.Repeat("a", 1<<20)+`","access_token":"b"}`))
+			Expect(c.fetch(apiOrigin).Error).To(MatchError(HaveSuffix("answer is larger than 1 MiB")))
 		})
 
 		It("are read from JSON that is labelled as plain text", func() {

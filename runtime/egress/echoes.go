@@ -7,17 +7,36 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // longestEscape is the most bytes that one byte of a secret can take in an echo.
 const longestEscape = 12
 
+// sentSecret is a secret, and the name or scheme that must stand before it if it could be ordinary text.
+type sentSecret struct{ secret, label string }
+
+// isShort reports whether a secret could occur by chance inside other text.
+func isShort(secret string) bool {
+	const minChars = 8
+	return utf8.RuneCountInString(secret) < minChars
+}
+
+// isOddWord reports whether a short secret is, even so, unlike any word or number.
+func isOddWord(secret string) bool {
+	const minChars = 5
+	isOther := func(r rune) bool { return !unicode.IsLetter(r) && r != ' ' }
+	return len(secret) >= minChars && strings.ContainsFunc(secret, unicode.IsLetter) &&
+		strings.ContainsFunc(secret, isOther)
+}
+
 // echoes finds one secret in the forms that a server could send it back in: as it is, or in base64,
-// each with any mix of URL, JSON and HTML escapes.
+// each with any mix of URL, JSON and HTML escapes. It finds a short one only as a whole word.
 type echoes struct {
-	secret string
-	forms  []form
+	sentSecret
+	forms []form
 }
 
 // form is one spelling before escapes. Encoders leave letters and digits alone, so its longest run
@@ -27,20 +46,33 @@ type form struct {
 	pattern func() *regexp.Regexp
 }
 
-func newEchoes(secret string) *echoes {
-	e := &echoes{secret: secret, forms: []form{newForm(secret)}}
+// gap is one character between words, raw or escaped. An escape comes first, as it may end in a letter.
+const gap = `(?:%(?:25)?[0-9a-fA-F]{2}|&#?\w{1,6};|\\+u[0-9a-fA-F]{4}|\\[nrt]|[^\pL\pN])`
+
+func newEchoes(sent sentSecret) *echoes {
+	secret := sent.secret
+	if isShort(secret) {
+		lead := `(?:^|` + gap + `)`
+		if sent.label != "" {
+			words := strings.FieldsFunc(sent.label, func(r rune) bool { return !isAlphanumeric(r) })
+			lead += `(?i:` + strings.Join(words, gap+"?") + `)` + gap + `{1,12}`
+		}
+		return &echoes{sentSecret: sent, forms: []form{newForm(lead, secret, `(?:\b|[^\pL\pN]|$)`)}}
+	}
+	e := &echoes{sentSecret: sent, forms: []form{newForm("", secret, "")}}
 	// Inside a longer text, a secret's base64 depends on its offset modulo 3, and its first and last
 	// characters on its neighbours.
 	for offset, skip := range []int{0, 2, 3} {
 		encoded := base64.RawStdEncoding.EncodeToString([]byte(strings.Repeat("\x00", offset) + secret))
-		e.forms = append(e.forms, newForm(encoded[skip:(offset+len(secret))*4/3]))
+		e.forms = append(e.forms, newForm("", encoded[skip:(offset+len(secret))*4/3], ""))
 	}
 	return e
 }
 
 func isAlphanumeric(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' || r >= '0' && r <= '9' }
 
-func newForm(text string) form {
+// newForm matches a text between two patterns. The text is the only group.
+func newForm(before, text, after string) form {
 	runs := append(strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) }), "")
 	anchor := slices.MaxFunc(runs, func(a, b string) int { return len(a) - len(b) })
 	return form{anchor: newNeedle(anchor), pattern: sync.OnceValue(func() *regexp.Regexp {
@@ -48,7 +80,7 @@ func newForm(text string) form {
 		for _, r := range text {
 			pattern.WriteString(spellings(r))
 		}
-		return regexp.MustCompile(pattern.String())
+		return regexp.MustCompile(before + "(" + pattern.String() + ")" + after)
 	})}
 }
 
@@ -62,22 +94,24 @@ func spellings(r rune) string {
 	if isAlphanumeric(r) {
 		return string(r)
 	}
-	var percent, unicode strings.Builder
+	var percent, escaped strings.Builder
 	for _, b := range []byte(string(r)) {
 		fmt.Fprintf(&percent, "%%(?:25)?%02x", b)
 	}
 	for _, unit := range utf16.Encode([]rune{r}) {
-		fmt.Fprintf(&unicode, `\\{1,2}u%04x`, unit)
+		fmt.Fprintf(&escaped, `\\{1,2}u%04x`, unit)
 	}
 	return fmt.Sprintf(`(?:(?i:%s|%s|&#0{0,3}%d;|&#x0{0,3}%x;)%s|\\{0,3}%s)`,
-		&percent, &unicode, r, r, otherSpellings[r], regexp.QuoteMeta(string(r)))
+		&percent, &escaped, r, r, otherSpellings[r], regexp.QuoteMeta(string(r)))
 }
 
 // find returns the start and end of each echo in text.
 func (e *echoes) find(text []byte) (spans [][]int) {
 	for _, f := range e.forms {
 		if f.anchor.occursIn(text) {
-			spans = append(spans, f.pattern().FindAllIndex(text, -1)...)
+			for _, match := range f.pattern().FindAllSubmatchIndex(text, -1) {
+				spans = append(spans, match[2:4])
+			}
 		}
 	}
 	return spans

@@ -100,12 +100,14 @@ func (x *exchange) send(ctx context.Context, u allow.URL) (*Response, *tool.Erro
 	for _, name := range transportHeaders {
 		delete(request.Header, name)
 	}
-	if !tool.IsRead(request.Method) {
-		request = x.sendOnce(request)
-	} else if u.Scheme == "https" {
+	if u.Scheme == "https" {
 		request = boundReplays(request)
 	}
-	response, err := x.session.gate.pools().roundTrip(request)
+	roundTrip := x.sendOnce
+	if tool.IsRead(request.Method) {
+		roundTrip = x.session.gate.pools().roundTrip
+	}
+	response, err := roundTrip(request)
 	if err != nil {
 		return nil, x.failure(ctx, err)
 	}

@@ -32,7 +32,7 @@ func newClient(entries ...string) *client {
 		parsed[i], err = allow.ParseEntry(text)
 		Expect(err).NotTo(HaveOccurred())
 	}
-	limits := tool.Limits{Timeout: time.Minute, MaxBytes: 1000, MaxRedirects: 3}
+	limits := tool.Limits{Timeout: 30 * time.Second, MaxBytes: 1000, MaxRedirects: 3}
 	return &client{
 		Config:  egress.Config{Allow: allow.NewList(parsed...), RootCAs: fixtures.RootCAs(), Secrets: readSecret},
 		use:     egress.Use{Limits: limits},

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/http2"
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
@@ -29,15 +31,16 @@ const (
 type pools struct {
 	direct, proxied *http.Transport
 	proxyFor        func(*url.URL) (*url.URL, error)
+	keepAlive       keepAlives
 }
 
 func (g *Gate) openPools() *pools {
 	network := g.config.Network
 	reachable := func(address netip.Addr) bool { return allow.Reachable(address, g.config.Networks) }
-	p := &pools{proxyFor: proxyChooser(g.config.Proxy), direct: &http.Transport{
+	p := &pools{proxyFor: proxyChooser(g.config.Proxy)}
+	p.direct = &http.Transport{
 		TLSClientConfig:        g.tlsConfig(),
 		TLSHandshakeTimeout:    connectTimeout,
-		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: idleTimeout / 2},
 		MaxIdleConns:           maxIdleConnections,
 		MaxIdleConnsPerHost:    maxIdleConnections,
@@ -46,24 +49,40 @@ func (g *Gate) openPools() *pools {
 		DialContext: func(ctx context.Context, _, hostPort string) (net.Conn, error) {
 			return dial(ctx, network, hostPort, reachable)
 		},
-	}}
+	}
 	p.proxied = p.direct.Clone()
 	p.proxied.Proxy = func(request *http.Request) (*url.URL, error) { return p.proxyFor(request.URL) }
 	p.proxied.DialContext = func(ctx context.Context, _, hostPort string) (net.Conn, error) {
 		return DialService(ctx, network, hostPort)
 	}
+	useHTTP2(p.direct)
+	useHTTP2(p.proxied)
 	g.opened.Store(true)
 	return p
 }
 
+// useHTTP2 gives a transport x/net's HTTP/2, which sends a request again only if the server has said that
+// it did not process it. That of Go 1.26 also does so after a protocol error, which would repeat a write.
+func useHTTP2(transport *http.Transport) {
+	//nolint:staticcheck // Transport.Protocols, which replaces it, gives Go's own
+	_, _ = http2.ConfigureTransports(transport) // it fails only if it is done twice
+}
+
 func (p *pools) roundTrip(request *http.Request) (*http.Response, error) {
+	transport := p.direct
 	switch proxy, err := p.proxyFor(request.URL); {
 	case err != nil:
 		return nil, errors.New("the proxy's address is not a valid URL") // err would repeat its password
+	case proxy != nil && !slices.Contains(proxySchemes, proxy.Scheme): // net/http would speak HTTP to it
+		return nil, fmt.Errorf("the proxy's scheme is %q; write http, https, socks5 or socks5h", proxy.Scheme)
 	case proxy != nil:
-		return p.proxied.RoundTrip(request)
+		transport = p.proxied
 	}
-	return p.direct.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
+	if err == nil {
+		p.keepAlive.note(request.URL.Host, response.Header)
+	}
+	return response, err
 }
 
 func proxyChooser(setting string) func(*url.URL) (*url.URL, error) {

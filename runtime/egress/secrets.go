@@ -9,18 +9,13 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-const (
-	// minSecretChars keeps a short password from blanking out ordinary words.
-	minSecretChars = 8
-	// maxPerSource bounds the values remembered of one credential as it rotates.
-	maxPerSource = 8
-)
+// maxPerSource bounds the values remembered of one credential as it rotates.
+const maxPerSource = 8
 
 // Secrets holds the secrets that calls have sent lately, as a server may show one to a later call. Each
 // Session also holds its own. The zero value is empty.
@@ -40,9 +35,9 @@ func (s *Secrets) all() []*echoes {
 }
 
 // add remembers a secret, and returns what finds its echoes. The source is any comparable value that
-// stands for where it came from.
-func (s *Secrets) add(source any, secret string) (added []*echoes) {
-	for _, part := range secretParts(secret) {
+// stands for where it came from. The label is what it was sent under, such as a header's name, or empty.
+func (s *Secrets) add(source any, label, secret string) (added []*echoes) {
+	for _, part := range secretParts(label, secret) {
 		found := s.find(part)
 		if found == nil {
 			found = s.insert(source, part)
@@ -52,16 +47,16 @@ func (s *Secrets) add(source any, secret string) (added []*echoes) {
 	return added
 }
 
-func (s *Secrets) find(secret string) *echoes {
+func (s *Secrets) find(secret sentSecret) *echoes {
 	for _, known := range s.all() {
-		if known.secret == secret {
+		if known.sentSecret == secret {
 			return known
 		}
 	}
 	return nil
 }
 
-func (s *Secrets) insert(source any, secret string) *echoes {
+func (s *Secrets) insert(source any, secret sentSecret) *echoes {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if found := s.find(secret); found != nil {
@@ -77,17 +72,29 @@ func (s *Secrets) insert(source any, secret string) *echoes {
 }
 
 // secretParts lists what to redact of a secret: all of it, and the second word of one such as "Token abc123".
-func secretParts(secret string) []string {
-	parts := []string{strings.TrimSpace(secret)}
-	if _, word, ok := strings.Cut(parts[0], " "); ok && !strings.Contains(word, " ") {
-		parts = append(parts, word)
+func secretParts(label, secret string) (parts []sentSecret) {
+	secret = strings.TrimSpace(secret)
+	parts = appendIfRecognisable(parts, label, secret)
+	if scheme, word, ok := strings.Cut(secret, " "); ok && !strings.Contains(word, " ") {
+		parts = appendIfRecognisable(parts, scheme, word)
 	}
-	return slices.DeleteFunc(parts, func(part string) bool { return utf8.RuneCountInString(part) < minSecretChars })
+	return parts
+}
+
+// appendIfRecognisable gives a secret its label only if it needs one to be told from ordinary text.
+func appendIfRecognisable(parts []sentSecret, label, secret string) []sentSecret {
+	switch {
+	case !isShort(secret) || isOddWord(secret):
+		return append(parts, sentSecret{secret: secret})
+	case secret != "" && strings.ContainsFunc(label, isAlphanumeric):
+		return append(parts, sentSecret{secret: secret, label: label})
+	}
+	return parts
 }
 
 // echoesOf returns what finds the echoes of a secret that no other call is to know.
-func echoesOf(secret string) (all []*echoes) {
-	for _, part := range secretParts(secret) {
+func echoesOf(label, secret string) (all []*echoes) {
+	for _, part := range secretParts(label, secret) {
 		all = append(all, newEchoes(part))
 	}
 	return all

@@ -80,15 +80,16 @@ func (s *Session) Secret(value dsl.Value) (string, error) {
 	}
 	secret, err := s.gate.readSecret(value.Secret)
 	if err == nil {
-		s.Remember(value.Secret, secret)
+		s.Remember(value.Secret, "", secret)
 	}
 	return secret, err
 }
 
 // Remember has a secret's echoes redacted: in this call for certain, and in later calls until its
-// source has given several newer ones. The source is a dsl.Secret or a Credential.
-func (s *Session) Remember(source any, secret string) {
-	s.keep(s.gate.config.Sent.add(source, secret))
+// source, a dsl.Secret or a Credential, has given several newer ones. The label is the name or scheme
+// that it is sent under. A secret that could be an ordinary word is recognised only after that.
+func (s *Session) Remember(source any, label, secret string) {
+	s.keep(s.gate.config.Sent.add(source, label, secret))
 }
 
 func (s *Session) keep(secrets []*echoes) {

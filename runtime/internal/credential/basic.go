@@ -45,6 +45,7 @@ func (b *basic) Attach(_ context.Context, session *egress.Session, request *http
 	if err := cmp.Or(passwordErr, usernameErr); err != nil {
 		return err
 	}
+	session.Remember(b.password.Secret, username, password) // for a server that shows the pair decoded
 	return b.Place().Put(request, encodePair(username, password))
 }
 

@@ -98,7 +98,15 @@ func (c *tokenCache) drop(refused string, requestBegan time.Time) (stale bool) {
 func requestToken(
 	ctx context.Context, session *egress.Session, flow func(context.Context) (*oauth2.Token, error),
 ) (*oauth2.Token, error) {
-	token, err := flow(context.WithValue(ctx, oauth2.HTTPClient, session.Client(plainTextIsJSON)))
+	var answer *egress.Response
+	client := session.Client(func(response *egress.Response) {
+		answer = response
+		plainTextIsJSON(response)
+	})
+	token, err := flow(context.WithValue(ctx, oauth2.HTTPClient, client))
+	if err != nil && answer != nil && answer.Result().BytesRead >= maxTokenBytes {
+		return nil, fmt.Errorf("the token endpoint's answer is larger than %d MiB", maxTokenBytes>>20)
+	}
 	if err != nil {
 		return nil, tokenFailure(session, err)
 	}

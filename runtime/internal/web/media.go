@@ -1,22 +1,17 @@
 package web
 
 import (
-	"bytes"
-	"encoding/xml"
-	"io"
 	"net/http"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/charset"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/charsets"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -36,7 +31,6 @@ type mediaTypes struct {
 
 var (
 	typePattern = regexp.MustCompile(`^[a-z0-9*][a-z0-9*.+_-]*/[a-z0-9*][a-z0-9*.+_-]*$`)
-	metaCharset = regexp.MustCompile(`(?i)^<meta\s[^>]*charset\s*=`)
 	binaryType  = regexp.MustCompile(`^(audio/|video/|font/|image/[^s]|application/(pdf|zip|gzip|msword)$)`)
 )
 
@@ -95,7 +89,7 @@ func (m mediaTypes) readText(response *egress.Response) (string, tool.Result) {
 	if mediaType == "" {
 		result.ContentType = sniffed
 	}
-	text := decode(body, response.Header.Get("Content-Type"), result.ContentType, more)
+	text := string(charsets.Decode(body, response.Header.Get("Content-Type"), result.ContentType, more))
 	switch {
 	case !m.accepts(result.ContentType) || binaryType.MatchString(result.ContentType):
 		result.Error = &tool.Error{Code: tool.UnsupportedType, Detail: result.ContentType}
@@ -106,51 +100,4 @@ func (m mediaTypes) readText(response *egress.Response) (string, tool.Result) {
 		return text, result
 	}
 	return "", result
-}
-
-// decode turns a body into UTF-8. Where the charset package would guess from the first kilobyte,
-// a body that is valid UTF-8 is taken as that. If cut is set, the last character may be a part of one.
-func decode(body []byte, contentType, mediaType string, cut bool) string {
-	encoding, name, certain := charset.DetermineEncoding(body, contentType)
-	whole := body
-	for i := len(body) - 1; cut && i >= max(len(body)-utf8.UTFMax, 0) && len(whole) == len(body); i-- {
-		if !utf8.FullRune(body[i:]) {
-			whole = body[:i]
-		}
-	}
-	guessed := !certain && (name == "windows-1252" || !isHTML(mediaType))
-	if (guessed || name == "utf-8") && utf8.Valid(whole) {
-		return strings.TrimPrefix(string(whole), "\uFEFF")
-	}
-	switch {
-	case guessed && isHTML(mediaType):
-		encoding, _, _ = charset.DetermineEncoding(charsetTag(body), "")
-	case guessed && strings.HasSuffix(mediaType, "xml"):
-		encoding, _, _ = charset.DetermineEncoding(body, "text/xml; charset="+xmlCharset(body))
-	}
-	text, _ := encoding.NewDecoder().Bytes(body) // a decoder replaces what it cannot read
-	return strings.TrimPrefix(strings.ToValidUTF8(string(text), "\uFFFD"), "\uFEFF")
-}
-
-// charsetTag returns the first meta tag that names a charset. A browser honours it wherever it is,
-// but the charset package looks only at the first kilobyte.
-func charsetTag(body []byte) []byte {
-	z := html.NewTokenizer(bytes.NewReader(body))
-	for z.Next() != html.ErrorToken {
-		if metaCharset.Match(z.Raw()) {
-			return z.Raw()
-		}
-	}
-	return nil
-}
-
-// xmlCharset returns the encoding that an XML declaration names, or "".
-func xmlCharset(body []byte) (label string) {
-	d := xml.NewDecoder(bytes.NewReader(body))
-	d.CharsetReader = func(named string, input io.Reader) (io.Reader, error) {
-		label = named
-		return input, nil
-	}
-	_, _ = d.RawToken() // the declaration comes first, if there is one
-	return label
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/charsets"
 	"github.com/skrun/skrun/runtime/internal/web/robots"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -91,7 +92,7 @@ func (r *robotsRules) fetch(ctx context.Context, session *egress.Session, u allo
 	if err != nil {
 		return nil, err
 	}
-	file := decode(body, "text/plain; charset=utf-8", "text/plain", more)
+	file := string(charsets.Decode(body, "text/plain; charset=utf-8", "text/plain", more))
 	if more { // a part of a rule would be another rule
 		file = file[:strings.LastIndexAny(file, "\r\n")+1]
 	}

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
-
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/charsets"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
@@ -84,28 +83,11 @@ func decode(body []byte, response *egress.Response, partial bool) ([]byte, shape
 	if !isText(body, mediaType) {
 		return body, shape.Bytes
 	}
-	text := bytes.TrimPrefix(toUTF8(body, response.Header.Get("Content-Type")), []byte("\uFEFF"))
+	text := charsets.Decode(body, response.Header.Get("Content-Type"), mediaType, partial)
 	if wire.IsJSON(mediaType) || mediaType == "" && !partial {
 		return text, shape.JSON
 	}
 	return text, shape.Text
-}
-
-// toUTF8 decodes the body as a UTF-16 byte order mark or else its Content-Type says. With neither, it is UTF-8.
-func toUTF8(body []byte, contentType string) []byte {
-	_, label, _ := strings.Cut(strings.ToLower(contentType), "charset=")
-	label, _, _ = strings.Cut(label, ";")
-	encoding, name := charset.Lookup(strings.Trim(label, `" `))
-	if head := body[:min(len(body), 3)]; !utf8.Valid(head) {
-		if marked, markedName, certain := charset.DetermineEncoding(head, ""); certain {
-			encoding, name = marked, markedName
-		}
-	}
-	if encoding == nil || name == "utf-8" {
-		return body
-	}
-	text, _ := encoding.NewDecoder().Bytes(body) // decoders replace what is invalid
-	return text
 }
 
 var textualSuffixes = []string{
