@@ -22,6 +22,7 @@ type OpenAPI struct {
 	NamespaceSeparator string            `hcl:"namespace_separator"`
 	MaxNameLength      int               `hcl:"max_name_length,positive"`
 	ResponseHeaders    []string          `hcl:"response_headers"`
+	PDF                bool              `hcl:"pdf"`
 	Operations         []*Operation      `block:"operation"`
 	Parameters         []*Parameter      `block:"parameter"`
 }

@@ -7,6 +7,8 @@ type WebReader struct {
 	Block
 	Robots bool   `hcl:"robots"`
 	Format string `hcl:"format" choices:"markdown,text"`
+	// PDF has a PDF returned as its text, whatever ContentTypes says.
+	PDF bool `hcl:"pdf"`
 	// ContentTypes lists the media types that may be read. Nil means the reader's defaults.
 	ContentTypes     []string `hcl:"content_types"`
 	Selector         string   `hcl:"selector"`

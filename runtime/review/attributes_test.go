@@ -60,6 +60,7 @@ var edits = []edit{
 	{"Limits.retries", ``, `retries = 2`, wider, "retries goes from 0 to 2", narrower},
 
 	{"WebReader.robots", ``, `robots = false`, wider, "no longer obeys robots.txt", narrower},
+	{"WebReader.pdf", ``, `pdf = true`, wider, "now reads PDFs as text", narrower},
 	{"WebReader.format", ``, `format = "text"`, wording, "format goes from markdown to text", wording},
 	{"WebReader.content_types", `content_types = ["text/html"]`, `content_types = ["text/*"]`, wider, "can now read text/*", narrower},
 	{"WebReader.selector", ``, `selector = "main"`, wording, "selector is now main", wording},
@@ -78,6 +79,7 @@ var edits = []edit{
 	{"OpenAPI.payload_namespacing", ``, `payload_namespacing = true`, wording, "wrapped is renamed gift.wrapped", wording},
 	{"OpenAPI.namespace_separator", "payload_namespacing = true", "payload_namespacing = true\nnamespace_separator = \"_\"", wording, "gift_wrapped", wording},
 	{"OpenAPI.max_name_length", ``, `max_name_length = 20`, wider, "is a new tool", wider},
+	{"OpenAPI.pdf", ``, `pdf = true`, wider, "now reads PDFs as text", narrower},
 	{"OpenAPI.response_headers", `response_headers = []`, `response_headers = ["set-cookie"]`, wider, "Set-Cookie", narrower},
 
 	{"Operation.name", ``, `name = "get_orders"`, wider, "get_orders: is a new tool", wider},

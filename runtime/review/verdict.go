@@ -131,6 +131,9 @@ func notes(block, t authority.Section, u allow.URL) (notes []string) {
 		addresses := strings.Join(append([]string{"public"}, authority.Networks.Labels(block)...), " or in ")
 		notes = append(notes, "No lookup was made. A call is refused unless each of the name's addresses is "+addresses+".")
 	}
+	if authority.PDF.Of(block) {
+		notes = append(notes, "A PDF would be returned as its text.")
+	}
 	if authority.Robots.Of(block) {
 		notes = append(notes, "The site's robots.txt may still refuse it.")
 	}

@@ -26,6 +26,9 @@ var (
 	BlockRate = NewSetting[string](BlockSection, "rate_limit", RateLimit)
 	Robots    = NewSetting[bool](BlockSection, "robots",
 		Toggle(RiskRead, "true", "now obeys robots.txt", "no longer obeys robots.txt"))
+	// PDF is written only where it is true.
+	PDF = NewSetting[bool](BlockSection, "pdf",
+		Toggle(RiskLimit, "", "no longer reads PDFs as text", "now reads PDFs as text"))
 )
 
 // BehindProxy says what a proxy costs.

@@ -14,6 +14,9 @@ var responseHeaderKey = authority.NewSet(authority.BlockSection, "response_heade
 	"now shows the model the response header %s", "no longer shows the model the response header %s"))
 
 func (im *imported) Describe(w *authority.Writer) {
+	if im.block.PDF {
+		authority.PDF.Write(w, true, im.block.At("pdf"))
+	}
 	for _, name := range im.block.ResponseHeaders {
 		responseHeaderKey.Write(w, im.block.At("response_headers"), http.CanonicalHeaderKey(name))
 	}

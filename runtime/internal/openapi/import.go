@@ -88,7 +88,7 @@ func (im *imported) Prepare(call *extension.Invocation) (extension.Run, *tool.Er
 	call.Request = request
 	return func(ctx context.Context, session *egress.Session) shape.Reply {
 		outgoing := egress.Request{Method: request.Method, URL: call.URL, Header: request.Header, Body: request.Body}
-		return reply.Fetch(ctx, session, outgoing, call.State.ReadResponse)
+		return reply.Fetch(ctx, session, outgoing, reply.Options{Reader: call.State.ReadResponse, PDF: im.block.PDF})
 	}, nil
 }
 

@@ -31,6 +31,9 @@ func typeCovered(glob string, by []string) bool {
 func (r *reader) Describe(w *authority.Writer) {
 	block := r.block
 	authority.Robots.Write(w, block.Robots, block.At("robots"))
+	if block.PDF {
+		authority.PDF.Write(w, true, block.At("pdf"))
+	}
 	formatKey.Write(w, block.Format, block.At("format"))
 	selectorKey.Write(w, strings.TrimSpace(block.Selector), block.At("selector"))
 	for _, selector := range block.ExcludeSelectors {

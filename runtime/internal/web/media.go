@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"path"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/charsets"
+	"github.com/skrun/skrun/runtime/internal/pdf"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -49,6 +51,11 @@ func compileTypes(block *dsl.WebReader) (mediaTypes, hcl.Diagnostics) {
 		switch {
 		case !typePattern.MatchString(pattern):
 			diags = diags.Append(dsl.Errorf(at, "Invalid value", "%q is not a media type. Write one such as \"text/html\" or \"text/*\", with no parameters.", written))
+		case pattern == pdf.MediaType:
+			if !block.PDF {
+				const advice = "A reader returns only text. To read a PDF as its text, set pdf = true."
+				diags = diags.Append(dsl.Warningf(at, "Not a text type", advice))
+			}
 		case binaryType.MatchString(pattern):
 			diags = diags.Append(dsl.Warningf(at, "Not a text type", "A reader returns only text, so %s still gives UNSUPPORTED_TYPE. Remove it.", pattern))
 		}
@@ -73,17 +80,20 @@ func isHTML(mediaType string) bool {
 const sniffedBytes = 512
 
 // readText returns a response's body as text, and the result so far. A type that is refused is not downloaded.
-func (m mediaTypes) readText(response *egress.Response) (string, tool.Result) {
-	mediaType := response.MediaType()
+func (v *visit) readText(ctx context.Context, response *egress.Response) (string, tool.Result) {
+	m, mediaType := v.types, response.MediaType()
 	var body []byte
 	var more bool
 	var err *tool.Error
-	if mediaType == "" || m.accepts(mediaType) {
+	if mediaType == "" || m.accepts(mediaType) || v.block.PDF && pdf.MayBe(mediaType) {
 		body, more, err = response.Read()
 	}
 	result := response.Result()
 	if result.Error = err; err != nil {
 		return "", result
+	}
+	if v.block.PDF && pdf.Is(mediaType, body) {
+		return v.readPDF(ctx, body, more, result)
 	}
 	sniffed, _, _ := strings.Cut(http.DetectContentType(body), ";")
 	if mediaType == "" {

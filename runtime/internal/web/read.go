@@ -120,7 +120,7 @@ func (v *visit) fetch(ctx context.Context) page {
 	response, err := v.session.Do(ctx, request)
 	bytesRead := 0
 	for err == nil {
-		result, refresh := v.receive(response)
+		result, refresh := v.receive(ctx, response)
 		if bytesRead += result.BytesRead; refresh != "" {
 			response, err = response.Follow(ctx, refresh)
 			continue
@@ -134,12 +134,12 @@ func (v *visit) fetch(ctx context.Context) page {
 }
 
 // receive turns a response into a page, or into the address that its meta refresh names.
-func (v *visit) receive(response *egress.Response) (result page, refresh string) {
+func (v *visit) receive(ctx context.Context, response *egress.Response) (result page, refresh string) {
 	defer response.Close()
 	if result = response.Result(); result.Error != nil {
 		return result, ""
 	}
-	text, result := v.types.readText(response)
+	text, result := v.readText(ctx, response)
 	if result.Error != nil {
 		return result, ""
 	}
@@ -160,7 +160,8 @@ func (v *visit) receive(response *egress.Response) (result page, refresh string)
 	}
 	// Decoding can join the parts of a secret, and a cut could then split it again.
 	if result.Text = v.session.Redact(text); v.find != "" {
-		result.Text, result.Note = search(result.Text, v.find)
+		passages, note := search(result.Text, v.find)
+		result.Text, result.Note = passages, strings.TrimSpace(result.Note+" "+note)
 	}
 	return result, ""
 }

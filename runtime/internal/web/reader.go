@@ -83,6 +83,9 @@ func describe(block *dsl.WebReader) string {
 	if block.Format == "text" {
 		format = "plain text"
 	}
+	if block.PDF {
+		format += "; of a PDF, all its pages"
+	}
 	return fmt.Sprintf("%s\n\nAllowed hosts: %s. Any other URL is refused. Returns JSON with title, text (the main content, as %s), "+
 		"truncated, next_offset if there is more, and error (null, or a code and a detail).",
 		cmp.Or(strings.TrimSpace(block.Description), "Read a web page."), list, format)

@@ -13,15 +13,21 @@ import (
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/charsets"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/internal/pdf"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Fetch sends a request and reads the answer. The session's Operation must be set. A reader that is not nil
-// may read a successful answer in its place.
-func Fetch(
-	ctx context.Context, session *egress.Session, request egress.Request, reader tool.ResponseReader,
-) shape.Reply {
+// Options says how a successful answer is read.
+type Options struct {
+	// Reader, if it is not nil, may read the answer in skrun's place.
+	Reader tool.ResponseReader
+	// PDF has a PDF given as its text.
+	PDF bool
+}
+
+// Fetch sends a request and reads the answer. The session's Operation must be set.
+func Fetch(ctx context.Context, session *egress.Session, request egress.Request, options Options) shape.Reply {
 	use := session.Use()
 	request.KeepRedirect = use.Limits.MaxRedirects == 0
 	response, err := session.Do(ctx, request)
@@ -31,15 +37,22 @@ func Fetch(
 	defer response.Close()
 	var reply shape.Reply
 	var body []byte
-	if reader != nil && response.Status < http.StatusMultipleChoices {
-		body, reply.BodyError = offer(ctx, response, use.Operation, reader)
+	succeeded, isPDF := response.Status < http.StatusMultipleChoices, false
+	if options.Reader != nil && succeeded {
+		body, reply.BodyError = offer(ctx, response, use.Operation, options.Reader)
 	}
 	if body == nil && reply.BodyError == nil {
 		body, reply.Partial, reply.BodyError = response.Read()
-		body, reply.Form = decode(body, response, reply.Partial)
+		isPDF = options.PDF && succeeded && reply.BodyError == nil && pdf.Is(response.MediaType(), body)
+		if !isPDF {
+			body, reply.Form = decode(body, response, reply.Partial)
+		}
 	}
 	reply.Result = response.Result()
 	reply.Body, reply.Headers = body, headers(response, use.Operation.ResponseHeaders)
+	if isPDF {
+		readPDF(ctx, &reply, use)
+	}
 	if !tool.IsRead(request.Method) && response.Status == http.StatusSeeOther {
 		reply.Error = nil
 	}
