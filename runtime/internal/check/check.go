@@ -62,8 +62,8 @@ func (c *Checker) Err() error {
 
 // Check mends, in place, what models commonly get wrong, and returns every fault that remains, each
 // with how to put it right. Where the schema refuses a string, one that holds JSON of the right type
-// becomes that value; where it refuses null for a property, the property is left out; where it
-// wants an integer, 5.0 becomes 5. Nothing else is changed.
+// becomes that value; where it wants a string, a number becomes its digits; where it refuses null for
+// a property, the property is left out; where it wants an integer, 5.0 becomes 5. Nothing else is changed.
 func (c *Checker) Check(arguments Arguments) []string {
 	schema, err := c.schema()
 	if err != nil {

@@ -17,6 +17,7 @@ var checker = check.New(json.RawMessage(`{
 		"n": {"type": "integer", "maximum": 80}, "price": {"type": "number"}, "on": {"type": "boolean"},
 		"note": {"type": "string"}, "due": {"type": ["string", "null"]}, "level": {"enum": [1, 2]},
 		"code": {"type": "string", "pattern": "^(?!admin)[a-z]+$"},
+		"size": {"anyOf": [{"type": "string"}, {"type": "integer", "maximum": 5}]},
 		"ids": {"type": "array", "items": {"type": "integer"}},
 		"owner": {"$ref": "#/$defs/owner"},
 		"pet": {"oneOf": [
@@ -39,6 +40,7 @@ var _ = Describe("checking arguments", func() {
 		Entry("nothing", "", `{}`),
 		Entry("quoted scalars", `{"n":"5","on":"true","note":"5","level":"2"}`, `{"level":2,"n":5,"note":"5","on":true}`),
 		Entry("an object as text, with more inside", `{"owner":"{\"id\":\"1\",\"name\":null}"}`, `{"owner":{"id":1}}`),
+		Entry("a number for a string", `{"note":9007199254740993,"due":1.50}`, `{"due":"1.50","note":"9007199254740993"}`),
 		Entry("items", `{"ids":["1",2.0,3e2]}`, `{"ids":[1,2,300]}`),
 		Entry("null for an unused option", `{"n":null,"due":null,"level":null}`, `{"due":null}`),
 		Entry("digits", `{"price":1.50,"owner":{"id":9007199254740993}}`, `{"owner":{"id":9007199254740993},"price":1.50}`),
@@ -57,6 +59,7 @@ var _ = Describe("checking arguments", func() {
 		Entry("type, name and absence", `{"n":"abc","link":1,"owner":{}}`,
 			`n must be of type integer, not "abc"`, "link is unknown", "owner.id is required", "the arguments are: code, due"),
 		Entry("a bound, after mending", `{"n":"81"}`, "n must be at most 80, not 81"),
+		Entry("a number that a union would take as text", `{"size":9}`, "size must be at most 5"),
 		Entry("a fraction", `{"n":"1.5"}`, "n must be of type integer"),
 		Entry("a choice", `{"level":3}`, "level must be one of 1, 2, not 3"),
 		Entry("a look-around", `{"code":"admin"}`, "code must match the pattern"),

@@ -51,6 +51,13 @@ func remedy(fault *jsonschema.ValidationError, root map[string]any) func() {
 	}
 	parent, last := valueAt(root, location[:len(location)-1]), location[len(location)-1]
 	object, inObject := parent.(map[string]any)
+	replace := func(value any) func() {
+		if inObject {
+			return func() { object[last] = value }
+		}
+		i, _ := strconv.Atoi(last)
+		return func() { parent.([]any)[i] = value }
+	}
 	switch value := valueAt(root, location).(type) {
 	case nil:
 		if inObject {
@@ -65,11 +72,11 @@ func remedy(fault *jsonschema.ValidationError, root map[string]any) func() {
 		if err != nil || slices.Contains(wanted, "string") || !hasType(parsed, wanted) {
 			return nil
 		}
-		if inObject {
-			return func() { object[last] = parsed }
+		return replace(parsed)
+	case json.Number:
+		if slices.Contains(wanted, "string") && !slices.Contains(wanted, "number") {
+			return replace(string(value))
 		}
-		i, _ := strconv.Atoi(last)
-		return func() { parent.([]any)[i] = parsed }
 	}
 	return nil
 }
@@ -163,8 +170,12 @@ func isBranch(err *jsonschema.ValidationError) bool {
 func distance(faults []*jsonschema.ValidationError, union *jsonschema.ValidationError, root Arguments) (score int) {
 	for _, fault := range faults {
 		_, wrongType := fault.ErrorKind.(*kind.Type)
+		_, isNumber := valueAt(map[string]any(root), fault.InstanceLocation).(json.Number)
+		mendable := remedy(fault, root) != nil
 		switch {
-		case remedy(fault, root) != nil:
+		case mendable && isNumber: // an alternative that takes numbers is the one that was meant, even if it refuses this one
+			score += 1000
+		case mendable:
 			score++
 		case wrongType && len(fault.InstanceLocation) == len(union.InstanceLocation):
 			score += 100_000

@@ -1,7 +1,9 @@
 package check
 
 import (
+	"errors"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -15,23 +17,42 @@ type Pattern interface {
 	String() string
 }
 
-// CompilePattern compiles a spec's pattern. Most run in linear time. One with a look-around or a
-// back-reference needs a backtracking engine, and refuses a value that takes it too long.
+// How each engine spells a character by its number.
+const (
+	goCodePoint         = `\x{%X}`
+	javaScriptCodePoint = `\u{%X}`
+)
+
+// CompilePattern compiles a pattern of a spec or a policy, as ECMA-262 reads it. Most run in linear time. One with a
+// look-around or a back-reference needs a backtracking engine, and refuses a value that takes it too long.
 func CompilePattern(pattern string) (Pattern, error) {
-	if linear, err := regexp.Compile(pattern); err == nil {
-		return linear, nil
+	if compiled, err := regexp.Compile(respell(pattern, goCodePoint).engine.String()); err == nil {
+		return linear{compiled, pattern}, nil
 	}
-	compiled, err := regexp2.Compile(pattern, regexp2.ECMAScript)
+	respelled := respell(pattern, javaScriptCodePoint).engine.String()
+	compiled, err := regexp2.Compile(respelled, regexp2.ECMAScript|regexp2.Unicode)
 	if err != nil {
-		return nil, err
+		return nil, errors.New(strings.TrimSuffix(err.Error(), " in `"+respelled+"`"))
 	}
 	compiled.MatchTimeout = patternTimeout
-	return backtracking{compiled}, nil
+	return backtracking{compiled, pattern}, nil
 }
 
-type backtracking struct{ *regexp2.Regexp }
+type linear struct {
+	*regexp.Regexp
+	written string
+}
+
+func (p linear) String() string { return p.written }
+
+type backtracking struct {
+	compiled *regexp2.Regexp
+	written  string
+}
+
+func (p backtracking) String() string { return p.written }
 
 func (p backtracking) MatchString(text string) bool {
-	matched, err := p.Regexp.MatchString(text)
+	matched, err := p.compiled.MatchString(text)
 	return matched && err == nil
 }

@@ -159,6 +159,23 @@ func (v Value) Equal(w Value) bool {
 	return v.Text == w.Text
 }
 
+// Distinct returns the values without repeats, in their order. It leaves its argument as it is.
+func Distinct(values []Value) []Value {
+	seen := make(map[string]bool, len(values))
+	return slices.DeleteFunc(slices.Clone(values), func(v Value) bool {
+		key := v.Text
+		if v.Kind != String {
+			key = "\xff" + v.String() // no string has that byte
+		}
+		if whole, fraction, _ := strings.Cut(key, "."); v.Kind == Number && strings.Trim(fraction, "0") == "" {
+			key = whole
+		}
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
+
 // IsNumber reports whether s is a number as JSON spells it.
 func IsNumber(s string) bool {
 	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }

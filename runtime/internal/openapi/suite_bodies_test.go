@@ -50,14 +50,13 @@ var _ = DescribeTable("the JSON Schema Test Suite, with each schema as a body",
 				}
 			}
 		}
-		GinkgoWriter.Printf("%d cases; %d invalid ones are mended, and %d sent as they are:\n", total, len(changed), len(sent))
+		GinkgoWriter.Printf("%d cases; %d invalid ones are mended, and %d sent as they are:\n", total, len(changed),
+			len(sent))
 		for _, name := range sent {
 			GinkgoWriter.Println(name)
 		}
-		for _, name := range refused {
-			GinkgoWriter.Println("refused", name)
-		}
-		Expect(len(refused)).To(BeZero())
+		// That case depends on a meta-schema at a URL, which is never fetched.
+		Expect(refused).To(ConsistOf(HavePrefix("vocabulary.json")))
 	},
 	Entry("in a file of its own", func(schema string) files {
 		f := project(postJSON("{$ref: body.json}"), "dynamic_payload = false")

@@ -27,7 +27,7 @@ func (d *requestBuilder) assemble(n *node, media *wire.Media) jsontree.Value {
 			object.Members = append(object.Members, jsontree.Member{Key: child.key, Value: v})
 		}
 	}
-	return object
+	return d.cleared(n, object)
 }
 
 // complete adds the objects that an object which is sent requires, and passes each leaf that it lacks to missing.
@@ -35,6 +35,7 @@ func (d *requestBuilder) complete(n *node, object jsontree.Value, missing func(p
 	for _, child := range n.children {
 		v := object.Get(child.key)
 		switch {
+		case v.Kind == jsontree.Null:
 		case child.split && (v.Exists() || child.required):
 			v.Kind = jsontree.Object
 			object.Set(child.key, d.complete(child, v, missing))
@@ -117,6 +118,9 @@ func (d *requestBuilder) checkKeys(f keyList, v jsontree.Value) jsontree.Value {
 func (d *requestBuilder) bodyValue(media *wire.Media) jsontree.Value {
 	b := d.body
 	v := d.assemble(b.root, media)
+	if !v.Exists() && b.emptyByDefault {
+		v.Kind = jsontree.Object
+	}
 	for _, f := range b.keyLists {
 		d.edit(v, f.path, 0, func(object jsontree.Value) jsontree.Value { return d.checkKeys(f, object) })
 	}

@@ -25,12 +25,14 @@ type body struct {
 	media       []wire.Media // the preferred one first
 	description string
 	required    bool
-	rules       []*rule
-	keyLists    []keyList
-	root        *node
-	contentType *argument       // nil if there is no choice
-	payloads    []*schema.Shape // for a body that stays whole, what the model gives for each media type
-	checker     checker
+	// emptyByDefault is set for a required body with no properties, which is {} unless the model gives one.
+	emptyByDefault bool
+	rules          []*rule
+	keyLists       []keyList
+	root           *node
+	contentType    *argument       // nil if there is no choice
+	payloads       []*schema.Shape // for a body that stays whole, what the model gives for each media type
+	checker        checker
 }
 
 // node is an object that is split into its properties, or a leaf.
@@ -42,6 +44,7 @@ type node struct {
 	split    bool
 	children []*node
 	argument *argument // a leaf's, unless the model has no say
+	clear    *argument // a split object's, if the model may set it to null
 }
 
 // step is one key of a path into a body.

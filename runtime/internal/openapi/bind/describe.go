@@ -55,6 +55,9 @@ func (p *Plan) Parameters() []tool.Parameter {
 	}
 	var listed []*rule
 	p.body.root.walk(func(n *node) {
+		if n.clear != nil {
+			add(n.clear.Name, n.clear, nil, nil)
+		}
 		if n.argument == nil {
 			return
 		}

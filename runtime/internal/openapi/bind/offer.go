@@ -7,6 +7,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 func (s *binder) offerBody() {
@@ -20,7 +21,10 @@ func (s *binder) offerBody() {
 			b.keepMediaWith(keysOf(r.path))
 		}
 	}
-	s.offerNode(b.root, true)
+	isStructured := func(m wire.Media) bool { return m.Format <= wire.Form && m.Shape.TakesEmptyObject() }
+	b.emptyByDefault = b.required && !b.root.split && b.rules == nil && !tool.IsRead(s.method) &&
+		!slices.ContainsFunc(b.media, func(m wire.Media) bool { return !isStructured(m) })
+	s.offerNode(b.root, !b.emptyByDefault)
 	if b.root.argument != nil && (!s.Dynamic || len(b.media) > 1) {
 		b.contentType = &argument{Name: Name{inBody, contentTypeName}}
 		s.arguments = append(s.arguments, b.contentType)

@@ -96,6 +96,8 @@ type argument struct {
 	renamed  *rule
 	shape    *schema.Shape
 	required bool
+	// clearable is set if the argument is part of an object that the model may set to null instead.
+	clearable bool
 }
 
 // New starts a plan from the spec alone. The operation is not needed afterwards.
@@ -170,7 +172,7 @@ func Ignored(declared *openapi3.Parameter, swagger bool) bool {
 // Outcome is what binding a plan to the policy gives.
 type Outcome struct {
 	Schema []byte // of the arguments, as the model is shown it
-	// Complete writes the schema in full. It is nil unless Schema had to be cut short.
+	// Complete writes the schema in full. It is nil unless Schema had to be cut short or respelled.
 	Complete func() json.RawMessage
 	// Unmatched lists the block's parameter blocks for which the operation has no parameter.
 	Unmatched []*dsl.Parameter
@@ -207,6 +209,7 @@ func (p *Plan) Bind(options Options) Outcome {
 	if options.Operation.Arguments != nil {
 		s.restrict()
 	}
+	s.offerClearing()
 	s.addAliases()
 	s.addGuards()
 	s.addCheckers()
@@ -227,6 +230,7 @@ func (s *binder) addVariables() {
 		for _, choice := range v.Enum {
 			shape.Enum = append(shape.Enum, jsontree.Text(choice))
 		}
+		shape.Enum = jsontree.Distinct(shape.Enum)
 		param := &parameter{Name: Name{inServer, v.Name}, shape: shape, rule: &rule{fallback: shape.Default}}
 		s.parameters = append(s.parameters, param)
 	}

@@ -48,7 +48,7 @@ func (p *Plan) addCheckers() {
 		payloads = b.payloads
 	}
 	for _, payload := range payloads {
-		p.checkers = append(p.checkers, lazyChecker(func() *schema.Shape { return p.root(payload) }))
+		p.checkers = append(p.checkers, lazyChecker(func() *schema.Shape { return p.checkedRoot(payload) }))
 	}
 	if b == nil {
 		return
@@ -59,6 +59,17 @@ func (p *Plan) addCheckers() {
 			b.checker = lazyChecker(func() *schema.Shape { return objectWith(inBody, b.root.shape) })
 		}
 	})
+}
+
+// checkedRoot is root, but for the leaves of an object that may be cleared. Those are required once it is assembled.
+func (p *Plan) checkedRoot(payload *schema.Shape) *schema.Shape {
+	root := p.root(payload)
+	for _, a := range p.arguments {
+		if a.clearable {
+			root.Require(a.name, false)
+		}
+	}
+	return root
 }
 
 // requestBuilder is a request that is being built.
@@ -150,9 +161,9 @@ func (d *requestBuilder) missingParts(chosen int) []string {
 	if d.body == nil || !d.body.root.split {
 		return nil
 	}
-	if v := d.assemble(d.body.root, &d.body.media[chosen]); v.Exists() {
+	if v := d.assemble(d.body.root, &d.body.media[chosen]); v.Exists() || d.body.required {
 		d.complete(d.body.root, v, func(parent, leaf *node) {
-			if leaf.argument != nil && !leaf.argument.required {
+			if leaf.argument != nil && (!leaf.argument.required || leaf.argument.clearable) {
 				d.reportMissing(parent, leaf)
 			}
 		})

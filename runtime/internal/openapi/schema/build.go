@@ -23,6 +23,7 @@ type Builder struct {
 	numbers  map[*openapi3.Schema]int
 	tags     map[string]*openapi3.Schema
 	families map[*openapi3.Schema]map[*openapi3.Schema][]spec.Variant
+	patches  map[*Shape]*Shape
 	building map[*Shape]bool // shapes whose unions and conditions are being built
 	// pending builds properties and items, which wait so that a cycle through them is not mistaken for one in place.
 	pending  []func()
@@ -37,7 +38,7 @@ func NewBuilder() *Builder {
 	return &Builder{
 		single: map[*openapi3.Schema]*Shape{}, combined: map[string]*Shape{}, building: map[*Shape]bool{},
 		numbers: map[*openapi3.Schema]int{}, tags: map[string]*openapi3.Schema{},
-		families: map[*openapi3.Schema]map[*openapi3.Schema][]spec.Variant{},
+		patches: map[*Shape]*Shape{}, families: map[*openapi3.Schema]map[*openapi3.Schema][]spec.Variant{},
 	}
 }
 

@@ -122,7 +122,7 @@ func (s *Shape) Constrained(by Constraints) *Shape {
 	}
 	c.Default = jsontree.Value{}
 	if by.Enum != nil {
-		c.Enum = by.Enum
+		c.Enum = jsontree.Distinct(by.Enum)
 	}
 	if by.Pattern != "" {
 		c.add(clause{keyword: "pattern", text: quoted(by.Pattern)})

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -9,8 +10,9 @@ import (
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
 )
 
+var unset openapi3.BoolSchema
+
 func hasMembers(part *openapi3.Schema) bool {
-	var unset openapi3.BoolSchema
 	return part.Properties != nil || part.Items != nil || part.Required != nil || part.PrefixItems != nil ||
 		part.Contains != nil || part.PropertyNames != nil || part.PatternProperties != nil ||
 		part.AdditionalProperties != unset || part.UnevaluatedProperties != unset || part.UnevaluatedItems != unset
@@ -24,19 +26,17 @@ func (b *Builder) mergeMembers(s *Shape, list []*openapi3.Schema) {
 		if part.Items != nil {
 			items = appendNew(items, part.Items.Value)
 		}
-		others := part.AdditionalProperties
-		if others == (openapi3.BoolSchema{}) {
-			others = part.UnevaluatedProperties
-		}
+		b.mergeMemberClauses(s, part)
+	}
+	for _, others := range s.otherProperties(list) {
 		switch {
 		case others.Schema != nil:
 			extras = appendNew(extras, others.Schema.Value)
-		case others.Has != nil && *others.Has:
+		case *others.Has:
 			s.Extra = new(Shape)
-		case others.Has != nil:
+		default:
 			s.Closed = true // over the properties of all the parts, which is what authors mean by it
 		}
-		b.mergeMemberClauses(s, part)
 	}
 	if items != nil {
 		s.Items = b.of(items...)
@@ -47,6 +47,42 @@ func (b *Builder) mergeMembers(s *Shape, list []*openapi3.Schema) {
 	if s.Closed {
 		s.Extra = nil
 	}
+	switch rest := innermost(list, func(part *openapi3.Schema) openapi3.BoolSchema { return part.UnevaluatedItems }); {
+	case rest.Schema != nil:
+		s.add(clause{keyword: "unevaluatedItems", shapes: []*Shape{b.of(rest.Schema.Value)}})
+	case rest.Has != nil:
+		s.add(clause{keyword: "unevaluatedItems", text: strconv.FormatBool(*rest.Has)})
+	}
+}
+
+// otherProperties returns what the parts say of properties that none of them declares.
+func (s *Shape) otherProperties(list []*openapi3.Schema) (said []openapi3.BoolSchema) {
+	for _, part := range list {
+		if part.AdditionalProperties != unset {
+			said = append(said, part.AdditionalProperties)
+		}
+	}
+	rest := innermost(list, func(part *openapi3.Schema) openapi3.BoolSchema { return part.UnevaluatedProperties })
+	if said == nil && rest != unset { // additionalProperties leaves nothing unevaluated
+		s.unevaluated = true
+		said = append(said, rest)
+	}
+	return said
+}
+
+// innermost returns the first of the parts' unevaluatedItems or unevaluatedProperties, which leaves nothing
+// for the others. It returns none if a part is not known, since that could evaluate anything.
+func innermost(
+	list []*openapi3.Schema, keyword func(*openapi3.Schema) openapi3.BoolSchema,
+) (first openapi3.BoolSchema) {
+	for _, part := range list {
+		first = cmp.Or(first, keyword(part))
+	}
+	isDangling := func(part *openapi3.Schema) bool { return spec.NotesOf(part).Dangling }
+	if first != unset && slices.ContainsFunc(list, isDangling) {
+		return unset
+	}
+	return first
 }
 
 func appendNew(list []*openapi3.Schema, schema *openapi3.Schema) []*openapi3.Schema {
@@ -99,11 +135,6 @@ func (b *Builder) mergeMemberClauses(s *Shape, part *openapi3.Schema) {
 			tuple.shapes = append(tuple.shapes, shape(item))
 		}
 		s.add(tuple)
-	}
-	if rest := part.UnevaluatedItems; rest.Schema != nil {
-		s.add(clause{keyword: "unevaluatedItems", shapes: []*Shape{shape(rest.Schema)}})
-	} else if rest.Has != nil && !*rest.Has {
-		s.add(clause{keyword: "unevaluatedItems", text: "false"})
 	}
 	if part.Contains != nil {
 		group := []clause{{keyword: "contains", shapes: []*Shape{shape(part.Contains)}}}

@@ -44,13 +44,15 @@ type Shape struct {
 	Closed     bool   // no other properties are allowed
 	Extra      *Shape // other properties are declared, and this is their shape
 
-	name      string
-	title     string
-	readOnly  bool
-	whole     bool // it had a union or a discriminator, though no clause may be left of it
-	recursive bool
-	size      int // roughly how many bytes it takes when written out in full
-	clauses   []clause
+	name     string
+	title    string
+	readOnly bool
+	whole    bool // it had a union or a discriminator, though no clause may be left of it
+	// unevaluated is set if Closed or Extra stands for unevaluatedProperties.
+	unevaluated bool
+	recursive   bool
+	size        int // roughly how many bytes it takes when written out in full
+	clauses     []clause
 	// base is the shape that this one equals but for its description.
 	base *Shape
 }
@@ -184,6 +186,12 @@ func (s *Shape) IsBinary() bool {
 		binary = binary || holder.Binary
 	}
 	return binary
+}
+
+// TakesEmptyObject reports whether s is an object that declares nothing about its properties, or any value at all.
+func (s *Shape) TakesEmptyObject() bool {
+	return (s.Types&^Null == Object || s.Types == 0) && len(s.Properties) == 0 && len(s.Required) == 0 &&
+		s.Items == nil && s.Extra == nil && s.Enum == nil && !s.BindsProperties()
 }
 
 // Splits reports whether s is an object that loses nothing when its properties are given one by one.

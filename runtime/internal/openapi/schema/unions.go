@@ -152,6 +152,9 @@ func (s *Shape) relax() {
 		c.keyword = "anyOf"
 		s.add(c)
 	}
+	if s.unevaluated && slices.ContainsFunc(s.clauses, clause.evaluatesInPlace) {
+		s.keepUnevaluated()
+	}
 	if !s.Closed {
 		return
 	}
@@ -165,6 +168,21 @@ func (s *Shape) relax() {
 	if s.clause("patternProperties") == nil {
 		s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Property(name) == nil })
 	}
+}
+
+// evaluatesInPlace reports whether a clause applies other schemas to the same value, whose properties then count.
+func (c clause) evaluatesInPlace() bool {
+	return c.keyword != "not" && slices.Contains(inPlaceKeywords, c.keyword)
+}
+
+// keepUnevaluated leaves unevaluatedProperties to the validator, as only a value shows which alternatives apply.
+func (s *Shape) keepUnevaluated() {
+	rest := clause{keyword: "unevaluatedProperties", text: "false"}
+	if !s.Closed {
+		rest = clause{keyword: "unevaluatedProperties", shapes: []*Shape{s.Extra}}
+	}
+	s.Closed, s.Extra = false, nil
+	s.add(rest)
 }
 
 func (s *Shape) lacksPropertyOf(other *Shape) bool {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -21,10 +23,13 @@ func Room(tools int) int {
 // shareFrom is the size from which a shape that is used twice is written once, under $defs.
 const shareFrom = 160
 
-// Offered writes the object root as the JSON Schema that a model is shown, and reports whether levels were cut.
+// Offered writes the object root as the JSON Schema that a model is shown, and reports whether it checks less
+// than Complete, or in other words.
 // Levels past half the room lose their descriptions, and those past all of it show only their types.
 // The arguments themselves are always shown and described.
-func Offered(root *Shape, room int) (text []byte, cut bool) { return write(root, room/2, room, nil) }
+func Offered(root *Shape, room int) (text []byte, differs bool) {
+	return write(root, room/2, room, nil)
+}
 
 // Complete writes the object root as the JSON Schema that arguments are checked against. It has no descriptions.
 func Complete(root *Shape) []byte {
@@ -51,14 +56,16 @@ type writer struct {
 	described int // the deepest level that has descriptions
 	shown     int // the deepest level that is written in full
 	cut       bool
-	depth     int // of the shape being written, within its definition
+	offered   bool // patterns are spelled for a JavaScript client
+	respelled bool // one of them had to be changed or left out
+	depth     int  // of the shape being written, within its definition
 }
 
 var writers = sync.Pool{New: func() any { return &writer{usage: map[*Shape]usage{}, names: map[string]bool{}} }}
 
-func write(root *Shape, describedBytes, shownBytes int, only map[*Shape]bool) (text []byte, cut bool) {
+func write(root *Shape, describedBytes, shownBytes int, only map[*Shape]bool) (text []byte, differs bool) {
 	w := writers.Get().(*writer)
-	w.only = only
+	w.only, w.offered, w.respelled = only, describedBytes > 0, false
 	w.survey(root, describedBytes, shownBytes)
 	w.out = append(w.out[:0], '{')
 	w.keywords(root, "")
@@ -76,14 +83,14 @@ func write(root *Shape, describedBytes, shownBytes int, only map[*Shape]bool) (t
 		w.out = append(w.out, '}')
 	}
 	w.out = append(w.out, '}')
-	text, cut = bytes.Clone(w.out), w.cut
+	text, differs = bytes.Clone(w.out), w.cut || w.respelled
 	if len(w.usage) < 1000 { // clearing a large map would slow every later use
 		clear(w.usage)
 		clear(w.names)
 		w.defs, w.only = w.defs[:0], nil
 		writers.Put(w)
 	}
-	return text, cut
+	return text, differs
 }
 
 // survey counts the uses of each shape, level by level, until the size runs out.
@@ -265,6 +272,10 @@ func (w *writer) keywords(s *Shape, description string) {
 		w.key("required")
 		w.list(len(s.Required), func(i int) { w.out = tool.AppendString(w.out, s.Required[i]) })
 	}
+	if patterns := s.clause("patternProperties"); patterns != nil && w.forClient(*patterns).keyword == "" {
+		s = s.Clone()
+		s.Closed, s.Extra = false, nil // they would apply to the names that the patterns allow
+	}
 	if s.Closed {
 		w.key("additionalProperties")
 		w.out = append(w.out, "false"...)
@@ -297,10 +308,39 @@ func (w *writer) annotations(s *Shape, description string) {
 }
 
 // cutCouldRefuse lists the keywords that may refuse more, and not less, when the shapes inside them are cut short.
-var cutCouldRefuse = []string{"not", "if", "then", "else", "maxContains"}
+var cutCouldRefuse = []string{"not", "if", "then", "else", "maxContains", "unevaluatedProperties"}
+
+// forClient respells a clause's patterns, as one that a client cannot compile can cost it every tool. If that cannot
+// be done, the clause that it returns is empty.
+func (w *writer) forClient(c clause) clause {
+	if !w.offered || c.keyword != "pattern" && c.keyword != "patternProperties" {
+		return c
+	}
+	possible := true
+	respell := func(pattern string) string {
+		respelled, ok := check.PatternForJavaScript(pattern)
+		possible = possible && ok
+		w.respelled = w.respelled || !ok || respelled != pattern
+		return respelled
+	}
+	if c.keyword == "pattern" {
+		c.text = quoted(respell(jsontree.Read([]byte(c.text)).Text))
+	}
+	c.names = slices.Clone(c.names)
+	for i, name := range c.names {
+		c.names[i] = respell(name)
+	}
+	if !possible {
+		return clause{}
+	}
+	return c
+}
 
 func (w *writer) clause(s *Shape, c clause) {
+	c = w.forClient(c)
 	switch {
+	case c.keyword == "":
+		return
 	case !w.cut:
 	case slices.Contains(cutCouldRefuse, c.keyword), c.keyword == "oneOf" && s.clause("anyOf") != nil:
 		return

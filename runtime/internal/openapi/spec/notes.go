@@ -14,6 +14,7 @@ type Notes struct {
 	Default    jsontree.Value    // likewise
 	Bounds     map[string]string // by keyword, the digits of a bound that a float64 might round
 	Variants   []Variant         // what the discriminator chooses between
+	Dangling   bool              // it has a $ref that leads nowhere, so what else it declares is not known
 	Delimiter  string            // between the items of a Swagger 2.0 list that lies inside another
 }
 

@@ -24,7 +24,7 @@ type parsed struct {
 }
 
 type reference struct {
-	from *tree.File
+	from *tree.Node // the resource that it is written in
 	text string
 }
 
@@ -76,7 +76,7 @@ func (s *Spec) follow(n *tree.Node) *tree.Node {
 
 // target takes one step along a reference.
 func (s *Spec) target(ref *tree.Node) *tree.Node {
-	key := reference{ref.File, ref.Text()}
+	key := reference{s.resourceOf(ref), ref.Text()}
 	if n, known := s.targets[key]; known {
 		return n
 	}
@@ -100,24 +100,40 @@ var errNoTarget = errors.New("nothing is there")
 
 func (s *Spec) resolve(ref *tree.Node) (*tree.Node, error) {
 	address, fragment, _ := strings.Cut(strings.TrimSpace(ref.Text()), "#")
-	base := ref.File.Root
+	base := s.resourceOf(ref)
 	if address != "" {
 		var err error
-		if base, err = s.document(ref.File, address); err != nil {
+		if base, err = s.document(ref, address); err != nil {
 			return nil, err
 		}
 	}
-	if n := s.point(base, fragment); n != nil {
-		return n, nil
+	var n *tree.Node
+	if fragment != "" && fragment[0] != '/' {
+		n = s.identifiers(base.File).exact[uriOf(base, "")+"#"+fragment]
 	}
-	if n := s.identifiers(base.File)["#"+fragment]; n != nil {
-		return n, nil
+	if n == nil {
+		n = s.point(base, fragment)
 	}
-	return nil, errNoTarget
+	if n == nil && base != base.File.Root { // specs with an $id still write #/components/…
+		n = s.point(base.File.Root, fragment)
+	}
+	if n == nil {
+		n = s.identifiers(base.File).loose["#"+fragment]
+	}
+	if n == nil {
+		return nil, errNoTarget
+	}
+	return n, nil
 }
 
-// document returns the root of the file at a relative address, or the schema that has the address as its $id.
-func (s *Spec) document(from *tree.File, address string) (*tree.Node, error) {
+// document returns the schema that has an address as its $id, or the root of the file at a relative address.
+func (s *Spec) document(ref *tree.Node, address string) (*tree.Node, error) {
+	from := ref.File
+	if s.resourceOf(ref).Get("$id") != nil {
+		if n := s.identifiers(from).exact[uriOf(ref, address)]; n != nil {
+			return n, nil
+		}
+	}
 	err := errors.New("a URL is never fetched; save the file beside the spec and refer to it there")
 	if !strings.Contains(address, ":") && !strings.HasPrefix(address, "//") {
 		name := filepath.FromSlash(strings.ReplaceAll(unescaped(address), `\`, "/"))
@@ -126,7 +142,7 @@ func (s *Spec) document(from *tree.File, address string) (*tree.Node, error) {
 			return file.Root, nil
 		}
 	}
-	if n := s.identifiers(from)[address]; n != nil {
+	if n := s.identifiers(from).loose[address]; n != nil {
 		return n, nil
 	}
 	return nil, err
@@ -139,7 +155,7 @@ func (s *Spec) nearby(ref *tree.Node) *tree.Node {
 	if !local {
 		return s.namedSchemas().Get(fragment)
 	}
-	key := reference{ref.File, ref.Text()}
+	key := reference{s.resourceOf(ref), ref.Text()}
 	s.targets[key] = nil
 	defer delete(s.targets, key)
 	if strings.HasPrefix(fragment, "/$defs/") || strings.HasPrefix(fragment, "/definitions/") {
@@ -186,29 +202,4 @@ func unescaped(text string) string {
 		return decoded
 	}
 	return text
-}
-
-// identifiers maps a file's $id, $self and "#"+$anchor values to the objects that declare them.
-// It visits the whole file, so it is the last resort.
-func (s *Spec) identifiers(file *tree.File) map[string]*tree.Node {
-	if found, known := s.identified[file]; known || !s.refSiblings {
-		return found
-	}
-	found := map[string]*tree.Node{}
-	var visit func(n *tree.Node)
-	visit = func(n *tree.Node) {
-		for _, m := range n.Members() {
-			switch id := m.Text(); {
-			case id != "" && (m.Key == "$anchor" || m.Key == "$dynamicAnchor"):
-				found["#"+id] = n
-			case id != "" && (m.Key == "$id" || m.Key == "$self"):
-				found[id], found[id[strings.LastIndex(id, "/")+1:]] = n, n
-			case m.Parent == n:
-				visit(m.Node)
-			}
-		}
-	}
-	visit(file.Root)
-	s.identified[file] = found
-	return found
 }

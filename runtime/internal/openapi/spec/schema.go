@@ -27,9 +27,6 @@ func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
 	}
 	defer func() { s.depth-- }()
 	ref := refOf(n)
-	if ref == nil && s.refSiblings && n.Get("$dynamicRef").Kind() == jsontree.String {
-		ref = n.Get("$dynamicRef")
-	}
 	if ref != nil && s.fatal == nil && !s.hasSiblings(n) && s.follow(n) != nil {
 		return s.schemaOrOpen(s.target(ref))
 	}
@@ -48,15 +45,34 @@ func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
 	default:
 		s.fill(out, n)
 	}
-	if ref != nil && s.fatal == nil && s.follow(n) != nil {
-		out.AllOf = slices.Insert(out.AllOf, 0, s.schemaOrOpen(s.target(ref)))
+	if s.fatal == nil {
+		s.addTargets(out, n)
 	}
 	return &openapi3.SchemaRef{Value: out}
 }
 
+// addTargets makes a schema extend what its references lead to.
+func (s *Spec) addTargets(out *openapi3.Schema, n *tree.Node) {
+	if ref := refOf(n); ref != nil && s.follow(n) != nil {
+		out.AllOf = slices.Insert(out.AllOf, 0, s.schemaOrOpen(s.target(ref)))
+	} else if ref != nil {
+		s.annotate(out).Dangling = true
+	}
+	if ref := n.Get("$dynamicRef"); s.refSiblings && ref.Kind() == jsontree.String {
+		choice := new(openapi3.Schema)
+		for _, target := range s.dynamicTargets(ref) {
+			choice.AnyOf = append(choice.AnyOf, s.schemaOrOpen(target))
+		}
+		if len(choice.AnyOf) == 1 {
+			choice = choice.AnyOf[0].Value
+		}
+		out.AllOf = slices.Insert(out.AllOf, 0, s.shared(choice, n))
+	}
+}
+
 // hasSiblings reports whether anything that counts is written beside a reference. Before 3.1, only a description does.
 func (s *Spec) hasSiblings(n *tree.Node) bool {
-	return s.refSiblings && (len(n.Members()) > 1 || refOf(n) == nil) || n.Get("description") != nil
+	return s.refSiblings && len(n.Members()) > 1 || n.Get("description") != nil
 }
 
 func (s *Spec) schemaOrOpen(n *tree.Node) *openapi3.SchemaRef {

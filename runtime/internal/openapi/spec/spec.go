@@ -42,7 +42,7 @@ type Spec struct {
 	files       map[string]parsed
 	lazy        []*tree.File // the files that were parsed
 	targets     map[reference]*tree.Node
-	identified  map[*tree.File]map[string]*tree.Node
+	identified  map[*tree.File]identifiers
 	warned      map[Warning]bool
 	schemas     map[*tree.Node]*openapi3.Schema
 	parameters  map[*tree.Node]*openapi3.Parameter
@@ -78,7 +78,7 @@ func Open(name string, read ReadFunc) (*Spec, error) {
 		read:       read,
 		files:      map[string]parsed{},
 		targets:    map[reference]*tree.Node{},
-		identified: map[*tree.File]map[string]*tree.Node{},
+		identified: map[*tree.File]identifiers{},
 		warned:     map[Warning]bool{},
 		schemas:    map[*tree.Node]*openapi3.Schema{},
 		parameters: map[*tree.Node]*openapi3.Parameter{},

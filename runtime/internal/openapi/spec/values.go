@@ -66,13 +66,18 @@ func (s *Spec) fillValues(out *openapi3.Schema, n *tree.Node) {
 	}
 	notes := s.annotate(out)
 	for _, choice := range choices {
-		if v := typed(out, s.follow(choice.Node)); v.Exists() {
+		at := choice.Node
+		if target := s.follow(at); target.Kind() != jsontree.Object { // else the $ref is itself the value
+			at = target
+		}
+		if v := typed(out, at); v.Exists() {
 			out.Enum = append(out.Enum, plain(v))
 			notes.Enum = append(notes.Enum, v)
 		} else {
 			s.warn(choice.Node, "the value is not of the schema's type, and is ignored")
 		}
 	}
+	notes.Enum = jsontree.Distinct(notes.Enum)
 }
 
 // hasRef reports whether a value holds something that a client could take for a reference.

@@ -27,6 +27,8 @@ const (
 type File struct {
 	Name string
 	Root *Node
+	// MayHaveIDs is false if no schema in the file has an $id.
+	MayHaveIDs bool
 	// Err is set once a branch has turned out to be past a limit. That branch is incomplete.
 	Err error
 
@@ -71,7 +73,7 @@ func Parse(name string, data []byte) (*File, error) {
 	case bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0:
 		return nil, errors.New("the file is binary, not JSON or YAML; unpack it if it is an archive")
 	}
-	f := &File{Name: name}
+	f := &File{Name: name, MayHaveIDs: bytes.Contains(data, []byte("$id"))}
 	if text[0] != '{' && text[0] != '[' && text[0] != '/' {
 		return f, f.parseYAML(data)
 	}

@@ -72,6 +72,9 @@ func NewMedia(declared string, media *openapi3.MediaType, shapes *schema.Builder
 		m.Format = Bytes
 	case IsJSON(name), structured && strings.HasSuffix(name, "yaml"): // JSON is YAML
 		m.Format = JSON
+		if strings.HasSuffix(name, "merge-patch+json") {
+			m.Shape = shapes.MergePatch(m.Shape)
+		}
 	case name == "application/x-www-form-urlencoded" && kinds != schema.String:
 		m.Format = Form
 	case strings.HasPrefix(name, "multipart/") && kinds != schema.String:
