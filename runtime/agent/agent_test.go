@@ -121,7 +121,7 @@ var _ = Describe("the loop", func() {
 		Expect(results(chat)[0].Error).To(MatchError(ContainSubstring(advice)))
 		Expect(site.Requests()).To(HaveLen(1))
 	},
-		Entry("a wrong type", read, `{"url": 5}`, "url must be of type string"),
+		Entry("a wrong type", read, `{"url": true}`, "url must be of type string"),
 		Entry("a wrong argument", read, `{"link": "x"}`, "the arguments are: "),
 		Entry("a wrong name", "web-readpage", page("/pricing"), `Did you mean "web-read_page"?`),
 		Entry("broken JSON", read, `{"url": "https:`, "not valid JSON"),
