@@ -1,6 +1,7 @@
 package dom
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -8,83 +9,192 @@ import (
 // A convention is what a class attribute means in the common frameworks.
 type convention struct {
 	style         style
-	shownAtTimes  bool // hidden only on phones, or until it is opened
-	entrance      bool // hidden until it is scrolled to
+	shownAtTimes  bool // It is shown in a state that a visitor can bring about, or in a wide window.
+	entrance      bool // It is hidden until it is scrolled to.
 	panel, dialog bool
+}
+
+// A utility is a class that sets a style, such as "md:hidden". Of two, the one with the higher rank wins.
+type utility struct {
+	name string
+	rank float64
 }
 
 func conventionOf(classes []string) convention {
 	var c convention
+	var buffer [16]utility
+	utilities := buffer[:0]
 	for _, class := range classes {
-		switch class {
-		case "hidden", "d-none", "is-hidden", "u-hidden", "hide", "display-none", "w-condition-invisible",
-			"w-hidden":
-			c.style.put(noDisplay, true, false)
-		case "invisible", "is-invisible":
-			c.style.put(invisible, true, false)
-		case "opacity-0":
-			c.style.put(transparent, true, false)
-		case "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "screen-reader-only",
-			"is-sr-only", "show-for-sr", "govuk-visually-hidden", "usa-sr-only", "element-invisible", "a-offscreen":
-			c.style.put(clipped, true, false)
-		case "line-through", "text-decoration-line-through", "strikethrough", "strike", "old-price", "price-old",
-			"was-price":
-			c.style.put(lineThrough, true, false)
-		case "bg-clip-text":
-			c.style.put(painted, true, false)
-		case "wow", "elementor-invisible", "reveal", "transition", "transition-all", "transition-opacity":
-			c.entrance = true
-		case "modal", "dropdown-menu":
-			c.dialog = true
-		default:
-			c.read(class)
+		c.readRole(class)
+		u, applies := parseUtility(class)
+		var s style
+		if applies == no || !s.readUtility(u.name, u.rank > 0 || applies == maybe) {
+			continue
+		}
+		if applies == yes {
+			utilities = append(utilities, u)
+		} else if s.on&hiding == 0 {
+			utilities = append(utilities, utility{u.name, 2 * importantUtility})
 		}
 	}
+	slices.SortStableFunc(utilities, func(a, b utility) int { return cmp.Compare(a.rank, b.rank) })
+	for _, u := range utilities {
+		var s style
+		s.readUtility(u.name, u.rank > 0)
+		c.style.apply(&s)
+	}
+	c.shownAtTimes = c.style.set&^c.style.on&noDisplay != 0
 	return c
 }
 
-// read takes in a class whose meaning follows from a part of its name.
-func (c *convention) read(class string) {
-	switch utility, wide := variantUtility(class); utility {
-	case "":
-	case "hidden", "none":
-		if wide {
-			c.style.put(noDisplay, true, false)
-			c.shownAtTimes = false
+// importantUtility is added to the rank of a utility with a "!". The rest of a rank is a width in pixels.
+const importantUtility = 10_000
+
+// parseUtility reads a class of Tailwind or Bootstrap, and says whether it applies on a desktop. The answer is maybe
+// for a state that a visitor can bring about, as in "group-open:block".
+func parseUtility(class string) (u utility, applies truth) {
+	if rest, isDisplayClass := strings.CutPrefix(class, "d-"); isDisplayClass {
+		size, name, _ := strings.Cut(rest, "-")
+		if least := breakpoint(size); least > 0 || size == "print" {
+			return utility{"d-" + name, least}, truthOf(size != "print" && least <= windowWidth)
 		}
-	case "not-sr-only":
-		c.style.put(clipped, !wide, wide)
-	case "visible", "opacity-100":
-		c.style.put(invisible|transparent, false, true)
-	case "block", "flex", "grid", "inline", "inline-block", "inline-flex", "table", "table-cell",
-		"table-row", "contents":
-		c.shownAtTimes = true
+	}
+	applies = yes
+	colon := strings.LastIndexByte(class, ':')
+	if colon >= 0 {
+		for variant := range strings.SplitSeq(class[:colon], ":") {
+			size, isLimit := strings.CutPrefix(variant, "max-")
+			switch least := breakpoint(size); {
+			case least > 0:
+				applies = min(applies, truthOf(isLimit != (least <= windowWidth)))
+				u.rank = max(u.rank, least)
+			case variant == "tw":
+			case isLimit || containsAny(variant, "print", "dark", "before", "after", "portrait"):
+				applies = no
+			default:
+				applies = min(applies, maybe)
+			}
+		}
+	}
+	name := strings.Trim(class[colon+1:], "!")
+	if len(name) < len(class[colon+1:]) {
+		u.rank += importantUtility
+	}
+	u.name = strings.TrimPrefix(name, "tw-")
+	return u, applies
+}
+
+// breakpoint returns the least width of window that a name stands for, or 0.
+func breakpoint(name string) float64 {
+	switch name {
+	case "sm":
+		return 640
+	case "md":
+		return 768
+	case "lg":
+		return 1024
+	case "xl":
+		return 1280
+	case "xxl", "2xl", "3xl":
+		return 1536
+	}
+	if _, inside, found := strings.Cut(name, "["); found && (name[0] == '[' || strings.HasPrefix(name, "min-")) {
+		least, _ := pixels(strings.TrimSuffix(inside, "]"), 0)
+		return least
+	}
+	return 0
+}
+
+// readUtility sets what a class sets, and reports whether it is one that is known. A class that only undoes
+// another counts if it is conditional, since "flex hidden" is hidden and "hidden md:flex" is not.
+func (s *style) readUtility(name string, conditional bool) bool {
+	switch name {
+	case "hidden", "d-none", "is-hidden", "u-hidden", "hide", "display-none", "w-condition-invisible", "w-hidden",
+		"is-hidden-desktop", "hidden-lg", "uk-hidden", "ng-hide":
+		s.put(noDisplay, true)
+	case "invisible", "is-invisible":
+		s.put(invisible, true)
+	case "opacity-0":
+		s.put(transparent, true)
+	case "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "screen-reader-only", "is-sr-only",
+		"show-for-sr", "govuk-visually-hidden", "usa-sr-only", "element-invisible", "a-offscreen":
+		s.put(clipPath, true)
+	case "h-0", "size-0":
+		s.put(noHeight, true)
+	case "max-h-0":
+		s.put(noMaxHeight, true)
+	case "w-0":
+		s.put(noWidth, true)
+	case "overflow-hidden", "overflow-clip":
+		s.put(cropped, true)
+	case "scale-0":
+		s.put(scaledAway, true)
+	case "text-[0]", "text-[0px]":
+		s.put(fontSize, false)
+	case "flex-1", "grow", "flex-grow", "flex-auto":
+		s.put(grows, true)
+	case "line-through", "text-decoration-line-through", "strikethrough", "strike", "old-price", "price-old",
+		"was-price":
+		s.put(lineThrough, true)
+	case "whitespace-pre", "whitespace-pre-wrap", "whitespace-break-spaces":
+		s.put(preformatted, true)
+	case "bg-clip-text":
+		s.put(painted, true)
+	case "bg-white":
+	default:
+		s.readUtilityFamily(name, conditional)
+	}
+	return s.set != 0
+}
+
+func (s *style) readUtilityFamily(name string, conditional bool) {
+	family, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(name, "d-"), "max-"), "-")
+	switch family {
+	case "bg":
+		s.put(backgroundImage, true)
+	case "pb", "pt", "py", "min", "aspect":
+		s.put(minHeight, !strings.HasSuffix(name, "-0"))
+	}
+	if !conditional {
+		return
+	}
+	switch family {
+	case "block", "flex", "grid", "inline", "table", "contents":
+		if !containsAny(name, "-col", "-row", "wrap", "-none") || name == "table-row" {
+			s.put(noDisplay, false)
+		}
+	case "visible", "opacity":
+		s.put(invisible|transparent, false)
+	case "not": // This is not-sr-only.
+		s.put(clipPath, false)
+	case "h", "w", "size":
+		s.put(flat|noWidth, false)
+	case "scale":
+		s.put(scaledAway, false)
+	case "overflow":
+		s.put(cropped, false)
+	case "text":
+		s.readFontSize(unknownValue)
+	}
+}
+
+// readRole takes in what a class says of the part that an element plays.
+func (c *convention) readRole(class string) {
+	switch class {
+	case "wow", "elementor-invisible", "reveal", "transition", "transition-all", "transition-opacity":
+		c.entrance = true
+	case "modal", "dropdown-menu":
+		c.dialog = true
 	}
 	c.entrance = c.entrance || strings.Contains(class, "animate") || strings.HasPrefix(class, "fade-")
 	if strings.Contains(class, "tab") {
-		c.panel = c.panel || containsAny(class, "tab-pane", "tab-content", "tabpanel", "tabcontent",
-			"tabs-panel", "tabs__panel", "tabbed-block", "tabItem")
+		c.panel = c.panel || containsAny(class, "tab-pane", "tab-content", "tabpanel", "tabcontent", "tabs-panel",
+			"tabs__panel", "tabbed-block", "tabItem")
 	}
 	if containsAny(class, "accordion", "faq", "expander") {
 		c.panel = c.panel || containsAny(class, "answer", "content", "body", "panel", "text")
 	}
 	c.panel = c.panel || strings.Contains(class, "collaps")
-	if strings.HasPrefix(class, "bg-") {
-		c.style.put(backed, class != "bg-white", false)
-	}
-}
-
-// variantUtility returns what a Tailwind or Bootstrap class sets in a case that a desktop visitor
-// is in or can bring about, and whether that case is simply a wide window.
-func variantUtility(class string) (utility string, wide bool) {
-	if len(class) > 5 && class[0] == 'd' && class[1] == '-' && class[4] == '-' {
-		return class[5:], true
-	}
-	colon := strings.LastIndexByte(class, ':')
-	if colon < 0 || containsAny(class[:colon], "print", "max-", "dark", "before", "after") {
-		return "", false
-	}
-	return class[colon+1:], colon == 2
 }
 
 func containsAny(text string, parts ...string) bool {

@@ -3,12 +3,13 @@ package dom
 import (
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tdewolff/parse/v2/css"
 )
 
-// maxStatementTokens is how many tokens of one statement are kept.
+// maxStatementTokens is how many tokens of one statement are kept. A longer one counts as too long to read.
 const maxStatementTokens = 1 << 15
 
 type cssToken struct {
@@ -85,14 +86,49 @@ func (tokens cssTokens) cut(kind css.TokenType) (before, after cssTokens) {
 	return tokens[:i].trimmed(), tokens[i+1:].trimmed()
 }
 
-// A declaration is a property's name and value, in lower case.
-type declaration struct {
-	name, value string
-	important   bool
+// arguments splits tokens that start with an opening bracket into what it holds and what follows its partner.
+func (tokens cssTokens) arguments() (inside, rest cssTokens) {
+	end := 1
+	for end < len(tokens) && tokens[end].depth > tokens[0].depth {
+		end++
+	}
+	return tokens[1:end].trimmed(), tokens[min(end+1, len(tokens)):]
 }
 
-func parseDeclaration(tokens cssTokens) declaration {
-	name, rest := tokens.cut(css.ColonToken)
-	value, _, important := strings.Cut(strings.ToLower(rest.String()), "!")
-	return declaration{strings.ToLower(name.String()), strings.TrimSpace(value), important}
+// list yields the items of a list with commas.
+func (tokens cssTokens) list() iter.Seq[cssTokens] {
+	return func(yield func(cssTokens) bool) {
+		for rest := tokens; len(rest) > 0; {
+			var item cssTokens
+			item, rest = rest.cut(css.CommaToken)
+			if !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+// keyword returns a token's text in the one spelling that is compared: in lower case, with no escapes.
+func (t cssToken) keyword() string { return strings.ToLower(unescape(t.text)) }
+
+// unescape replaces the escapes of a CSS name, such as "\:" and "\32 ", by their characters.
+func unescape(name string) string {
+	if !strings.Contains(name, `\`) {
+		return name
+	}
+	var plain strings.Builder
+	for name != "" {
+		before, rest, _ := strings.Cut(name, `\`)
+		plain.WriteString(before)
+		head := rest[:min(len(rest), 6)]
+		digits := len(head) - len(strings.TrimLeft(head, "0123456789abcdefABCDEF"))
+		if code, err := strconv.ParseInt(rest[:digits], 16, 32); err == nil {
+			plain.WriteRune(rune(code))
+			name = strings.TrimPrefix(rest[digits:], " ")
+		} else {
+			plain.WriteString(rest[:min(len(rest), 1)])
+			name = rest[min(len(rest), 1):]
+		}
+	}
+	return plain.String()
 }

@@ -22,18 +22,24 @@ type Document struct {
 	// Classes holds each distinct class attribute once, as a list of names. Entry 0 is empty.
 	Classes [][]string
 
-	Title    string
-	Base     string            // the first base element's href
-	Refresh  string            // the content of the first meta refresh
-	Meta     map[string]string // meta contents by lower-case name or property
-	Schemas  []string          // JSON-LD scripts, unparsed
-	Cut      bool              // whether the page had too many nodes, and its end was left out
-	Scripted bool              // whether the page has a script to run
+	Title     string
+	Base      string            // the first base element's href
+	Refresh   string            // the content of the first meta refresh
+	Meta      map[string]string // meta contents by lower-case name or property
+	Schemas   []string          // JSON-LD scripts, unparsed
+	Cut       bool              // whether the page had too many nodes, and its end was left out
+	Scripted  bool              // whether the page has a script to run
+	StylesCut bool              // whether its styles passed a limit, so that some were not applied
 
-	attrs      []html.Attribute
-	sheets     []string
+	attrs  []html.Attribute
+	sheets []styleElement
+	// omitted counts the elements that have no node, such as scripts, which selectors still count as siblings.
+	omitted    map[gap]int32
 	linksSheet bool
 }
+
+// A gap is the place among an element's children that comes just before a node.
+type gap struct{ parent, next int32 }
 
 // A Node is an element or a run of text.
 type Node struct {
@@ -53,14 +59,15 @@ type Flag uint16
 
 // The flags of a node. Hidden, Spoken and NoScript cover the whole subtree, but are set only at its root.
 const (
-	Text     Flag = 1 << iota // a run of text
-	Block                     // starts on a line of its own
-	Hidden                    // a visitor cannot see it
-	Spoken                    // shown to screen readers only
-	NoScript                  // shown only where scripts are off
-	Panel                     // a tab or fold that a visitor can open
-	Struck                    // crossed out by a style
-	Streamed                  // sent after the rest of the page, and put in its place
+	Text         Flag = 1 << iota // a run of text
+	Block                         // starts on a line of its own
+	Hidden                        // a visitor cannot see it
+	Spoken                        // shown to screen readers only
+	NoScript                      // shown only where scripts are off
+	Panel                         // a tab or fold that a visitor can open
+	Struck                        // crossed out by a style
+	Streamed                      // sent after the rest of the page, and put in its place
+	Preformatted                  // a style on it keeps its spaces and line breaks
 )
 
 // Is reports whether the node has any of the flags.

@@ -10,48 +10,29 @@ import (
 // markHidden sets the flags that say how each node is shown in a desktop browser. Linked style
 // sheets are never fetched, so the class names of the common frameworks stand in for them.
 func (d *Document) markHidden() {
-	c := cascade{
-		doc:         d,
-		sheet:       newSheet(d),
-		conventions: make([]convention, len(d.Classes)),
-		controlled:  d.controlled(),
-		wrapper:     d.wrapper(),
+	v := visibility{cascade: newCascade(d), controlled: d.controlled(), wrapper: d.wrapper()}
+	window := computed{fontSize: defaultFontSize, width: windowWidth, end: int32(len(d.Nodes))}
+	if isDarkOnly(d.Meta["color-scheme"]) {
+		window.on = darkScheme
 	}
-	for i, classes := range d.Classes {
-		c.conventions[i] = conventionOf(classes)
-	}
-	passed := make([]property, len(d.Nodes))
-	passed[Body] = c.pageBackground()
-	for i := int32(Body + 1); int(i) < len(d.Nodes); i++ {
-		n := &d.Nodes[i]
-		from := passed[n.Parent]
+	open := append(make([]computed, 0, 64), window)
+	for i := int32(0); int(i) < len(d.Nodes); i++ {
+		for open[len(open)-1].end <= i {
+			open = open[:len(open)-1]
+		}
+		n, parent := &d.Nodes[i], &open[len(open)-1]
 		if n.Is(Text) {
-			blendsIn := from&(clearInk|painted) == clearInk || from&(whiteInk|backed) == whiteInk
-			if blendsIn || from&(invisible|tinyFont) != 0 {
+			if parent.hidesText() {
 				n.Flags |= Hidden
 			}
 			continue
 		}
-		passed[i] = c.mark(i, from) & inherited
+		open = append(open, v.mark(i, parent))
 		if n.Is(Hidden) {
 			i = n.End - 1
 		}
 	}
-}
-
-// pageBackground says whether white text might show against the page. It can be ruled out only on a page
-// with few styles, all of them in sight.
-func (c *cascade) pageBackground() property {
-	const fewBytes = 4 << 10
-	size := 0
-	for _, css := range c.doc.sheets {
-		size += len(css)
-	}
-	if c.doc.linksSheet || size > fewBytes {
-		c.unknownBackground = backed
-	}
-	root, body := c.styleOf(0, c.markupOf(0), 0), c.styleOf(Body, c.markupOf(Body), 0)
-	return (root.on | body.on) & backed
+	d.StylesCut = d.StylesCut || v.budget < 0
 }
 
 // wrapper returns the innermost element that is the page as a whole: it has every top heading,
@@ -83,14 +64,12 @@ func (d *Document) wrapper() int32 {
 	return Body
 }
 
-type cascade struct {
-	doc               *Document
-	sheet             *sheet
-	conventions       []convention // by class attribute
-	controlled        map[string]bool
-	wrapper           int32
-	opened            int32    // what the last closed toggle opens, if it does not name it
-	unknownBackground property // backed, where styles out of sight may give any element a background
+// visibility turns the styles of a document's elements into flags. It allows for what scripts and visitors do.
+type visibility struct {
+	*cascade
+	controlled map[string]bool
+	wrapper    int32
+	opened     int32 // It is what the last closed toggle opens, if the toggle does not name that.
 }
 
 // controlled returns the ids of the elements that a tab or a button opens.
@@ -124,31 +103,37 @@ func (d *Document) following(toggle int32) int32 {
 
 // markup is what an element's attributes say of how it is shown.
 type markup struct {
-	id, style, fontColour           string
-	hidden, panel, animated, backed bool
+	id, style               string
+	presentation            style // It holds the colours of attributes such as bgcolor.
+	hidden, panel, animated bool
 }
 
-func (c *cascade) markupOf(node int32) markup {
-	m := markup{panel: node == c.opened && node > Body}
-	for _, a := range c.doc.attrsOf(node) {
+func (v *visibility) markupOf(node int32) markup {
+	d, tag := v.doc, v.doc.Nodes[node].Tag
+	m := markup{panel: node == v.opened && node > Body, hidden: tag == atom.Dialog && !d.Has(node, "open")}
+	for _, a := range d.attrsOf(node) {
 		switch a.Key {
 		case "id":
 			m.id = a.Val
-			m.panel = m.panel || c.controlled[a.Val]
+			m.panel = m.panel || v.controlled[a.Val]
 		case "style":
 			m.style = a.Val
 		case "hidden":
 			m.hidden = true
 			m.panel = m.panel || a.Val == "until-found"
-		case "color":
-			if c.doc.Nodes[node].Tag == atom.Font {
-				m.fontColour = a.Val
+		case "color", "text":
+			if tag == atom.Font || tag == atom.Body {
+				m.presentation.put(textColour, false)
+				m.presentation.textColour = attributeColour(a.Val)
 			}
-		case "bgcolor", "background":
-			m.backed = colour(strings.ToLower(a.Val)) != "white"
+		case "bgcolor":
+			m.presentation.put(backgroundColour, false)
+			m.presentation.backgroundColour = attributeColour(a.Val)
+		case "background":
+			m.presentation.put(backgroundImage, true)
 		case "aria-expanded":
-			if a.Val == "false" && !c.doc.Has(node, "aria-controls") {
-				c.opened = c.doc.following(node)
+			if a.Val == "false" && !d.Has(node, "aria-controls") {
+				v.opened = d.following(node)
 			}
 		case "popover":
 			m.hidden = true
@@ -161,75 +146,78 @@ func (c *cascade) markupOf(node int32) markup {
 	return m
 }
 
-// styleOf runs the cascade for an element, from the properties that it inherits.
-func (c *cascade) styleOf(node int32, m markup, from property) style {
-	usual := &c.conventions[c.doc.Nodes[node].Class]
-	s := style{on: from}
-	if m.fontColour != "" {
-		s.apply(parseStyle("color:" + m.fontColour))
-	}
-	s.apply(usual.style)
-	s.apply(c.sheet.styleOf(node, m.id))
-	if usual.shownAtTimes {
-		s.on &^= noDisplay
-	}
-	if m.style != "" {
-		s.apply(parseStyle(m.style))
-	}
-	s.on |= c.unknownBackground
-	if m.backed {
-		s.on |= backed
-	}
-	return s
-}
-
-// mark sets an element's flags, and returns the properties that are on for it.
-func (c *cascade) mark(node int32, from property) property {
-	d, n := c.doc, &c.doc.Nodes[node]
-	m, usual := c.markupOf(node), c.conventions[n.Class]
-	s := c.styleOf(node, m, from)
-	if node <= c.wrapper && c.wrapper < n.End {
-		s.on &^= transparent | invisible
-		if d.Scripted {
-			s.on = 0
+// mark sets an element's flags, and returns its style.
+func (v *visibility) mark(node int32, parent *computed) computed {
+	d, n := v.doc, &v.doc.Nodes[node]
+	m, usual := v.markupOf(node), &v.conventions[n.Class]
+	s := v.compute(node, &m, parent)
+	if node <= v.wrapper && v.wrapper < n.End {
+		s.on &^= faded | invisible
+		if d.Scripted && !m.hidden || node <= Body {
+			s.on &^= hiding
+			s.fontSize = max(s.fontSize, tinyFontSize+1)
 		}
 	}
-	if m.hidden || n.Tag == atom.Dialog && !d.Has(node, "open") {
-		s.on |= noDisplay
+	if m.animated || s.on&(animated|willChange|transformed) != 0 {
+		s.on &^= faded | flat
 	}
-	if m.animated || s.on&animated != 0 {
-		s.on &^= transparent | flat
+	if s.on&animated != 0 {
+		s.on = s.on&^(invisible|transformedAway|scaledAway|clipPath|noWidth) | parent.on&invisible
 	}
-	if s.on&(eased|noDisplay) == eased { // a fold that slides open
+	if s.on&(eased|noDisplay) == eased { // It is a fold that slides open.
 		s.on &^= flat
 	}
 	if usual.entrance {
-		s.on = s.on&^(transparent|invisible) | from&invisible
+		s.on = s.on&^(faded|invisible|flat) | parent.on&invisible
 	}
 	// A script slides the body of a details element open from no height.
 	slides := s.on&flat != 0 && d.Nodes[n.Parent].Tag == atom.Details
 	if (m.panel || usual.panel || slides) && !usual.dialog && n.Tag != atom.Dialog {
 		n.Flags |= Panel
-		s.on = s.on&^(noDisplay|invisible|transparent|flat) | from&invisible
+		s.on = s.on&^(noDisplay|contentSkipped|invisible|faded|flat) | parent.on&invisible
 	}
-	n.Flags |= flagsFor(s.on)
+	n.Flags |= flagsFor(v.inForce(s.on, n, parent))
 	switch {
 	case n.Tag == atom.Noscript:
 		n.Flags |= NoScript
 	case n.Tag == atom.Template && d.Has(node, "shadowrootmode"):
 		n.Flags &^= Hidden
 	}
-	return s.on
+	return s
 }
 
-func flagsFor(on property) Flag {
+// inForce returns the effects without those that need a position or a box that the element lacks.
+// A linked style sheet may give it either.
+func (v *visibility) inForce(on effect, n *Node, parent *computed) effect {
+	if v.doc.linksSheet {
+		return on
+	}
+	if on&positioned == 0 {
+		on &^= farOffset | clipRectangle
+	}
+	if !n.Is(Block) && n.Tag != atom.Button && on&(boxed|positioned) == 0 && parent.on&boxed == 0 {
+		on &^= cropped | farIndent | farMarginTop | transformedAway | scaledAway | translatedAway
+	}
+	return on
+}
+
+func flagsFor(on effect) (flags Flag) {
+	const (
+		outOfSight = farOffset | farMarginLeft | farMarginTop | farIndent | clipRectangle | clipPath |
+			transformedAway | scaledAway | translatedAway
+		roomy = paddedTop | paddedBottom | minHeight | grows
+	)
+	squeezed := on&(flat|noWidth|noMaxWidth) != 0 && on&roomy == 0
 	switch {
-	case on&(noDisplay|transparent) != 0:
+	case on&(noDisplay|contentSkipped|faded) != 0:
 		return Hidden
-	case on&(offScreen|clipped) != 0, on&(cropped|padded) == cropped && on&(flat|narrow) != 0:
+	case on&outOfSight != 0, on&cropped != 0 && (squeezed || on&fullIndent != 0):
 		return Spoken
 	case on&lineThrough != 0:
-		return Struck
+		flags = Struck
 	}
-	return 0
+	if on&preformatted != 0 {
+		flags |= Preformatted
+	}
+	return flags
 }

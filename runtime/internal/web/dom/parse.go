@@ -29,6 +29,7 @@ func parseDocument(source string, xhtml bool) *Document {
 		attrs:   make([]html.Attribute, 0, min(strings.Count(source, `="`), 2*tags, maxNodes)),
 		Classes: [][]string{nil},
 		Meta:    map[string]string{},
+		omitted: map[gap]int32{},
 	}
 	p := parser{builder: newBuilder(d), tokenizer: newTokenizer(source), classes: map[string]int32{"": 0}}
 	p.xhtml = xhtml
@@ -51,6 +52,7 @@ type parser struct {
 	*tokenizer
 	classes map[string]int32
 	stream  stream
+	inBody  bool // The body's start tag has been read.
 }
 
 func (p *parser) addToken() {
@@ -70,6 +72,8 @@ func (p *parser) startTag(e *element) {
 	if p.inSVG() && e.traits&leavesSVG != 0 {
 		p.closeFrom(p.svg.top)
 	}
+	count := int32(len(p.doc.Nodes))
+	p.inBody = p.inBody || e.tag == atom.Body
 	switch {
 	case isRaw(e.name):
 		p.rawElement(e)
@@ -79,6 +83,10 @@ func (p *parser) startTag(e *element) {
 		p.doc.linksSheet = p.doc.linksSheet || strings.Contains(p.attr("rel"), "stylesheet")
 	case e.tag != atom.Head:
 		p.start(e, p.node(e), p.selfClosing)
+		return
+	}
+	if len(p.doc.Nodes) == int(count) && (p.inBody || count > Body+1) {
+		p.doc.omitted[gap{p.current().node, count}]++
 	}
 }
 
@@ -125,8 +133,11 @@ func (p *parser) rawElement(e *element) {
 		}
 	case e.tag == atom.Title && d.Title == "":
 		d.Title = decodeText(p.text)
-	case e.tag == atom.Style && onDesktop(p.attr("media")):
-		d.sheets = append(d.sheets, p.text)
+	case e.tag == atom.Style:
+		applies := onDesktop(p.attr("media"))
+		if language := p.attr("type"); applies != no && (language == "" || strings.EqualFold(language, "text/css")) {
+			d.sheets = append(d.sheets, styleElement{p.text, applies})
+		}
 	case e.tag == atom.Script && strings.Contains(p.attr("type"), "ld+json"):
 		d.Schemas = append(d.Schemas, p.text)
 	case e.tag == atom.Script:

@@ -1,203 +1,263 @@
 package dom
 
 import (
-	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/tdewolff/parse/v2/css"
 )
 
-// These limits keep the cost of a page's style sheets linear in its size.
+// Past one of these limits a rule is not read, and the document says so.
 const (
-	maxRulesPerKey    = 256
-	maxSelectorTokens = 256
-	stepsPerNode      = 50 // This many compounds may be tried on an element, on average over the document.
+	maxRules          = 20_000 // This counts the selectors whose classes and ids are all in the page.
+	maxSelectorTokens = 512
+	maxBlockDepth     = 32
+	maxLayers         = 1000
 )
 
-// A sheet holds the rules of a page's style elements that bear on what is seen.
-type sheet struct {
-	matcher
-	// rules files each rule under a key that its subject must have. Every class and id of the page has an entry.
-	rules map[ruleKey][]rule
-	count int
-	// openUntil has, for each key, the furthest end of an element with it that the cascade has come to.
-	openUntil map[ruleKey]int32
-	matched   []*rule
+// A styleElement is the text of a style element, and whether its media attribute holds.
+type styleElement struct {
+	source  string
+	applies truth
 }
 
-// A ruleKey is a class ('.'), an id ('#') or a tag (0). Rules that name none of these have the zero key.
+// A ruleKey is a class ('.'), an id ('#') or a tag (0).
 type ruleKey struct {
 	kind byte
 	name string
 }
 
-type rule struct {
-	selector []compound
-	style    style
-	ancestor ruleKey // An ancestor of the subject must have this key, unless it is the zero key.
-	rank     int     // It orders rules by specificity, and then by position.
+// keysOf yields the tags, classes and ids that a selector names outside brackets.
+func keysOf(tokens cssTokens) iter.Seq[ruleKey] {
+	return func(yield func(ruleKey) bool) {
+		for i, t := range tokens {
+			var key ruleKey
+			switch {
+			case t.depth > tokens[0].depth:
+			case t.kind == css.HashToken:
+				key = ruleKey{'#', unescape(t.text[1:])}
+			case t.kind != css.IdentToken && t.kind != css.CustomPropertyNameToken:
+			case i == 0 || isCombinator(tokens[i-1]):
+				key = ruleKey{0, t.keyword()}
+			case tokens[i-1].text == ".":
+				key = ruleKey{'.', unescape(t.text)}
+			}
+			if key.name != "" && !yield(key) {
+				return
+			}
+		}
+	}
 }
 
-func newSheet(d *Document) *sheet {
-	s := &sheet{matcher: matcher{doc: d, steps: stepsPerNode*len(d.Nodes) + 1e6}}
-	if len(d.sheets) == 0 {
-		return s
-	}
-	s.openUntil = map[ruleKey]int32{}
-	s.rules = make(map[ruleKey][]rule, 2*len(d.Classes))
-	for _, classes := range d.Classes {
-		for _, class := range classes {
-			s.rules[ruleKey{'.', class}] = nil
-		}
-	}
-	for _, a := range d.attrs {
-		if a.Key == "id" {
-			s.rules[ruleKey{'#', a.Val}] = nil
-		}
-	}
-	for _, class := range slices.Concat(d.ClassesOf(0), d.ClassesOf(Body)) {
-		if strings.HasSuffix(class, "no-js") { // Scripts take such a class off as soon as they run.
-			delete(s.rules, ruleKey{'.', class})
-		}
-	}
-	for _, source := range d.sheets {
-		s.read(source)
-	}
-	return s
+// A styleRule is the selectors of a pair of braces. They are parsed only if its declarations turn out to matter.
+type styleRule struct {
+	written []cssTokens
+	parent  *styleRule
+	parsed  []selector
 }
 
-// read files the rules of one style element.
-func (s *sheet) read(source string) {
-	var selectors []cssTokens // These are of the open rule.
-	var declarations []declaration
-	skipped := 0 // This many open blocks are being passed over.
-	for tokens, end := range statements(source) {
+func (r *styleRule) selectors() []selector {
+	if r == nil {
+		return nil
+	}
+	if r.parsed != nil {
+		return r.parsed
+	}
+	parser := selectorParser{parents: r.parent.selectors()}
+	for _, tokens := range r.written {
+		refers := func(t cssToken) bool { return t.text == "&" || t.text == "scope" }
+		if r.parent != nil && (isCombinator(tokens[0]) || !slices.ContainsFunc(tokens, refers)) {
+			tokens = slices.Concat(cssTokens{{text: "&"}, {kind: css.WhitespaceToken, text: " "}}, tokens)
+		}
+		r.parsed = append(r.parsed, parser.parse(tokens))
+	}
+	return r.parsed
+}
+
+// A layer is a cascade layer. The root holds the rules that are in none.
+type layer struct {
+	children []*layer
+	name     string
+	rank     int
+}
+
+// number ranks a layer above its children, and later children above earlier ones. It returns the next free rank.
+func (l *layer) number(rank int) int {
+	for _, child := range l.children {
+		rank = child.number(rank)
+	}
+	l.rank = rank
+	return rank + 1
+}
+
+// A ruleContext is what the braces around a declaration say of where it applies.
+type ruleContext struct {
+	rule       *styleRule
+	layer      *layer
+	doubtful   bool
+	containers []cssTokens // These are the conditions of @container, which differ from element to element.
+}
+
+// A ruleBody is a run of declarations in one context.
+type ruleBody struct {
+	ruleContext
+	declarationBlock
+}
+
+// A sheetReader collects the rules of a page's style elements.
+type sheetReader struct {
+	doc       *Document
+	inPage    func(ruleKey) bool
+	root      layer
+	layers    int
+	selectors int
+	bodies    []*ruleBody
+}
+
+func (r *sheetReader) read(element styleElement) {
+	open := []ruleContext{{layer: &r.root, doubtful: element.applies != yes}}
+	var body declarationBlock
+	skipped := 0     // This many open blocks are being passed over.
+	spoiled := false // A stray mark has become part of the next selector, which a browser then drops.
+	for tokens, end := range statements(element.source) {
+		context := open[len(open)-1]
+		isAtRule := len(tokens) > 0 && tokens[0].kind == css.AtKeywordToken
 		switch {
-		case skipped > 0 && end == css.RightBraceToken:
-			skipped--
+		case skipped > 0 && end == css.LeftBraceToken:
+			skipped++
+			continue
+		case skipped > 0:
+			if end == css.RightBraceToken {
+				skipped--
+			}
+			continue
 		case end == css.LeftBraceToken:
-			if skipped > 0 || selectors != nil {
-				skipped++
-			} else if !groupApplies(tokens) {
-				selectors = s.possibleSelectors(tokens)
-				if selectors == nil {
-					skipped++
-				}
+			inner, applies := r.enter(context, tokens, len(open))
+			inner.doubtful, spoiled = inner.doubtful || spoiled, false
+			if applies {
+				open = append(open, inner)
+			} else {
+				skipped = 1
 			}
-		case skipped == 0 && selectors != nil:
-			declarations = append(declarations, parseDeclaration(tokens))
-			if end != css.SemicolonToken {
-				s.add(selectors, styleOf(declarations))
-				selectors, declarations = nil, declarations[:0]
-			}
+		case isAtRule:
+			r.readAtStatement(context, tokens)
+		case context.rule != nil:
+			body.add(tokens)
+		default:
+			spoiled = end == css.SemicolonToken || len(open) == 1
+		}
+		if end != css.SemicolonToken && !(body.normal.isEmpty() && body.important.isEmpty()) {
+			r.addBody(context, body)
+			body = declarationBlock{}
+		}
+		if end == css.RightBraceToken && len(open) > 1 {
+			open = open[:len(open)-1]
 		}
 	}
 }
 
-// groupApplies reports whether the tokens open an at-rule whose rules apply on a desktop.
-func groupApplies(tokens cssTokens) bool {
-	if len(tokens) == 0 {
-		return false
-	}
-	name := tokens[0].text
-	return name == "@layer" || name == "@supports" || name == "@media" && onDesktop(tokens[1:].String())
-}
-
-// possibleSelectors returns the selectors of a list whose classes and ids are all in the page.
-func (s *sheet) possibleSelectors(list cssTokens) (selectors []cssTokens) {
-	for len(list) > 0 && list[0].kind != css.AtKeywordToken {
-		var selector cssTokens
-		selector, list = list.cut(css.CommaToken)
-		if _, possible := s.keyOf(selector); possible && len(selector) <= maxSelectorTokens {
-			selectors = append(selectors, slices.Clone(selector))
-		}
-	}
-	return selectors
-}
-
-// keyOf returns the key to file a selector under, and whether the page has all of its classes and ids.
-func (s *sheet) keyOf(selector cssTokens) (key ruleKey, possible bool) {
-	for i, t := range selector {
-		switch {
-		case t.depth > 0:
-			continue
-		case isCombinator(t):
-			key = ruleKey{}
-		case t.kind == css.HashToken:
-			key = ruleKey{'#', t.text[1:]}
-		case t.kind != css.IdentToken:
-			continue
-		case i == 0 || isCombinator(selector[i-1]):
-			key = ruleKey{0, strings.ToLower(t.text)}
-		case selector[i-1].text == ".":
-			key = ruleKey{'.', t.text}
-		}
-		if _, inPage := s.rules[key]; key.kind != 0 && !inPage {
-			return key, false
-		}
-	}
-	return key, true
-}
-
-func (s *sheet) add(selectors []cssTokens, declared style) {
-	if declared.set == 0 {
+func (r *sheetReader) addBody(context ruleContext, body declarationBlock) {
+	r.selectors += len(context.rule.written)
+	if r.selectors > maxRules {
+		r.doc.StylesCut = true
 		return
 	}
-	for _, tokens := range selectors {
-		key, _ := s.keyOf(tokens)
-		selector, specificity := parseSelector(tokens)
-		if selector == nil || len(s.rules[key]) == maxRulesPerKey {
+	r.bodies = append(r.bodies, &ruleBody{context, body})
+}
+
+// readAtStatement reads an at-rule that has no braces.
+func (r *sheetReader) readAtStatement(context ruleContext, tokens cssTokens) {
+	switch tokens[0].keyword() {
+	case "@import":
+		r.doc.linksSheet = true
+	case "@layer":
+		for name := range tokens[1:].trimmed().list() {
+			r.layerNamed(context.layer, name.String())
+		}
+	}
+}
+
+// enter returns the context inside the braces that follow some tokens, and whether anything there can apply.
+func (r *sheetReader) enter(context ruleContext, tokens cssTokens, depth int) (ruleContext, bool) {
+	if len(tokens) == 0 {
+		return context, false
+	}
+	if depth > maxBlockDepth || len(tokens) >= maxStatementTokens-1 {
+		r.doc.StylesCut = true
+		return context, false
+	}
+	if tokens[0].kind != css.AtKeywordToken {
+		context.rule = r.newRule(context.rule, tokens)
+		context.doubtful = context.doubtful || context.rule != nil && !hasKnownPseudos(tokens)
+		return context, context.rule != nil
+	}
+	applies, rest := yes, tokens[1:].trimmed()
+	switch tokens[0].keyword() {
+	case "@media":
+		applies = evaluate(rest, testWindow)
+	case "@supports":
+		applies = evaluate(rest, testSupport)
+	case "@layer":
+		context.layer = r.layerNamed(context.layer, rest.String())
+	case "@container":
+		if len(rest) > 0 && rest[0].kind == css.IdentToken && rest[0].keyword() != "not" {
+			rest = rest[1:].trimmed() // The nearest container stands in for the one of this name.
+		}
+		context.containers = append(slices.Clip(context.containers), slices.Clone(rest))
+	case "@scope":
+		if len(rest) > 0 {
+			roots, limits := rest.arguments()
+			context.rule = r.newRule(context.rule, roots)
+			applies = min(truthOf(context.rule != nil), max(truthOf(len(limits) == 0), maybe))
+		} else {
+			applies = maybe
+		}
+	default:
+		applies = no
+	}
+	context.doubtful = context.doubtful || applies == maybe
+	return context, applies != no
+}
+
+// newRule returns a rule with those selectors of a list that could match, or nil if none could.
+func (r *sheetReader) newRule(parent *styleRule, list cssTokens) *styleRule {
+	var written []cssTokens
+	for tokens := range list.list() {
+		possible := len(tokens) > 0
+		for key := range keysOf(tokens) {
+			possible = possible && r.inPage(key)
+		}
+		if !possible {
 			continue
 		}
-		applied := declared
-		if containsAny(tokens.String(), ":checked", ":target") {
-			applied.set &^= applied.on // A visitor can flip a toggle, so only what it shows counts.
+		tooDeep := slices.ContainsFunc(tokens, func(t cssToken) bool { return t.depth > maxBracketDepth })
+		if tooDeep || len(tokens) > maxSelectorTokens {
+			r.doc.StylesCut = true
+			continue
 		}
-		var ancestor ruleKey
-		if len(selector) > 1 && selector[1].combinator != "+" && selector[1].combinator != "~" {
-			ancestor, _ = s.keyOf(tokens[:slices.IndexFunc(tokens, isCombinator)])
-			s.openUntil[ancestor] = 0
-		}
-		s.count++
-		rank := specificity[0]<<48 | specificity[1]<<40 | specificity[2]<<32 | s.count
-		s.rules[key] = append(s.rules[key], rule{selector, applied, ancestor, rank})
+		written = append(written, slices.Clone(tokens))
 	}
+	if written == nil {
+		return nil
+	}
+	return &styleRule{written: written, parent: parent}
 }
 
-// styleOf runs the cascade of the sheet's rules for an element.
-func (s *sheet) styleOf(node int32, id string) style {
-	if s.count == 0 {
-		return style{}
-	}
-	s.matched = s.matched[:0]
-	for _, class := range s.doc.ClassesOf(node) {
-		s.collect(ruleKey{'.', class}, node)
-	}
-	if id != "" {
-		s.collect(ruleKey{'#', id}, node)
-	}
-	s.collect(ruleKey{0, s.doc.Nodes[node].Data}, node)
-	s.collect(ruleKey{}, node)
-	slices.SortFunc(s.matched, func(a, b *rule) int { return cmp.Compare(a.rank, b.rank) })
-	var result style
-	for _, r := range s.matched {
-		result.apply(r.style)
-	}
-	return result
-}
-
-// collect adds the rules under a key that match an element to s.matched.
-func (s *sheet) collect(key ruleKey, node int32) {
-	if end, watched := s.openUntil[key]; watched {
-		s.openUntil[key] = max(end, s.doc.Nodes[node].End)
-	}
-	rules := s.rules[key]
-	for i := 0; i < len(rules) && s.steps > 0; i++ {
-		s.steps--
-		inAncestor := rules[i].ancestor == ruleKey{} || s.openUntil[rules[i].ancestor] > node
-		if inAncestor && s.matches(rules[i].selector, node) {
-			s.matched = append(s.matched, &rules[i])
+// layerNamed returns the layer at a path such as "theme.dark", and makes it if it is new. One with no name is new.
+func (r *sheetReader) layerNamed(parent *layer, path string) *layer {
+	for name := range strings.SplitSeq(path, ".") {
+		i := slices.IndexFunc(parent.children, func(l *layer) bool { return l.name == name && name != "" })
+		if i < 0 && r.layers == maxLayers {
+			r.doc.StylesCut = true
+			return parent
 		}
+		if i < 0 {
+			r.layers++
+			i = len(parent.children)
+			parent.children = append(parent.children, &layer{name: name})
+		}
+		parent = parent.children[i]
 	}
+	return parent
 }

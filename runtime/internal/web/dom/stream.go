@@ -89,5 +89,5 @@ func (s *stream) splice(d *Document) {
 			nodes = append(nodes, n)
 		}
 	}
-	d.Nodes = nodes
+	d.Nodes, d.omitted = nodes, nil
 }
