@@ -80,7 +80,7 @@ var _ = DescribeTable("styles past a limit hide nothing more, and the document s
 	Entry("deep blocks", strings.Repeat("@media all{", 40)+"p{display:none}", ""),
 	Entry("layers", strings.Repeat("@layer{}", maxLayers+1), ""),
 	Entry("steps over siblings", "u ~ b{opacity:0} p{display:none}", strings.Repeat("<b></b>", 5000)),
-	Entry("steps in nested rules", "b{"+strings.Repeat("&&&&{", 25)+"opacity:0", "<b></b>"),
+	Entry("steps in nested rules", "b{"+strings.Repeat("&&&&{", 25)+"opacity:0;", "<b></b>"),
 	Entry("steps in :has", "b:has(b b u){opacity:0} p{display:none}", "<i>"+strings.Repeat("<b>", 3000)+"</i>"),
 )
 
