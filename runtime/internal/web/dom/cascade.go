@@ -18,6 +18,8 @@ type computed struct {
 	end             int32 // It is one past the element's last descendant.
 }
 
+const unknownWidth = -1
+
 // hidesText reports whether the text that is directly in the element cannot be read.
 func (s *computed) hidesText() bool {
 	drawnOtherwise := s.on&(painted|shadowed|stroked|blended) != 0
@@ -79,6 +81,9 @@ func (c *cascade) compute(node int32, m *markup, parent *computed) computed {
 		declared.on |= noDisplay
 	}
 	result.on = parent.on&inherited&^declared.set | declared.on
+	if parent.on&divided != 0 {
+		result.width = unknownWidth
+	}
 	result.inheritSizes(&declared)
 	c.inheritColours(&result, &declared, node)
 	return result
@@ -138,7 +143,7 @@ func (c *cascade) inContainer(r *rule, width float32) truth {
 			return no
 		}
 		answer := evaluate(condition, func(term cssTokens) truth { return testMedia(term, float64(width)) })
-		if width == 0 {
+		if width <= 0 {
 			answer = maybe
 		}
 		result = min(result, answer)

@@ -81,6 +81,9 @@ func parseUtility(class string) (u utility, applies truth) {
 		u.rank += importantUtility
 	}
 	u.name = strings.TrimPrefix(name, "tw-")
+	if colon >= 0 && strings.HasPrefix(name, "d-") { // In the frameworks that write "md:d-none", md is a ceiling.
+		applies = min(applies, maybe)
+	}
 	return u, applies
 }
 

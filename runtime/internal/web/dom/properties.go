@@ -12,6 +12,7 @@ func (s *style) readBox(name, value string) {
 		if isDisplay(value) {
 			s.put(noDisplay, value == "none")
 			s.put(boxed, value != "inline" && value != "contents")
+			s.put(divided, containsAny(value, "flex", "grid", "table"))
 		}
 	case "visibility":
 		s.put(invisible, value == "hidden" || value == "collapse")

@@ -173,15 +173,28 @@ func decodeValue(value string) string {
 		return value
 	}
 	// In an attribute, a name needs its semicolon: "?a=1&copy=2" has no copyright sign.
-	parts := strings.Split(value, "&")
-	for i := 1; i < len(parts); i++ {
-		rest := strings.TrimLeft(parts[i], "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")
-		parts[i] = "&" + parts[i]
-		if strings.HasPrefix(rest, ";") || strings.HasPrefix(parts[i], "&#") {
-			parts[i] = html.UnescapeString(parts[i])
+	var decoded strings.Builder
+	decoded.Grow(len(value))
+	for value != "" {
+		end := strings.IndexByte(value[1:], '&') + 1
+		if end == 0 {
+			end = len(value)
 		}
+		part := value[:end]
+		switch name, rest, closed := strings.Cut(part, ";"); {
+		case closed && name == "&amp":
+			decoded.WriteByte('&')
+			part = rest
+		case closed && name == "&quot":
+			decoded.WriteByte('"')
+			part = rest
+		case closed && !strings.ContainsAny(name, "= ") || strings.HasPrefix(name, "&#"):
+			part = html.UnescapeString(part)
+		}
+		decoded.WriteString(part)
+		value = value[end:]
 	}
-	return strings.Join(parts, "")
+	return decoded.String()
 }
 
 func decodeText(text string) string {

@@ -66,6 +66,7 @@ var _ = DescribeTable("a framework's classes stand in for its linked style sheet
 	Entry(nil, "h-0 overflow-hidden md:h-auto", true), Entry(nil, "h-0 overflow-hidden pb-[56%]", true),
 	Entry(nil, "w-0 flex-1 overflow-hidden", true), Entry(nil, "invisible lg:visible", true),
 	Entry(nil, "md:opacity-0", false), Entry(nil, "scale-0", false), Entry(nil, "text-[0px]", false),
+	Entry(nil, "md:d-none", true),
 )
 
 var _ = DescribeTable("styles past a limit hide nothing more, and the document says so",
