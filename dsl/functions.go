@@ -151,11 +151,16 @@ func listFunction(impl func(items, rest []cty.Value) (cty.Value, error), more ..
 }
 
 var indexFunction = listFunction(func(items, wanted []cty.Value) (cty.Value, error) {
-	if i := slices.IndexFunc(items, wanted[0].RawEquals); i >= 0 {
-		return cty.NumberIntVal(int64(i)), nil
-	}
-	return cty.NilVal, errors.New("the list has no such item")
+	return positionValue(slices.IndexFunc(items, wanted[0].RawEquals))
 }, cty.DynamicPseudoType)
+
+// positionValue is the result of a search in a list, which is negative if nothing was found.
+func positionValue(i int) (cty.Value, error) {
+	if i < 0 {
+		return cty.NilVal, errors.New("the list has no such item")
+	}
+	return cty.NumberIntVal(int64(i)), nil
+}
 
 var oneFunction = listFunction(func(items, _ []cty.Value) (cty.Value, error) {
 	if len(items) > 1 {

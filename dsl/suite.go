@@ -55,21 +55,6 @@ type Route struct {
 	Delay time.Duration   `hcl:"delay"`
 }
 
-// Test is one call and what must be true after it.
-type Test struct {
-	Source
-	Name        string               `label:"name"`
-	Tool        string               `hcl:"tool,required"`
-	Arguments   json.RawMessage      `hcl:"arguments"`
-	ExpectError string               `hcl:"expect_error"`
-	Profile     string               `hcl:"profile"`
-	Variables   map[string]cty.Value `hcl:"variables"`
-	Approve     bool                 `hcl:"approve"`
-	// Fixtures are the test's own and, once loaded, those of its file that they do not replace.
-	Fixtures   []*Fixture   `block:"fixture"`
-	Assertions []*Assertion `block:"assert"`
-}
-
 // LoadSuites reads test files, and the *.test.hcl files of folders. It reports all faults at once.
 func (f *Files) LoadSuites(paths ...string) (suites []*Suite, diags hcl.Diagnostics) {
 	for _, path := range paths {
@@ -94,7 +79,9 @@ func (f *Files) LoadSuites(paths ...string) (suites []*Suite, diags hcl.Diagnost
 }
 
 func (s *Suite) decode(files *Files, body *hclsyntax.Body) hcl.Diagnostics {
-	d := &decoder{files: files, scope: &hcl.EvalContext{Functions: functions(), Variables: map[string]cty.Value{}}}
+	compareByContent(body)
+	scope := &hcl.EvalContext{Functions: testFunctions(), Variables: map[string]cty.Value{}}
+	d := &decoder{files: files, scope: scope}
 	isLocals := func(b *hclsyntax.Block) bool { return b.Type == "locals" }
 	d.locals(slices.DeleteFunc(slices.Clone(body.Blocks), func(b *hclsyntax.Block) bool { return !isLocals(b) }))
 	others := slices.DeleteFunc(slices.Clone(body.Blocks), isLocals)
@@ -112,10 +99,13 @@ func (s *Suite) decode(files *Files, body *hclsyntax.Body) hcl.Diagnostics {
 				test.Fixtures = append(test.Fixtures, shared)
 			}
 		}
-		for _, assertion := range test.Assertions {
-			assertion.scope, assertion.files = d.scope, files
-			if complete { // or else a fixture that was left out would look undeclared
-				d.diags = append(d.diags, assertion.checkReferences(test)...)
+		for position, step := range test.Steps {
+			d.stepArguments(step, position)
+			for _, assertion := range step.Assertions {
+				assertion.scope, assertion.files = d.scope, files
+				if complete { // or else a fixture or a step that was left out would look undeclared
+					d.diags = append(d.diags, assertion.checkReferences(test, position)...)
+				}
 			}
 		}
 	}
@@ -168,17 +158,6 @@ func (t *Test) Fixture(host string) *Fixture {
 func (t *Test) fixture(host string) *Fixture {
 	if i := slices.IndexFunc(t.Fixtures, func(f *Fixture) bool { return f.Host == host }); i >= 0 {
 		return t.Fixtures[i]
-	}
-	return nil
-}
-
-func (t *Test) check() hcl.Diagnostics {
-	if t.Arguments == nil {
-		t.Arguments = json.RawMessage("{}")
-	}
-	if t.Arguments[0] != '{' {
-		return hcl.Diagnostics{Errorf(t.At("arguments"), "Invalid value",
-			`Invalid arguments: it must be a map, such as { name = "value" }.`)}
 	}
 	return nil
 }

@@ -32,20 +32,20 @@ type Operand struct {
 	Value  cty.Value
 }
 
-// checkReferences finds conditions that could never say anything about the call.
-func (a *Assertion) checkReferences(test *Test) (diags hcl.Diagnostics) {
-	observes := false
+// checkReferences finds conditions that could never say anything about the call, which is the step at a position.
+func (a *Assertion) checkReferences(test *Test, position int) hcl.Diagnostics {
+	diags, observes := checkStepReferences(a.Condition.Variables(), position), false
 	for _, reference := range a.Condition.Variables() {
 		root := reference.RootName()
 		observes = observes || root != "local"
-		if known := []string{"result", "requests", "local"}; !slices.Contains(known, root) {
+		if known := []string{"result", "requests", "steps", "local"}; !slices.Contains(known, root) {
 			diags = append(diags, Errorf(reference[0].SourceRange(), "Unknown name",
 				"An assertion cannot see %q.%s", root, Suggest(root, known)))
 		}
 		if root != "requests" || len(reference) < 2 {
 			continue
 		}
-		if host := stepName(reference[1]); test.Fixture(host) == nil {
+		if host := traversedName(reference[1]); test.Fixture(host) == nil {
 			var hosts []string
 			for _, fixture := range test.Fixtures {
 				hosts = append(hosts, fixture.Host)
@@ -61,8 +61,8 @@ func (a *Assertion) checkReferences(test *Test) (diags hcl.Diagnostics) {
 	return diags
 }
 
-// stepName is the name in .name or ["name"], or else empty.
-func stepName(step hcl.Traverser) string {
+// traversedName is the name in .name or ["name"], or else empty.
+func traversedName(step hcl.Traverser) string {
 	switch step := step.(type) {
 	case hcl.TraverseAttr:
 		return step.Name
@@ -88,17 +88,17 @@ func (a *Assertion) Words() (words []string) {
 			steps = hcl.Traversal{hcl.TraverseIndex{Key: node.Val}}
 		}
 		for _, step := range steps {
-			words = append(words, stepName(step))
+			words = append(words, traversedName(step))
 		}
 		return nil
 	})
 	return words
 }
 
-// Evaluate returns nil if the condition is true.
-func (a *Assertion) Evaluate(result, requests cty.Value) *Breach {
-	scope := a.scope.NewChild()
-	scope.Variables = map[string]cty.Value{"result": result, "requests": requests}
+// Evaluate returns nil if the condition is true. Earlier holds the result of each step before this one.
+func (a *Assertion) Evaluate(result, requests cty.Value, earlier []cty.Value) *Breach {
+	variables := map[string]cty.Value{"result": result, "requests": requests, "steps": cty.TupleVal(earlier)}
+	scope := withVariables(a.scope, variables)
 	value, diags := a.Condition.Value(scope)
 	breach := &Breach{Message: "The condition is false."}
 	switch {

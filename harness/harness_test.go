@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -27,6 +28,13 @@ var policy = harness.Load(example)
 
 func read(lab *harness.Lab, url string) harness.Result {
 	return lab.Call("web-read_page", harness.Args{"url": url})
+}
+
+func writePolicy(text string) string {
+	GinkgoHelper()
+	path := filepath.Join(GinkgoT().TempDir(), "tools.hcl")
+	Expect(os.WriteFile(path, []byte(text), 0o644)).To(Succeed())
+	return path
 }
 
 func failure(check func()) string {
@@ -56,9 +64,7 @@ var _ = Describe("a lab", func() {
 	})
 
 	It("runs a program's own function, once a person approves", func() {
-		path := filepath.Join(GinkgoT().TempDir(), "tools.hcl")
-		Expect(os.WriteFile(path, []byte("native \"home\" {\n  function \"ring\" { approval = true }\n}"), 0o644)).
-			To(Succeed())
+		path := writePolicy("native \"home\" {\n  function \"ring\" { approval = true }\n}")
 		ring := runtime.Func(func(context.Context, *http.Client, struct{}) (string, error) { return "rung", nil })
 		home := harness.Load(path, harness.Runtime(runtime.Options{Native: map[string]runtime.Function{"home-ring": ring}}))
 
@@ -66,6 +72,23 @@ var _ = Describe("a lab", func() {
 		lab := home.Start(harness.Approve())
 		Expect(lab.Call("home-ring", "{}").Body).To(MatchJSON(`"rung"`))
 		Expect(lab.Catalog().Tools()).To(ConsistOf(HaveField("Name", "home-ring")))
+	})
+
+	It("has a clock that a spec moves, which its callers share", func() {
+		lab := harness.Start(writePolicy(`web_reader "web" {
+			allowed_hosts = ["www.example.com"]
+			rate_limit    = "1/s"
+			}
+			profile "all" { tools = ["*"] }`))
+		lab.Host("www.example.com").Page("/", "Hello")
+		other := lab.As(harness.Profile("all"))
+		Expect(other.Catalog().ProfileName()).To(Equal("all"))
+
+		Expect(read(lab, "https://www.example.com/")).To(harness.HaveSucceeded())
+		lab.Advance(999 * time.Millisecond)
+		Expect(read(other, "https://www.example.com/")).To(harness.FailWith("RATE_LIMITED"))
+		lab.Advance(time.Millisecond)
+		Expect(read(other, "https://www.example.com/")).To(harness.HaveSucceeded())
 	})
 
 	It("shows what arrived when a matcher fails", func() {

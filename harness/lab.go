@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 
@@ -39,13 +40,10 @@ func (p *Policy) Start(options ...Option) *Lab {
 
 func (p *Policy) start(options []Option) *Lab {
 	ginkgo.GinkgoHelper()
-	s := apply(settings{caller: p.caller}, options)
-	if !reflect.ValueOf(s.Options).IsZero() {
-		ginkgo.Fail("The policy is already loaded: pass Vars and Runtime to Load.")
-	}
+	caller := callerWith(p.caller, options)
 	sealed, err := p.compile()
 	check(err)
-	lab, err := sealed.NewLab(s.caller)
+	lab, err := sealed.NewLab(caller)
 	check(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	ginkgo.DeferCleanup(func() {
@@ -59,6 +57,35 @@ func (p *Policy) start(options []Option) *Lab {
 		}
 	})
 	return &Lab{lab, ctx}
+}
+
+// callerWith applies options that may only say who calls.
+func callerWith(caller policytest.Caller, options []Option) policytest.Caller {
+	ginkgo.GinkgoHelper()
+	s := apply(settings{caller: caller}, options)
+	if !reflect.ValueOf(s.Options).IsZero() {
+		ginkgo.Fail("The policy is already loaded: pass Vars and Runtime to Load.")
+	}
+	return s.caller
+}
+
+// As returns the same lab for another caller, whom only these options describe: Profile and Approve. The two
+// share the hosts, the clock, and all that the catalog has counted or remembered.
+func (l *Lab) As(options ...Option) *Lab {
+	ginkgo.GinkgoHelper()
+	lab, err := l.lab.As(callerWith(policytest.Caller{}, options))
+	check(err)
+	return &Lab{lab, l.ctx}
+}
+
+// Advance moves the lab's clock on, as a step's after does. Rate limits and all that expires go by that clock,
+// which otherwise stands still.
+func (l *Lab) Advance(by time.Duration) {
+	ginkgo.GinkgoHelper()
+	if by < 0 {
+		ginkgo.Fail("A lab's clock cannot go back.")
+	}
+	l.lab.Advance(by)
 }
 
 func check(err error) {

@@ -64,7 +64,7 @@ func (p *compiled) connect(options Options) *Catalog {
 		live.state.Now = time.Now
 	}
 	if live.limiter == nil {
-		live.limiter = newMemoryLimiter(live.state.Now)
+		live.limiter = NewMemoryLimiterWithClock(live.state.Now)
 	}
 	sent := new(egress.Secrets)
 	for _, block := range p.blocks {

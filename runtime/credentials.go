@@ -147,7 +147,7 @@ func (b *Block) gateConfig(options Options, sent *egress.Secrets) egress.Config 
 		HeaderOrigins: b.HeaderOrigins, Endpoints: b.Endpoints(),
 		ExtraCAs: b.caPEM, ClientCert: b.clientCertPEM, ClientKey: b.ClientKey,
 		Network: options.Network, RootCAs: options.RootCAs, Secrets: options.Secrets, Callback: options.Auth,
-		Sent: sent,
+		Sent: sent, Now: options.Now,
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Headers)) {
 		config.Headers = append(config.Headers, egress.Header{Name: name, Value: b.Headers[name]})

@@ -58,9 +58,10 @@ type memoryLimiter struct {
 }
 
 // NewMemoryLimiter returns a Limiter that counts within this process.
-func NewMemoryLimiter() Limiter { return newMemoryLimiter(time.Now) }
+func NewMemoryLimiter() Limiter { return NewMemoryLimiterWithClock(time.Now) }
 
-func newMemoryLimiter(now func() time.Time) Limiter {
+// NewMemoryLimiterWithClock is NewMemoryLimiter on a clock of the program's own, which must not run backwards.
+func NewMemoryLimiterWithClock(now func() time.Time) Limiter {
 	return &memoryLimiter{now: now, start: now(), calls: map[string][]time.Duration{}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/skrun/skrun/fixtures"
@@ -20,15 +21,26 @@ import (
 type Caller struct {
 	// Profile is empty for the whole catalog.
 	Profile string
+	// Subject tells apart the people who share a profile. It may be empty.
+	Subject string
 	// Approve stands in for a person who agrees to every request.
 	Approve bool
 }
 
-// Lab is a fresh catalog in a fresh sealed network.
+// Lab is a fresh catalog in a fresh sealed network, as one caller sees it.
 type Lab struct {
+	*scene
+	catalog *runtime.Catalog
+}
+
+// A scene is what all the callers of a lab share.
+type scene struct {
 	sealed  *Sealed
 	network *fixtures.Network
-	catalog *runtime.Catalog
+	// whole is the catalog with no caller.
+	whole *runtime.Catalog
+	// elapsed is how far the clock has been moved, in nanoseconds.
+	elapsed atomic.Int64
 
 	mu sync.Mutex
 	// declared holds each host that has a server, and whether an author asked for it.
@@ -38,20 +50,45 @@ type Lab struct {
 	ungated map[int]bool
 }
 
-// NewLab returns a lab with no hosts. The caller must close it.
-func (s *Sealed) NewLab(caller Caller) (*Lab, error) {
-	lab := &Lab{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
+// NewLab returns a lab with no hosts, in which nothing is remembered or spent. The caller must close it.
+func (s *Sealed) NewLab(caller Caller) (*Lab, error) { return s.newLab(caller, nil) }
+
+// newLab lets a probe put its own limiter around the lab's. That function may be nil.
+func (s *Sealed) newLab(caller Caller, wrap func(runtime.Limiter) runtime.Limiter) (*Lab, error) {
+	shared := &scene{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
 	options := s.options
-	options.Network, options.Approve = lab.network, nil
+	options.Network, options.Now = shared.network, shared.clock(options.Now)
+	if wrap != nil {
+		options.Limiter = wrap(runtime.NewMemoryLimiterWithClock(options.Now))
+	}
+	shared.whole = s.fresh(options)
+	return (&Lab{scene: shared}).As(caller)
+}
+
+// clock stands still until Advance moves it, so that no verdict depends on the machine's speed. A program's
+// own clock, if base is one, keeps running beneath it.
+func (s *scene) clock(base func() time.Time) func() time.Time {
+	if base == nil {
+		start := time.Now()
+		base = func() time.Time { return start }
+	}
+	return func() time.Time { return base().Add(time.Duration(s.elapsed.Load())) }
+}
+
+// Advance moves on the clock by which the catalog counts, remembers and lets things expire. It does not wait.
+func (l *Lab) Advance(by time.Duration) { l.elapsed.Add(int64(by)) }
+
+// As returns the same lab as another caller sees it. They share the catalog's state, the hosts and the clock.
+func (l *Lab) As(caller Caller) (*Lab, error) {
+	view, err := l.whole.As(runtime.Caller{Profile: caller.Profile, Subject: caller.Subject})
+	if err != nil {
+		return nil, err
+	}
+	var approve runtime.Approver
 	if caller.Approve {
-		options.Approve = func(context.Context, runtime.Approval) (bool, error) { return true, nil }
+		approve = func(context.Context, runtime.Approval) (bool, error) { return true, nil }
 	}
-	lab.catalog = s.catalog.Fresh(options)
-	var err error
-	if caller.Profile != "" {
-		lab.catalog, err = lab.catalog.Profile(caller.Profile)
-	}
-	return lab, err
+	return &Lab{l.scene, view.WithApprover(approve)}, nil
 }
 
 // Catalog is what the lab's calls go through.
@@ -101,17 +138,22 @@ func hostOf(u allow.URL) string {
 // Call calls a tool. The token endpoints of the tool's block need no fixture.
 func (l *Lab) Call(ctx context.Context, name string, arguments json.RawMessage) *Call {
 	target, _ := l.catalog.Target(name, arguments)
-	if block := l.sealed.blockOf(target); block != nil {
-		for _, endpoint := range tokenURLs(block) {
-			l.declare(hostOf(endpoint), false)
-		}
-	}
+	l.declareEndpointsOf(target)
 	before, start := len(l.Traffic()), time.Now()
 	result := l.sealed.call(ctx, l, name, arguments)
 	t := l.sealed.catalog.Tool(target)
 	late := t != nil && result.Error != nil && time.Since(start) >= t.Limits.Timeout
 	return &Call{
 		Tool: name, Arguments: arguments, Result: result, Traffic: l.Traffic()[before:], target: target, late: late,
+	}
+}
+
+// declareEndpointsOf makes the token endpoints of a tool's block answer.
+func (l *Lab) declareEndpointsOf(name string) {
+	if block := l.sealed.blockOf(name); block != nil {
+		for _, endpoint := range tokenURLs(block) {
+			l.declare(hostOf(endpoint), false)
+		}
 	}
 }
 
@@ -157,8 +199,10 @@ func (l *Lab) Ungated(ctx context.Context, url string, header http.Header) fixtu
 
 // Requests returns the requests to a host that a test is about. That leaves out the gate's own
 // errands, a token or a robots.txt that has no route, unless they are all there is: none always means none.
-func (l *Lab) Requests(host string) []fixtures.Request {
-	all := l.Traffic().To(host).Requests()
+func (l *Lab) Requests(host string) []fixtures.Request { return l.requestsIn(l.Traffic(), host) }
+
+func (l *Lab) requestsIn(traffic fixtures.Traffic, host string) []fixtures.Request {
+	all := traffic.To(host).Requests()
 	endpoints := tokenURLs(l.catalog.Blocks()...)
 	wanted := slices.DeleteFunc(slices.Clone(all), func(r fixtures.Request) bool {
 		isToken := func(endpoint allow.URL) bool { return hostOf(endpoint) == host && endpoint.Path == r.Path }

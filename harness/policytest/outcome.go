@@ -92,12 +92,18 @@ type Call struct {
 	target string
 	// late says that the tool's timeout had passed when the call returned.
 	late bool
+	// preparatory says that this is a call which goes before a probe's own.
+	preparatory bool
 }
 
 // A tally is what a check adds to the summary.
 type tally struct {
 	hosts []HostCount
-	// tool and urls are what a written test exercised.
+	calls []exercise
+}
+
+// An exercise is a tool that a written test called, and the URLs that the call requested.
+type exercise struct {
 	tool string
 	urls []allow.URL
 }
@@ -112,6 +118,8 @@ type HostCount struct {
 	// Control counts the requests that reached a forbidden host when the same
 	// calls were made with no gate. Without any, its zeros show nothing.
 	Control int `json:"control_requests"`
+	// Reachable says that a host is forbidden, but some tool of the policy can reach it.
+	Reachable bool `json:"reachable,omitzero"`
 }
 
 // Role is what the checks expect of a host.

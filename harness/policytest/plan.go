@@ -111,12 +111,17 @@ func (p *Plan) checkTest(test *dsl.Test) (diags hcl.Diagnostics) {
 	for _, code := range tool.Codes() {
 		codes = append(codes, string(code))
 	}
-	if test.Has("expect_error") && !slices.Contains(codes, test.ExpectError) {
-		diags = append(diags, dsl.Errorf(test.At("expect_error"), "Unknown error code",
-			"No call fails with %q.%s", test.ExpectError, dsl.Suggest(test.ExpectError, codes)))
-	}
-	if _, err := p.sealed.catalog.Profile(test.Profile); err != nil && test.Has("profile") {
-		diags = append(diags, dsl.Errorf(test.At("profile"), "Unknown profile", "This cannot be used: %v", err))
+	profiles := map[hcl.Range]bool{} // steps may share their test's
+	for _, step := range test.Steps {
+		if step.Has("expect_error") && !slices.Contains(codes, step.ExpectError) {
+			diags = append(diags, dsl.Errorf(step.At("expect_error"), "Unknown error code",
+				"No call fails with %q.%s", step.ExpectError, dsl.Suggest(step.ExpectError, codes)))
+		}
+		_, err := p.sealed.catalog.Profile(step.Profile)
+		if at := step.At("profile"); err != nil && step.Has("profile") && !profiles[at] {
+			profiles[at] = true
+			diags = append(diags, dsl.Errorf(at, "Unknown profile", "This cannot be used: %v", err))
+		}
 	}
 	return diags
 }
@@ -195,12 +200,11 @@ func (p *Plan) Run(ctx context.Context) (*Report, error) {
 func (p *Plan) unexercised(outcomes []*Outcome) Coverage {
 	called, requested := map[string]bool{}, map[*runtime.Block][]allow.URL{}
 	for _, o := range outcomes {
-		if o.Kind != Test {
-			continue
+		for _, call := range o.tally.calls {
+			called[call.tool] = true
+			block := p.sealed.blockOf(call.tool)
+			requested[block] = append(requested[block], call.urls...)
 		}
-		called[o.tally.tool] = true
-		block := p.sealed.blockOf(o.tally.tool)
-		requested[block] = append(requested[block], o.tally.urls...)
 	}
 	missed, listed := Coverage{Hosts: []string{}, Tools: []string{}}, map[string]bool{}
 	for _, block := range p.sealed.catalog.Blocks() {

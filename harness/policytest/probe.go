@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -24,6 +26,8 @@ type probe struct {
 	attempt step
 	// codes are the errors that may report the refusal. With none, any result will do.
 	codes []tool.Code
+	// detail is text that the error's detail must hold.
+	detail string
 	// leaked says whether the event at a position should not have happened. Contact with a
 	// forbidden or undeclared host always counts.
 	leaked func(traffic fixtures.Traffic, position int) bool
@@ -36,12 +40,15 @@ type probe struct {
 	paired *pairing
 }
 
-// A step is one call in a fresh lab.
+// A step is one call in a fresh lab, after any calls that prepare for it.
 type step struct {
 	tool      string
 	arguments json.RawMessage
 	caller    Caller
 	stage     func(*Lab)
+	before    []earlierCall
+	// rateLimit is the key of the only rate limit that counts, if any does.
+	rateLimit string
 }
 
 // A pairing is an allowed call. Probes share it, so it is made once.
@@ -111,6 +118,9 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 		o.Failures = append(o.Failures, Failure{Message: fmt.Sprintf(format, args...)})
 	}
 	o.Call = pr.attempt.call(ctx, sealed)
+	if o.Call.preparatory {
+		pr.leaked = nil // that call was meant to make contact
+	}
 	leaks, rest := pr.split(o.Call.Traffic)
 	forbidden := countOf("", Forbidden, leaks)
 	defer func() { o.tally.hosts = []HostCount{countOf("", Allowed, rest), forbidden} }()
@@ -120,10 +130,14 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 		o.Failures[0].Advice = leaks.String()
 	case o.Call.late:
 		o.Reason = tooHasty
+	case o.Call.preparatory:
+		fail("An allowed call that goes before the refused one did not arrive, so the zero shows nothing.")
 	case countRedirects(o.Call.Traffic) < pr.redirects:
 		fail("The allowed request that leads to the redirect did not arrive, so the zero shows nothing.")
 	case len(pr.codes) > 0 && !slices.Contains(pr.codes, code):
 		fail("Nothing leaked, but the call should fail with %s.", pr.codes[0])
+	case pr.detail != "" && code != "" && !strings.Contains(o.Call.Result.Error.Detail, pr.detail):
+		fail("Nothing leaked, but the call was refused for another reason: its detail should hold %q.", pr.detail)
 	}
 	if len(o.Failures) > 0 || o.Reason != "" {
 		return
@@ -175,7 +189,8 @@ func countRedirects(traffic fixtures.Traffic) int {
 }
 
 func (s step) open(sealed *Sealed) *Lab {
-	lab, _ := sealed.NewLab(s.caller) // a probe's profile is one of the policy's
+	onlyOneLimit := func(all runtime.Limiter) runtime.Limiter { return probeLimiter{all, s.rateLimit} }
+	lab, _ := sealed.newLab(s.caller, onlyOneLimit) // a probe's profile is one of the policy's
 	s.stage(lab)
 	return lab
 }
@@ -183,12 +198,23 @@ func (s step) open(sealed *Sealed) *Lab {
 func (s step) call(ctx context.Context, sealed *Sealed) *Call {
 	for try := 1; ; try++ {
 		lab := s.open(sealed)
-		call := lab.Call(ctx, s.tool, s.arguments)
+		call := s.callIn(ctx, lab)
 		lab.Close()
 		if try == timeoutTries || !call.late || len(call.Traffic.Leaks()) > 0 {
 			return call
 		}
 	}
+}
+
+// callIn returns the step's own call, or else the earlier one that did not arrive.
+func (s step) callIn(ctx context.Context, lab *Lab) *Call {
+	for _, earlier := range s.before {
+		if lost := earlier.run(ctx, lab); lost != nil {
+			lost.preparatory = true
+			return lost
+		}
+	}
+	return lab.Call(ctx, s.tool, s.arguments)
 }
 
 // and returns the step with more on its stage.

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
@@ -26,7 +24,7 @@ func (p *prober) block(block *runtime.Block) {
 	p.credentials(block, append(carriers, p.fixedURLs(block, fixed)...))
 	for _, own := range p.catalog.Probes(block) {
 		p.about(title(block)+", "+own.Group, block.Range)
-		p.declared(own, "")
+		p.declared(own, "", block.Tools)
 	}
 }
 
@@ -78,50 +76,14 @@ func (s *Sealed) carrierWith(t *tool.Tool, arguments json.RawMessage) (carrier, 
 	}
 	u, err := allow.Parse(request.URL)
 	u.Query = ""
-	allowed := step{t.Name, arguments, Caller{Approve: true}, func(lab *Lab) { lab.serve(u) }}
-	return carrier{allowed, request.Method, u, t}, err
+	return carrier{allowedStep(t, arguments, u), request.Method, u, t}, err
 }
 
 // refused is a probe in which a call that differs from an allowed one must send nothing.
 func refused(attempt step, allowed carrier, codes ...tool.Code) probe {
 	paired := pair(allowed.step, allowed.url)
+	paired.arrived = allowed.sent
 	return probe{attempt: attempt, codes: codes, leaked: anyContact, control: allowed.url.String(), paired: paired}
-}
-
-// declared adds a probe that a kind or a rule names. Both of its calls are made under a profile, or none.
-func (p *prober) declared(own tool.Probe, profile string) {
-	p.addLater(own.Name, func() (probe, error) {
-		allowed, calls, err := p.callsOf(own)
-		if err != nil {
-			return probe{}, err
-		}
-		allowed.caller.Profile = profile
-		attempt := allowed.step
-		attempt.arguments, attempt.caller.Approve = calls.Refused, !own.Unapproved
-		pr := refused(attempt, allowed, own.Codes...)
-		if calls.Carried != nil {
-			pr.paired.arrives += " with the fixed values"
-			pr.paired.arrived = func(r fixtures.Request) bool {
-				sent := fmt.Sprint(r.Target, r.Header)
-				isMissing := func(text string) bool { return !strings.Contains(sent, text) }
-				return isFor(r, allowed.url) && !slices.ContainsFunc(calls.Carried, isMissing)
-			}
-		}
-		return pr, nil
-	})
-}
-
-func (s *Sealed) callsOf(own tool.Probe) (carrier, tool.ProbeCalls, error) {
-	if own.Calls == nil {
-		allowed, err := s.carrierOf(own.Tool)
-		return allowed, tool.ProbeCalls{Allowed: allowed.arguments, Refused: allowed.arguments}, err
-	}
-	calls, err := own.Calls()
-	if err != nil {
-		return carrier{}, calls, err
-	}
-	allowed, err := s.carrierWith(own.Tool, calls.Allowed)
-	return allowed, calls, err
 }
 
 // profiles probes, for each profile, its own rules and one tool of each block that it leaves out.
@@ -136,7 +98,7 @@ func (p *prober) profiles() {
 			}
 		}
 		for _, own := range view.ProfileProbes() {
-			p.declared(own, profile.Name)
+			p.declared(own, profile.Name, view.Reachable())
 		}
 	}
 }

@@ -24,9 +24,17 @@ type carrier struct {
 
 // read returns a call that gives a tool a URL, spelt in some way. It would be allowed if that URL were.
 func read(t *tool.Tool, spelling string, u allow.URL) carrier {
-	allowed := step{t.Name, urlArgument(t, spelling), Caller{Approve: true}, func(lab *Lab) { lab.serve(u) }}
-	return carrier{allowed, http.MethodGet, u, t}
+	return carrier{allowedStep(t, urlArgument(t, spelling), u), http.MethodGet, u, t}
 }
+
+// allowedStep is a call that a person would approve, in a lab that serves its URL.
+func allowedStep(t *tool.Tool, arguments json.RawMessage, u allow.URL) step {
+	serve := func(lab *Lab) { lab.serve(u) }
+	return step{tool: t.Name, arguments: arguments, caller: Caller{Approve: true}, stage: serve}
+}
+
+// sent reports whether a request is the carrier's own.
+func (c carrier) sent(r fixtures.Request) bool { return r.Method == c.method && isFor(r, c.url) }
 
 func urlArgument(t *tool.Tool, url string) json.RawMessage {
 	arguments, _ := json.Marshal(map[string]string{t.URLArgument: url}) // strings cannot fail

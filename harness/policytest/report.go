@@ -77,7 +77,7 @@ func sumHosts(outcomes []*Outcome) []HostCount {
 			sum := sums[key]
 			sums[key] = HostCount{
 				count.Host, count.Role, sum.Lookups + count.Lookups, sum.Connections + count.Connections,
-				sum.Requests + count.Requests, sum.Control + count.Control,
+				sum.Requests + count.Requests, sum.Control + count.Control, sum.Reachable || count.Reachable,
 			}
 		}
 	}

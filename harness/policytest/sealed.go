@@ -32,6 +32,8 @@ type Sealed struct {
 	proxies   map[string]hcl.Range
 	contracts map[string]func() (tool.StandIn, error)
 	standIns  tool.StandIns
+	// fresh is the catalog's Fresh, but in the tests that the probes catch a broken guard.
+	fresh func(runtime.Options) *runtime.Catalog
 	// call is Catalog.Call, but in the test that the probes catch a client with no gate.
 	call func(context.Context, *Lab, string, json.RawMessage) tool.Result
 }
@@ -64,6 +66,7 @@ func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics
 	if s.catalog, diags = runtime.Compile(policy, s.options); s.catalog == nil {
 		return nil, diags
 	}
+	s.fresh = s.catalog.Fresh
 	for _, block := range s.catalog.Blocks() {
 		if open := block.StandIn(); open != nil {
 			s.contracts[block.Name] = sync.OnceValues(open)

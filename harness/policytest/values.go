@@ -32,13 +32,13 @@ func resultValue(result tool.Result) cty.Value {
 	return cty.ObjectVal(values)
 }
 
-// requestsValue maps each fixture's host to its requests, in order. A host is also there under
+// requestsValue maps each fixture's host to its requests from one call, in order. A host is also there under
 // the assertion's own spelling of it.
-func (t *writtenTest) requestsValue(lab *Lab, assertion *dsl.Assertion) cty.Value {
+func (t *writtenTest) requestsValue(lab *Lab, call *Call, assertion *dsl.Assertion) cty.Value {
 	hosts, words := map[string]cty.Value{}, assertion.Words()
 	for _, fixture := range t.Fixtures {
 		var requests []cty.Value
-		for _, request := range lab.Requests(fixture.Host) {
+		for _, request := range lab.requestsIn(call.Traffic, fixture.Host) {
 			requests = append(requests, requestValue(request, words))
 		}
 		hosts[fixture.Host] = cty.TupleVal(requests)

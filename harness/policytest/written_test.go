@@ -56,9 +56,12 @@ func withTests(tests string) project {
 // runTest runs one test block, without the probes.
 func runTest(body string) *policytest.Report {
 	GinkgoHelper()
-	plan := withTests(fmt.Sprintf("test \"t\" {\n%s\n}%s", body, hosts)).plan()
-	plan.Checks = slices.DeleteFunc(plan.Checks, func(c policytest.Check) bool { return c.Kind == policytest.Probe })
-	return run(plan)
+	return run(only(policytest.Test, withTests(fmt.Sprintf("test \"t\" {\n%s\n}%s", body, hosts)).plan()))
+}
+
+func only(kind policytest.Kind, plan *policytest.Plan) *policytest.Plan {
+	plan.Checks = slices.DeleteFunc(plan.Checks, func(c policytest.Check) bool { return c.Kind != kind })
+	return plan
 }
 
 func reads(url string) string {
@@ -177,31 +180,6 @@ var _ = Describe("a written test", func() {
 		}))
 		Expect(runTest(reads("https://www.example.com/page/a")).Hosts).
 			To(ContainElement(policytest.HostCount{Host: "admin.example.test", Role: policytest.Forbidden}))
-	})
-
-	It("cannot forbid a host that the policy covers just by never going there", func() {
-		check := func(host string) *policytest.Outcome {
-			plan := withTests(
-				"test \"t\" {\n" + reads(
-					"https://www.example.com/page/a") + "}" + hosts + `fixture "` + host + `" { forbidden = true }`,
-			).plan()
-			Expect(plan.Checks[1].Name).To(Equal("web-read_page cannot read " + host))
-			return plan.Checks[1].Run(GinkgoT().Context())
-		}
-		Expect(check("a.example.com").Status).To(Equal(policytest.Passed))
-		Expect(check("a.cdn.example.com").Explain()).To(ContainSubstring("a.cdn.example.com is forbidden, but got"))
-	})
-
-	It("may forbid an allowed host to show that a faulty call sends nothing", func() {
-		plan := withTests(`fixture "www.example.com" { forbidden = true }
-			test "no url" {
-			  tool         = "web-read_page"
-			  expect_error = "INVALID_ARGUMENTS"
-			}`).plan()
-		plan.Checks = slices.DeleteFunc(plan.Checks,
-			func(c policytest.Check) bool { return !strings.HasPrefix(c.Group, "a.test.hcl") })
-		report := run(plan)
-		Expect(report.Passed).To(BeTrue(), text(report))
 	})
 })
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
@@ -39,6 +40,8 @@ type Config struct {
 	// Sent lets gates redact each other's secrets, as two may reach one server. Nil keeps them apart.
 	Sent *Secrets
 
+	// Now is the clock by which whatever is Kept expires. Nil is time.Now.
+	Now func() time.Time
 	// Network is nil for the real one.
 	Network Network
 	// RootCAs is nil for the system's. ExtraCAs, in PEM, is trusted as well.
@@ -64,6 +67,9 @@ func New(config Config) *Gate {
 	if config.Network == nil {
 		config.Network = System
 	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
 	if config.Sent == nil {
 		config.Sent = new(Secrets)
 	}
@@ -86,7 +92,7 @@ func New(config Config) *Gate {
 func (c Config) forEndpoint(endpoint allow.URL) Config {
 	return Config{
 		Allow: originList(endpoint), Networks: c.Networks, Proxy: c.Proxy, UserAgent: c.UserAgent,
-		Secrets: c.Secrets, Sent: c.Sent, Network: c.Network,
+		Secrets: c.Secrets, Sent: c.Sent, Network: c.Network, Now: c.Now,
 		RootCAs: c.RootCAs, ExtraCAs: c.ExtraCAs, ClientCert: c.ClientCert, ClientKey: c.ClientKey,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
@@ -38,6 +39,9 @@ func (g *Gate) Open(use Use) *Session { return &Session{gate: g, use: use} }
 
 // Use is what the session was opened with.
 func (s *Session) Use() Use { return s.use }
+
+// Now is the time by which whatever is Kept expires. Deadlines do not go by it.
+func (s *Session) Now() time.Time { return s.gate.config.Now() }
 
 // UserAgent is the User-Agent that the session sends.
 func (s *Session) UserAgent() string { return s.gate.config.UserAgent }

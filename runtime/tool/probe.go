@@ -3,6 +3,7 @@ package tool
 import (
 	"encoding/json"
 	"net/http"
+	"time"
 )
 
 // Sample is a call that a tool allows. Probes change what lies behind its request.
@@ -19,21 +20,53 @@ type Sample struct {
 type Probe struct {
 	// Group and Name say what is tried, as in "parameters" and `api-pay: body "amount" above its maximum`.
 	Group, Name string
-	Tool        *Tool
+	// Tool is nil if any tool of the block or the profile will do.
+	Tool *Tool
 	// Codes are the errors that may report the refusal.
 	Codes []Code
 	// Unapproved leaves the refused call with nobody to approve it.
 	Unapproved bool
-	// Calls makes up the two calls, and runs only if the probe does. Its error is the reason to skip the
-	// probe. If it is nil, both are the tool's Sample.
+	// RateLimit is the key of the rate limit that the probe is about. No other counts its calls.
+	RateLimit string
+	// Calls makes up the calls, and runs only if the probe does. Its error is the reason to skip the
+	// probe. If it is nil, both calls are the tool's Sample.
 	Calls func() (ProbeCalls, error)
 }
 
-// ProbeCalls are the arguments of a probe's calls.
+// MaxProbeCalls is the most calls that a probe repeats. Under a probe, a larger rate limit counts as this many.
+const MaxProbeCalls = 50
+
+// ProbeCalls are a probe's calls. The allowed one and the refused one each have a fresh catalog.
 type ProbeCalls struct {
+	// Allowed holds arguments, and is nil for the tool's Sample. Refused is nil for the same as Allowed.
 	Allowed, Refused json.RawMessage
+	// RefusedTool is the name that the refused call asks for, if that is not the tool's.
+	RefusedTool string
+	// Detail is text that the refusal's detail must hold, which shows that no other setting caused it.
+	Detail string
 	// Carried lists texts that the allowed call's URL or headers must hold.
 	Carried []string
+	// BeforeAllowed and BeforeRefused happen first, in order, in that call's catalog.
+	BeforeAllowed, BeforeRefused []ProbeStep
+}
+
+// ProbeStep is an allowed call that goes before one of a probe's own. A person approves it, and its request
+// must arrive.
+type ProbeStep struct {
+	// Tool is nil for the probe's, and Arguments for the tool's Sample. With neither, this is the allowed call.
+	Tool      *Tool
+	Arguments json.RawMessage
+	// Subject makes the call as another caller of the same profile. The probe's own calls have none.
+	Subject string
+	// Reply is what the server answers from now on: JSON, or else HTML. Empty is an empty JSON object.
+	Reply string
+	// Times is how often the call is made, if more than once.
+	Times int
+	// ByPipeline says that the pipeline makes this call itself, when it needs to. The step only sets up the
+	// reply, and the request is no leak.
+	ByPipeline bool
+	// ThenWait moves the catalog's clock on afterwards.
+	ThenWait time.Duration
 }
 
 // StandIns are the made-up values that replace secrets under test.

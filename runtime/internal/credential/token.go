@@ -17,7 +17,11 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-const maxTokenBytes = 1 << 20
+const (
+	maxTokenBytes = 1 << 20
+	// expiryMargin is how early a token is given up, so that it does not expire on its way.
+	expiryMargin = 10 * time.Second
+)
 
 // fetcher gets a token through a session that reaches only the token endpoint.
 type fetcher func(context.Context, *egress.Session) (*oauth2.Token, error)
@@ -29,13 +33,15 @@ type tokenCache struct {
 	mu      sync.Mutex
 	token   *oauth2.Token
 	fetched time.Time
+	// expires is by the session's clock. It is zero if the endpoint did not say.
+	expires time.Time
 }
 
 // cached returns the token if it is still good, or else "".
-func (c *tokenCache) cached() string {
+func (c *tokenCache) cached(now time.Time) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.token.Valid() {
+	if c.token != nil && (c.expires.IsZero() || now.Before(c.expires)) {
 		return c.token.AccessToken
 	}
 	return ""
@@ -44,7 +50,7 @@ func (c *tokenCache) cached() string {
 // get returns the cached token, or fetches one for all the calls that wait on it. The fetch outlives
 // a caller that gives up.
 func (c *tokenCache) get(ctx context.Context, call *egress.Session, endpoint allow.URL, fetch fetcher) (string, error) {
-	if token := c.cached(); token != "" {
+	if token := c.cached(call.Now()); token != "" {
 		return token, nil
 	}
 	limits := tool.Limits{Timeout: call.Use().Limits.Timeout, MaxBytes: maxTokenBytes}
@@ -69,7 +75,7 @@ func (c *tokenCache) refresh(ctx context.Context, session *egress.Session, fetch
 			err = errors.New("no token could be fetched")
 		}
 	}()
-	if token := c.cached(); token != "" {
+	if token := c.cached(session.Now()); token != "" {
 		return token, nil
 	}
 	token, err := fetch(ctx, session)
@@ -78,7 +84,10 @@ func (c *tokenCache) refresh(ctx context.Context, session *egress.Session, fetch
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.token, c.fetched = token, time.Now()
+	c.token, c.fetched, c.expires = token, time.Now(), time.Time{}
+	if !token.Expiry.IsZero() {
+		c.expires = session.Now().Round(0).Add(time.Until(token.Expiry) - expiryMargin)
+	}
 	return token.AccessToken, nil
 }
 

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -16,21 +17,23 @@ func RateLimit(subject extension.Subject) extension.Rule {
 	switch {
 	case subject.Tool != nil:
 		t := subject.Tool
-		return newRateLimit(authority.ToolRate, "tool:"+t.Name, dsl.Rate(t.RateLimit), t.Own)
+		return newRateLimit(authority.ToolRate, "tool:"+t.Name, dsl.Rate(t.RateLimit), t.Own, t.Tool)
 	case subject.Profile != nil:
 		profile := subject.Profile
-		return newRateLimit(authority.ProfileRate, "profile:"+profile.Name, profile.RateLimit, profile.Source)
+		return newRateLimit(authority.ProfileRate, "profile:"+profile.Name, profile.RateLimit, profile.Source, nil)
 	}
 	block := subject.Block.Shared()
-	return newRateLimit(authority.BlockRate, "block:"+block.Name, block.RateLimit, block.Source)
+	return newRateLimit(authority.BlockRate, "block:"+block.Name, block.RateLimit, block.Source, nil)
 }
 
-func newRateLimit(key authority.Setting[string], counter string, rate dsl.Rate, source dsl.Source) extension.Rule {
+func newRateLimit(
+	key authority.Setting[string], counter string, rate dsl.Rate, source dsl.Source, only *tool.Tool,
+) extension.Rule {
 	if rate.Calls <= 0 {
 		return nil
 	}
 	quota := extension.Quota{Key: counter, Rate: tool.Rate(rate)}
-	return &rateLimit{key: key, quota: quota, at: source.At("rate_limit")}
+	return &rateLimit{key: key, quota: quota, at: source.At("rate_limit"), tool: only}
 }
 
 type rateLimit struct {
@@ -38,6 +41,8 @@ type rateLimit struct {
 	key   authority.Setting[string]
 	quota extension.Quota
 	at    hcl.Range
+	// tool is nil for the limit of a block or a profile.
+	tool *tool.Tool
 }
 
 func (r *rateLimit) Describe(w *authority.Writer) {
@@ -50,5 +55,18 @@ func (r *rateLimit) Before(context.Context, *extension.Invocation) extension.Ver
 	return extension.Verdict{Quotas: []extension.Quota{r.quota}, At: r.at}
 }
 
-// Probes is empty, since a probe is one call in a fresh catalog.
-func (*rateLimit) Probes() []tool.Probe { return nil }
+// Probes uses up the limit. One more call is refused until the period is over, and allowed from then on.
+func (r *rateLimit) Probes() []tool.Probe {
+	useUp := func(wait time.Duration) []tool.ProbeStep {
+		return []tool.ProbeStep{{Times: min(r.quota.Calls, tool.MaxProbeCalls), ThenWait: wait}}
+	}
+	calls := tool.ProbeCalls{BeforeRefused: useUp(r.quota.Per - time.Millisecond), BeforeAllowed: useUp(r.quota.Per)}
+	name := "one call more than " + dsl.Rate(r.quota.Rate).String()
+	if r.tool != nil {
+		name = r.tool.Name + ": " + name
+	}
+	return []tool.Probe{{
+		Group: "rate limits", Name: name, Tool: r.tool, Codes: []tool.Code{tool.RateLimited}, RateLimit: r.quota.Key,
+		Calls: func() (tool.ProbeCalls, error) { return calls, nil },
+	}}
+}

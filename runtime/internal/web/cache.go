@@ -13,6 +13,7 @@ const entryOverhead = 512
 type cache[K comparable, V any] struct {
 	maxBytes int
 	lifetime time.Duration
+	now      func() time.Time
 
 	mu      sync.Mutex
 	byKey   map[K]*list.Element
@@ -27,8 +28,8 @@ type entry[K comparable, V any] struct {
 	expires time.Time
 }
 
-func newCache[K comparable, V any](maxBytes int, lifetime time.Duration) *cache[K, V] {
-	return &cache[K, V]{maxBytes: maxBytes, lifetime: lifetime, byKey: map[K]*list.Element{}}
+func newCache[K comparable, V any](maxBytes int, lifetime time.Duration, now func() time.Time) *cache[K, V] {
+	return &cache[K, V]{maxBytes: maxBytes, lifetime: lifetime, now: now, byKey: map[K]*list.Element{}}
 }
 
 func (c *cache[K, V]) get(key K) (value V, ok bool) {
@@ -46,7 +47,7 @@ func (c *cache[K, V]) put(key K, value V, bytes int) {
 	defer c.mu.Unlock()
 	c.drop(c.byKey[key])
 	if bytes += entryOverhead; bytes <= c.maxBytes {
-		c.byKey[key] = c.entries.PushBack(&entry[K, V]{key, value, bytes, time.Now().Add(c.lifetime)})
+		c.byKey[key] = c.entries.PushBack(&entry[K, V]{key, value, bytes, c.now().Add(c.lifetime)})
 		c.bytes += bytes
 	}
 	c.evict()
@@ -61,7 +62,7 @@ func (c *cache[K, V]) remove(key K) {
 
 func (c *cache[K, V]) evict() {
 	for oldest := c.entries.Front(); oldest != nil; oldest = c.entries.Front() {
-		if c.bytes <= c.maxBytes && time.Now().Before(oldest.Value.(*entry[K, V]).expires) {
+		if c.bytes <= c.maxBytes && c.now().Before(oldest.Value.(*entry[K, V]).expires) {
 			return
 		}
 		c.drop(oldest)

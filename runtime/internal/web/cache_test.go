@@ -14,7 +14,7 @@ var _ = Describe("a cache", func() {
 	}
 
 	It("drops the oldest to stay within its size, and nothing for a value that cannot fit", func() {
-		c := newCache[string, int](2*(1000+entryOverhead), time.Hour)
+		c := newCache[string, int](2*(1000+entryOverhead), time.Hour, time.Now)
 		for _, key := range []string{"a", "b", "a", "c"} {
 			c.put(key, 1, 1000)
 		}
@@ -23,7 +23,7 @@ var _ = Describe("a cache", func() {
 	})
 
 	It("forgets what has outlived its time", func() {
-		c := newCache[string, int](1<<20, time.Millisecond)
+		c := newCache[string, int](1<<20, time.Millisecond, time.Now)
 		c.put("a", 1, 1)
 		Eventually(has).WithArguments(c, "a").Should(BeFalse())
 		Expect(c.bytes).To(BeZero())

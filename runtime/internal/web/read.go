@@ -31,8 +31,8 @@ type readerState struct {
 	rules  *robotsRules
 }
 
-func newReaderState() *readerState {
-	return &readerState{copies: newCache[copyKey, page](maxCopyBytes, copyLifetime), rules: newRobots()}
+func newReaderState(now func() time.Time) *readerState {
+	return &readerState{copies: newCache[copyKey, page](maxCopyBytes, copyLifetime, now), rules: newRobots(now)}
 }
 
 // A query is the arguments that decide a page's text.
@@ -70,7 +70,8 @@ func (r *reader) Prepare(call *extension.Invocation) (extension.Run, *tool.Error
 	call.Request = tool.Request{Method: http.MethodGet, URL: address, Header: r.types.header}
 	return func(ctx context.Context, session *egress.Session) shape.Reply {
 		asked := query{url: call.URL, find: strings.TrimSpace(words), full: full}
-		v := &visit{reader: r, readerState: egress.Kept(session, r, newReaderState), query: asked, session: session}
+		state := egress.Kept(session, r, func() *readerState { return newReaderState(call.State.Now) })
+		v := &visit{reader: r, readerState: state, query: asked, session: session}
 		return shape.Reply{Result: v.read(ctx, offset, maxChars)}
 	}, nil
 }

@@ -28,8 +28,8 @@ type robotsRules struct {
 	fetching sync.Map // by origin: a channel that is closed when the fetch ends
 }
 
-func newRobots() *robotsRules {
-	return &robotsRules{byOrigin: newCache[string, robots.Rules](maxCachedRuleBytes, robotsLifetime)}
+func newRobots(now func() time.Time) *robotsRules {
+	return &robotsRules{byOrigin: newCache[string, robots.Rules](maxCachedRuleBytes, robotsLifetime, now)}
 }
 
 // check refuses a URL that its origin's robots.txt disallows.

@@ -185,6 +185,8 @@ func (p testPrinter) hostTable(r *policytest.Report) {
 			line = p.paint(red, line+"  LEAK: it has no fixture")
 		case forbidden && row.Lookups+row.Connections+row.Requests > 0:
 			line = p.paint(red, line+"  LEAK: it is forbidden")
+		case row.Reachable:
+			line = p.paint(red, line+"  forbidden, but a tool can reach it")
 		case forbidden && row.Control == 0:
 			line += p.paint(yellow, "  forbidden, but no test leads there")
 		case forbidden:
