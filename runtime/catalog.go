@@ -7,6 +7,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -40,6 +41,9 @@ type compiledTool struct {
 	*extension.Tool
 	block *Block
 	rules []extension.Rule
+	// reviewedDescription lacks skrun's own wording. markedSchema is nil unless the schema has some.
+	reviewedDescription string
+	markedSchema        authority.Schema
 }
 
 // connections is what calls leave behind: pools, tokens, caches and counts.

@@ -112,13 +112,15 @@ func (c *compiler) tool(block *Block, subject extension.Subject) {
 			t.Auth = append(t.Auth, i)
 		}
 	}
+	rules := rulesOf(subject)
+	compiled := &compiledTool{Tool: t, block: block, rules: rules}
+	compiled.separateWording()
 	if t.Check == nil {
 		checker := check.New(t.InputSchema)
 		t.Check = func(arguments check.Arguments, _ json.RawMessage) []string { return checker.Check(arguments) }
 	}
-	rules := rulesOf(subject)
 	t.MayAsk = slices.ContainsFunc(slices.Concat(block.rules, rules), extension.Rule.MayAsk)
-	c.tools[t.Name] = &compiledTool{Tool: t, block: block, rules: rules}
+	c.tools[t.Name] = compiled
 	c.all.add(t.Tool)
 	block.Tools = append(block.Tools, t.Tool)
 }

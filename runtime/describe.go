@@ -17,6 +17,7 @@ import (
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/wording"
 )
 
 // Authority is all that a policy lets an agent do, and all the text that it shows the model. The review
@@ -69,18 +70,33 @@ func (p *compiled) describeProfile(profile *dsl.Profile, w *authority.Writer) {
 	describeRules(p.profileRules[profile.Name], w)
 }
 
+// separateWording leaves in the tool what the model is shown, and keeps what the lock needs of it.
+func (t *compiledTool) separateWording() {
+	t.reviewedDescription, t.Description = wording.Reviewed(t.Description), wording.Shown(t.Description)
+	if schema := string(t.InputSchema); wording.In(schema) {
+		t.markedSchema, t.InputSchema = authority.Schema(t.InputSchema), []byte(wording.Shown(schema))
+	}
+}
+
+func (t *compiledTool) reviewedSchema() authority.Schema {
+	if t.markedSchema == nil {
+		return authority.Schema(t.InputSchema)
+	}
+	return t.markedSchema.WithDescriptions(wording.Reviewed)
+}
+
 func (t *compiledTool) describe(w *authority.Writer) {
 	w.Begin(authority.ToolSection, t.Name, t.Home())
 	authority.Block.Write(w, t.Block, t.block.Range)
-	authority.ReadOnly.Write(w, t.Annotations.ReadOnly, t.At("read_only"))
+	authority.ReadOnly.Write(w, t.Reads, t.At("read_only"))
 	authority.Timeout.Write(w, t.Limits.Timeout.String(), t.At("timeout"))
 	authority.MaxBytes.Write(w, t.Limits.MaxBytes, t.At("max_bytes"))
 	authority.MaxChars.Write(w, t.Limits.MaxChars, t.At("max_chars"))
 	authority.MaxRedirects.Write(w, t.Limits.MaxRedirects, t.At("max_redirects"))
 	authority.Retries.Write(w, t.Limits.Retries, t.At("retries"))
-	authority.Description.Write(w, t.Description, t.At("description"))
+	authority.Description.Write(w, t.reviewedDescription, t.At("description"))
 	if !t.SchemaFromProgram {
-		authority.InputSchema.Write(w, authority.Schema(t.InputSchema), t.Home())
+		authority.InputSchema.Write(w, t.reviewedSchema(), t.Home())
 	}
 	if t.CheckedSchema != nil {
 		authority.CheckedSchema.Write(w, authority.Schema(t.CheckedSchema()), t.Home())

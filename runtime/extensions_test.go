@@ -125,7 +125,7 @@ var _ = Describe("a new kind, credential and rule", func() {
 	It("are in the lock", func() {
 		Expect(string(review.FormatLock(compile().Authority()))).To(And(
 			ContainSubstring(`kind = "shout"`), ContainSubstring("loud = false"), ContainSubstring(`taboo "rhubarb"`),
-			ContainSubstring(`credential "secret_env(\"KEY\") in hexadecimal" = ["https://toy.example.com"]`),
+			ContainSubstring(`credential "secret_env(\"KEY\") in hexadecimal" = {"to":["https://toy.example.com"]}`),
 			ContainSubstring("max_chars = 100")))
 	})
 

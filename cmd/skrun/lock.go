@@ -88,7 +88,7 @@ func writeLock(catalog *runtime.Catalog, found lockReport, fault error, asJSON b
 	if errors.Is(fault, review.ErrNotALock) && found.Path != review.LockPath(catalog.Policy()) {
 		return fmt.Errorf("%s is not a lock, so it was left as it is", found.Path)
 	}
-	if !found.Current {
+	if locked, _ := review.ReadLock(new(dsl.Files), found.Path); !found.Current || locked.IsVersion1() {
 		if err := writeFile(found.Path, review.FormatLock(catalog.Authority())); err != nil {
 			return err
 		}

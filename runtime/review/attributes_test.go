@@ -67,7 +67,7 @@ var edits = []edit{
 	{"WebReader.exclude_selectors", `exclude_selectors = [".comments"]`, ``, wider, "no longer hides .comments", narrower},
 
 	{"OpenAPI.spec", `spec = "shop.yaml"`, `spec = "moved.yaml"`, wider, "/v1/orders to GET https://eu.example.com/v1/admin", wider},
-	{"OpenAPI.spec_url", ``, `spec_url = "https://eu.example.com/shop.yaml"`, nothing, "", nothing}, // only the vendored file counts
+	{"OpenAPI.spec_url", ``, `spec_url = "https://eu.example.com/shop.yaml"`, wider, "spec_url is now", narrower},
 	{"OpenAPI.server_url", ``, `server_url = "https://eu.example.com/v2"`, wider, "server https://eu.example.com/v2", wider},
 	{"OpenAPI.server_variables", twoHosts, twoHosts + `server_variables = { region = "us" }`, wider, "server https://us.example.com/v1", wider},
 	{"OpenAPI.server_arguments", twoHosts, twoHosts + `server_arguments = ["region"]`, wider, "server https://us.example.com/v1", narrower},

@@ -65,5 +65,9 @@ func CheckLock(catalog *runtime.Catalog, path string) error {
 	if err != nil || locked.Digest() == catalog.Digest() {
 		return err
 	}
-	return &StaleError{Path: path, Changes: Diff(locked, catalog.Authority())}
+	changes := Diff(locked, catalog.Authority())
+	if len(changes) == 0 { // the lock is of an older version, and all that it records still holds
+		return nil
+	}
+	return &StaleError{Path: path, Changes: changes}
 }

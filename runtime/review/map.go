@@ -117,13 +117,14 @@ func mapBlock(s authority.Section) MapBlock {
 
 func (b *MapBlock) add(s authority.Section, profiles []string, detailed bool) {
 	t := MapTool{
-		Name: s.Name, Request: authority.Request.Of(s), ReadOnly: authority.ReadOnly.Of(s), Approval: authority.Approval.Of(s),
+		Name: s.Name, Request: authority.ShownRequest(s), ReadOnly: authority.ReadOnly.Of(s), Approval: authority.Approval.Of(s),
 		Profiles: profiles, Reaches: authority.Servers.Labels(s), section: s,
 	}
 	if t.Request == "" {
 		t.Reaches = b.Hosts
 	}
-	for use, origins := range authority.Credentials.All(s) {
+	for use, sent := range authority.Credentials.All(s) {
+		origins := sent.Origins
 		isSame := func(other Secret) bool { return other.Use == use && slices.Equal(other.Origins, origins) }
 		if !slices.ContainsFunc(b.Secrets, isSame) {
 			b.Secrets = append(b.Secrets, Secret{use, origins})

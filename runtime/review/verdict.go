@@ -111,7 +111,8 @@ func notes(block, t authority.Section, u allow.URL) (notes []string) {
 		}
 		notes = append(notes, note)
 	}
-	for use, origins := range authority.Credentials.All(t) {
+	for use, sent := range authority.Credentials.All(t) {
+		origins := sent.Origins
 		if slices.Contains(origins, u.Origin()) {
 			notes = append(notes, "The request would carry "+use+".")
 		}

@@ -27,7 +27,7 @@ type Tool struct {
 	InputSchema json.RawMessage `json:"inputSchema"`
 	Annotations Annotations     `json:"annotations"`
 	Method      string          `json:"method,omitempty"` // an import's only
-	Path        string          `json:"path,omitempty"`   // an import's only: the spec's template
+	Path        string          `json:"path,omitempty"`   // an import's only: the template, with the fixed values
 
 	Kind   Kind   `json:"-"`
 	Block  string `json:"-"`

@@ -37,6 +37,9 @@ type Section struct {
 	// Facts lie together by key, and are sorted by label within a key.
 	Facts []Fact
 	At    hcl.Range
+
+	// version1 is set if the section was read from a lock of that version.
+	version1 bool
 }
 
 // Fact is one setting, or one member of a set. A setting that is off has no fact, so that a new
@@ -49,9 +52,8 @@ type Fact struct {
 	Value json.RawMessage
 	At    hcl.Range
 
-	// The rest is known only of a fact that a Writer made, and not of one from a lock.
+	// rank is the place of the key in its section. It is known only of a fact that a Writer made.
 	rank int
-	use  *Use
 }
 
 func sameFact(a, b Fact) bool {

@@ -50,6 +50,8 @@ type Change struct {
 	Kind     SectionKind `json:"kind"`
 	Subjects []string    `json:"subjects"`
 	Summary  string      `json:"summary"`
+	// Details say more of the change, each in a few words.
+	Details []string `json:"details,omitempty"`
 	// Sample is a URL that was refused and is now allowed.
 	Sample string `json:"sample_url,omitempty"`
 	// Before and After hold, in full, text that the model sees.
@@ -68,16 +70,17 @@ func (c Change) At() hcl.Range { return c.at }
 // grouped merges the changes that differ only in their subject, and puts all in order.
 func grouped(changes []Change) []Change {
 	type likeness struct {
-		effect                                 Effect
-		kind                                   SectionKind
-		summary, sample, before, after, source string
+		effect                                          Effect
+		kind                                            SectionKind
+		summary, details, sample, before, after, source string
 	}
 	positions := map[likeness]int{}
 	groups := []Change{}
 	for _, change := range changes {
 		change.Source = Place(change.at)
 		key := likeness{
-			change.Effect, change.Kind, change.Summary, change.Sample, change.Before, change.After, change.Source,
+			change.Effect, change.Kind, change.Summary, strings.Join(change.Details, "\n"),
+			change.Sample, change.Before, change.After, change.Source,
 		}
 		if i, seen := positions[key]; !seen {
 			positions[key], groups = len(groups), append(groups, change)

@@ -8,11 +8,11 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
-// The keys of what a tool sends to authenticate. Each value lists origins.
+// The keys of what a tool sends to authenticate.
 var (
 	// Credentials has a label for each Use.
-	Credentials = NewTable[[]string](ToolSection, "credential", credentialComparer{})
-	// ReplacedHeaders names the block's headers that a credential overwrites.
+	Credentials = NewTable[Sent](ToolSection, "credential", credentialComparer{})
+	// ReplacedHeaders names the block's headers that a credential overwrites, and on which origins.
 	ReplacedHeaders = NewTable[[]string](ToolSection, "replaces_header", replacedHeaderComparer{})
 )
 
@@ -24,35 +24,43 @@ type Use struct {
 	Scopes []string
 }
 
-// String is the use's label.
+func (u Use) sortedScopes() []string { return slices.Compact(slices.Sorted(slices.Values(u.Scopes))) }
+
+// String is the use's label. It names the scopes, as one tool may send two uses that differ only in them.
 func (u Use) String() string {
 	if len(u.Scopes) == 0 {
 		return u.Text
 	}
-	scopes := slices.Compact(slices.Sorted(slices.Values(u.Scopes)))
-	return u.Text + " with the scopes " + strings.Join(scopes, " ")
+	return u.Text + " with the scopes " + strings.Join(u.sortedScopes(), " ")
+}
+
+// Sent is the value of a credential's fact.
+type Sent struct {
+	Scopes  []string `json:"scopes,omitempty"`
+	Origins []string `json:"to"`
 }
 
 // Write records that a tool sends the credential to some origins.
 func (u Use) Write(w *Writer, origins []string, at hcl.Range) {
-	w.add(Credentials.Key, Fact{Label: u.String(), Value: encode(w, origins), At: at, use: &u})
+	Credentials.Write(w, u.String(), Sent{u.sortedScopes(), origins}, at)
 }
 
-// within reports whether a use is another with only some of its scopes. To name none is not that,
-// since the server then picks them. A lock holds only labels, so nothing is within a use of a lock.
-func (u *Use) within(other *Use) bool {
-	return u != nil && other != nil && u.Text == other.Text &&
-		len(u.Scopes) > 0 && len(without(u.Scopes, other.Scopes)) == 0
+// asksLess reports whether a credential is another with only some of its scopes. To name none is not
+// that, since the server then picks them.
+func asksLess(fact, other *Fact) bool {
+	scopes, theirs := Credentials.Value(fact).Scopes, Credentials.Value(other).Scopes
+	text, ok := strings.CutSuffix(fact.Label, Use{Scopes: scopes}.String())
+	return ok && len(scopes) > 0 && other.Label == Use{text, theirs}.String() && len(without(scopes, theirs)) == 0
 }
 
 type credentialComparer struct{}
 
 func (credentialComparer) Compare(c *Comparison) {
 	for was, is := range c.Changed() {
-		old, next := Credentials.Value(was), Credentials.Value(is)
+		old, next := Credentials.Value(was).Origins, Credentials.Value(is).Origins
 		if gained := without(next, old); len(gained) > 0 {
 			hadMore := slices.ContainsFunc(Credentials.Facts(c.Old), func(other Fact) bool {
-				return is.use.within(other.use) && len(without(gained, Credentials.Value(&other))) == 0
+				return asksLess(is, &other) && len(without(gained, Credentials.Value(&other).Origins)) == 0
 			})
 			c.Report(NarrowerIf(hadMore), RiskSecret, is.At, "now sends %s to %s", is.Label, commas(gained))
 		}

@@ -10,10 +10,12 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
-// Diff says how next differs from old, by meaning. It is empty only if their digests are equal.
-// A nil old makes everything new.
+// Diff says how next differs from old, by meaning. It is empty only if their digests are equal,
+// or if one is a lock of version 1 that records the same. A nil old makes everything new.
 func Diff(old, next Authority) []Change {
 	var changes []Change
+	sameFormat := !old.IsVersion1() && !next.IsVersion1()
+	old, next = old.upgraded(next), next.upgraded(old)
 	for was, is := range paired(old, next, Section.Compare) {
 		c := &Comparison{Before: old, After: next, subject: *cmp.Or(is, was), changes: &changes}
 		c.Old, c.New = *cmp.Or(was, &Section{}), *cmp.Or(is, &Section{})
@@ -27,7 +29,7 @@ func Diff(old, next Authority) []Change {
 			c.compareFacts()
 		}
 	}
-	if len(changes) == 0 && old.Digest() != next.Digest() {
+	if len(changes) == 0 && sameFormat && old.Digest() != next.Digest() {
 		const summary = "the same facts are listed in another order"
 		return []Change{{Effect: Wording, Kind: "policy", Subjects: []string{}, Summary: summary}}
 	}
@@ -69,6 +71,8 @@ type Comparison struct {
 	// explanations counts the reports, and the times that a comparer has said why none is needed.
 	explanations      int
 	argumentsCompared bool
+	// reportedElsewhere is set if a change to this section is reported with another.
+	reportedElsewhere bool
 }
 
 // IsNew reports whether the old policy lacks the section.
@@ -96,7 +100,7 @@ func (c *Comparison) compareFacts() {
 	for _, name := range names {
 		c.compareKey(name)
 	}
-	if len(names) > 0 && len(*c.changes) == reported {
+	if len(names) > 0 && len(*c.changes) == reported && !c.reportedElsewhere {
 		c.key = names[0]
 		c.Report(Wording, RiskText, c.At(), "%s: written differently, and allows the same", strings.Join(names, ", "))
 	}
@@ -174,6 +178,12 @@ func (c *Comparison) LeaveTo(keys ...*Key) {
 	}
 }
 
+// explainedElsewhere accounts for a change that the report of another section covers.
+func (c *Comparison) explainedElsewhere() {
+	c.explanations++
+	c.reportedElsewhere = true
+}
+
 func (c *Comparison) added() {
 	switch c.subject.Kind {
 	case BlockSection:
@@ -188,7 +198,7 @@ func (c *Comparison) added() {
 }
 
 func (c *Comparison) removed() {
-	switch request := Request.Of(c.Old); {
+	switch request := ShownRequest(c.Old); {
 	case c.subject.Kind == ProfileSection:
 		c.removedProfile()
 	case request != "":

@@ -20,7 +20,7 @@ import (
 
 // A lock is a header and then sections:
 //
-//	version = 1
+//	version = 2
 //	digest = "sha256:…"
 //
 //	tool "name"
@@ -29,9 +29,9 @@ import (
 // Names, labels and values are JSON, and a fact may lack its label or its value. A value goes on
 // over the lines that are indented further. Headings alone start a line with a letter, so git names
 // the section above each hunk of a diff.
-const lockVersion = 1
+const lockVersion = 2
 
-const lockPreamble = `# Written by "skrun lock": all that the policy lets an agent do, and all that it tells the model.
+const lockPreamble = `# Written by "skrun lock": all that the policy lets an agent do, and all that it and its specs tell the model.
 # Review its changes as you would the policy's; committing one accepts it. Do not edit it.
 `
 
@@ -40,7 +40,11 @@ const lockWidth = 100
 
 // FormatLock returns the text of a lock file.
 func FormatLock(authority Authority) []byte {
-	out := fmt.Appendf(nil, "%sversion = %d\ndigest = %q\n", lockPreamble, lockVersion, authority.Digest())
+	version := lockVersion
+	if authority.IsVersion1() {
+		version = 1
+	}
+	out := fmt.Appendf(nil, "%sversion = %d\ndigest = %q\n", lockPreamble, version, authority.Digest())
 	for _, section := range authority {
 		out = appendSection(append(out, '\n'), section)
 	}
@@ -117,14 +121,17 @@ var lockHeader = regexp.MustCompile(`\A(?:#.*\n|\s)*version = (\d+)\s+(?:digest 
 // ParseLock reads the text of a lock file, of this release or an earlier one. It refuses a lock
 // whose digest is not that of its content, so that what reviewers read is what is enforced.
 func ParseLock(text []byte) (Authority, error) {
+	if !bytes.Contains(text, []byte("\n")) { // a value holds a carriage return only as an escape
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	header := lockHeader.FindSubmatch(text[:min(len(text), 4096)])
 	switch {
 	case bytes.Contains(text, []byte("\n<<<<<<< ")):
 		return nil, errors.New("it holds a merge conflict" + rewriteLock)
 	case header == nil:
 		return nil, fmt.Errorf("%w%s", ErrNotALock, rewriteLock)
-	case string(header[1]) != strconv.Itoa(lockVersion):
-		return nil, fmt.Errorf("it is a lock of version %s, and this skrun reads version %d; upgrade skrun",
+	case string(header[1]) != "1" && string(header[1]) != strconv.Itoa(lockVersion):
+		return nil, fmt.Errorf("it is a lock of version %s, and this skrun reads up to version %d; upgrade skrun",
 			header[1], lockVersion)
 	}
 	authority, err := parseSections(text[len(header[0]):], 1+bytes.Count(header[0], []byte("\n")))
@@ -133,6 +140,9 @@ func ParseLock(text []byte) (Authority, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w%s", err, rewriteLock)
+	}
+	for i := range authority {
+		authority[i].version1 = string(header[1]) == "1"
 	}
 	return authority, nil
 }

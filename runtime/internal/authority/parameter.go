@@ -78,7 +78,7 @@ func (a *argumentDiff) pin(was, is parameter, label string, at hcl.Range) {
 		a.pinned[strings.Join(a.inside(label, newVersion), ".")] = true
 		change := a.Report(Wider, RiskPin, at, "%s is no longer fixed to %s", label, was.Value)
 		if is.Argument != "" {
-			change.Summary += ": the model now chooses it, as " + strings.Join(is.path(), ".")
+			change.Summary += ": the model now chooses it, as " + strings.Join(is.path(), ".") + ", " + is.freedom()
 			change.After = a.description(is.Argument)
 		}
 	case was.Value != nil:
@@ -91,6 +91,18 @@ func (a *argumentDiff) pin(was, is parameter, label string, at hcl.Range) {
 		a.Report(Wider, RiskPin, at,
 			"%s is now fixed to %s, which the model is not known to have been able to send", label, is.Value)
 	}
+}
+
+// freedom words the policy's rules about a value that the model gives.
+func (p parameter) freedom() string {
+	var rules []string
+	for _, keyword := range jsontree.Read(p.Constraints).Members {
+		rules = append(rules, keyword.Key+" "+string(keyword.JSON()))
+	}
+	if rules == nil {
+		return "with no rule of the policy's"
+	}
+	return "within " + strings.Join(rules, " and ")
 }
 
 // couldSend reports whether the old version let the model send what the new one fixes.

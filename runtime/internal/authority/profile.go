@@ -1,6 +1,7 @@
 package authority
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/skrun/skrun/dsl"
@@ -22,12 +23,17 @@ const NamesShown = 8
 
 func compareProfileTools(c *Comparison) {
 	for was, is := range c.Changed() {
+		name := cmp.Or(is, was).Label
+		if c.Before.Find(ToolSection, name).Kind != c.After.Find(ToolSection, name).Kind {
+			c.explainedElsewhere() // the tool itself is new or gone
+			continue
+		}
 		if is == nil {
 			c.Report(Narrower, RiskAudience, c.At(), "loses the tool %s", was.Label)
 			continue
 		}
 		change := c.Report(Wider, RiskAudience, is.At, "gains the tool %s", is.Label)
-		if request := Request.Of(c.After.Find(ToolSection, is.Label)); request != "" {
+		if request := ShownRequest(c.After.Find(ToolSection, is.Label)); request != "" {
 			change.Summary += " (" + request + ")"
 		}
 	}

@@ -1,15 +1,25 @@
 package authority
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/skrun/skrun/runtime/internal/schemadiff"
 )
 
 // The keys of a tool whose requests have a fixed form.
 var (
 	// Request is the method, a space and the URL's template on the default server.
 	Request = NewSetting[string](ToolSection, "request", requestComparer{})
-	Servers = NewSet(ToolSection, "server",
+	// PinnedRequest is Request with the path's fixed values written in, if there are any. It is only for people.
+	PinnedRequest = NewSetting[string](ToolSection, "pinned_request",
+		CompareFunc(func(c *Comparison) { c.LeaveTo(Request.Key, Parameters.Key) }))
+	// BodyRequired is set if a body is sent even when no argument puts anything in it.
+	BodyRequired = NewSetting[bool](ToolSection, "body_required", CompareFunc(compareBodyRequired))
+	// Encodings holds, by media type and field, how those fields of a form are written that have no parameter.
+	Encodings = NewTable[string](ToolSection, "encoding", CompareFunc(compareEncodings))
+	Servers   = NewSet(ToolSection, "server",
 		Grants(RiskReach, "can now send to the server %s", "no longer sends to the server %s"))
 	// ShadowedOperations are those that the path's values may not spell.
 	ShadowedOperations = NewSet(ToolSection, "never_spells",
@@ -23,6 +33,39 @@ var (
 		"can now also send its body as %s", "no longer offers %s as another type for its body"))
 	Accept = NewSetting[string](ToolSection, "accept", Judged(RiskText, Always(Wording)))
 )
+
+// ShownRequest is a tool's request as reports give it.
+func ShownRequest(t Section) string { return cmp.Or(PinnedRequest.Of(t), Request.Of(t)) }
+
+// compareBodyRequired calls a newly required body narrower only if it cannot be empty, as the old version
+// sent no empty one.
+func compareBodyRequired(c *Comparison) {
+	required := schemadiff.Required(enforcedSchema(c.New).Root)
+	neverEmpty := slices.ContainsFunc(Parameters.Facts(c.New), func(fact Fact) bool {
+		p := parameterOf(&fact)
+		isSent := p.Value != nil || p.Default != nil || slices.Contains(required, p.Argument)
+		return isSent && (p.label == "body" || strings.HasPrefix(p.label, "body "))
+	})
+	_, is := c.Texts()
+	switch {
+	case !MediaType.In(c.Old) || !MediaType.In(c.New):
+		c.LeaveTo(MediaType.Key)
+	case neverEmpty:
+		c.AllowsTheSame() // but for which arguments are required, which is reported with them
+	case is != "":
+		c.Report(Wider, RiskArgument, c.At(), "its body is now required, so it can now send an empty one")
+	default:
+		c.Report(Wider, RiskArgument, c.At(), "its body is no longer required, so it can now send none")
+	}
+}
+
+func compareEncodings(c *Comparison) {
+	for was, is := range c.Changed() {
+		old, next := cmp.Or(was, &Fact{}), cmp.Or(is, &Fact{})
+		name := "the encoding of " + cmp.Or(next.Label, old.Label)
+		c.Report(Wider, RiskArgument, c.At(), "%s", Transition(name, old.text(), next.text()))
+	}
+}
 
 func splitRequest(t Section) (method, url string) {
 	method, url, _ = strings.Cut(Request.Of(t), " ")
@@ -52,7 +95,7 @@ func (requestComparer) Compare(c *Comparison) {
 		c.LeaveTo(Servers.Key)
 		return
 	}
-	c.Report(Wider, RiskWrite, c.At(), "its request moves from %s to %s", was, is)
+	c.Report(Wider, RiskWrite, c.At(), "its request moves from %s to %s", ShownRequest(c.Old), ShownRequest(c.New))
 }
 
 // compareStrictPath says nothing where only one version lets the model give a path value at all.

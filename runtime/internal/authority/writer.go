@@ -13,6 +13,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/canonical"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/schemadiff"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -82,6 +83,27 @@ func (w *Writer) Spell(value dsl.Value) string {
 type Schema []byte
 
 func (s Schema) document() schemadiff.Document { return schemadiff.NewDocument(json.RawMessage(s)) }
+
+// WithDescriptions returns the schema with each description edited. One that the edit leaves empty is removed.
+func (s Schema) WithDescriptions(edit func(string) string) Schema {
+	var edited func(jsontree.Value) jsontree.Value
+	edited = func(v jsontree.Value) jsontree.Value {
+		if description := v.Get("description"); description.Kind == jsontree.String {
+			switch text := edit(description.Text); text {
+			case description.Text:
+			case "":
+				v = v.Without("description")
+			default:
+				v = v.With("description", jsontree.Text(text))
+			}
+		}
+		if v.IsScalar() {
+			return v
+		}
+		return v.Map(edited)
+	}
+	return edited(jsontree.Read(s)).JSON()
+}
 
 // encode writes a value as canonical JSON. The types that every tool has are written without reflection.
 func encode[V any](w *Writer, value V) json.RawMessage {

@@ -74,7 +74,8 @@ type Tool struct {
 	Check func(arguments check.Arguments, text json.RawMessage) []string
 	// Filter is the tool's response_filter, or nil.
 	Filter *jq.Program
-	// SchemaFromProgram keeps InputSchema out of the lock, since only one program could describe it.
+	// SchemaFromProgram keeps InputSchema out of the lock, since it is the work of skrun or of the
+	// embedding program, and no policy or spec has a say in it.
 	SchemaFromProgram bool
 }
 

@@ -1,7 +1,10 @@
 package openapi
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -10,13 +13,32 @@ import (
 	"github.com/skrun/skrun/runtime/internal/extension"
 )
 
-var responseHeaderKey = authority.NewSet(authority.BlockSection, "response_header", authority.Grants(authority.RiskLimit,
-	"now shows the model the response header %s", "no longer shows the model the response header %s"))
+var (
+	responseHeaderKey = authority.NewSet(authority.BlockSection, "response_header", authority.Grants(authority.RiskLimit,
+		"now shows the model the response header %s", "no longer shows the model the response header %s"))
+	// specURLKey decides who writes the next spec, so any new value is wider.
+	specURLKey = authority.NewSetting[string](authority.BlockSection, "spec_url", authority.Judged(authority.RiskLimit,
+		func(_, is string) authority.Effect { return authority.NarrowerIf(is == "") }))
+)
+
+// withoutSecrets puts a digest in place of a URL's query, which may hold a key. No password is sent, or shown.
+func withoutSecrets(text string) string {
+	u, err := url.Parse(text)
+	if err != nil {
+		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(text)))
+	}
+	u.User = nil
+	if u.RawQuery != "" {
+		u.RawQuery = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(u.RawQuery)))
+	}
+	return u.String()
+}
 
 func (im *imported) Describe(w *authority.Writer) {
 	if im.block.PDF {
 		authority.PDF.Write(w, true, im.block.At("pdf"))
 	}
+	specURLKey.Write(w, withoutSecrets(im.block.SpecURL), im.block.At("spec_url"))
 	for _, name := range im.block.ResponseHeaders {
 		responseHeaderKey.Write(w, im.block.At("response_headers"), http.CanonicalHeaderKey(name))
 	}
@@ -30,8 +52,20 @@ func (im *imported) DescribeTool(t *extension.Tool, w *authority.Writer) {
 
 func (im *imported) describeRequest(t *extension.Tool, w *authority.Writer) {
 	op, inSpec := t.Operation, im.block.At("spec")
-	request := op.Method + " " + im.servers[op.Servers[0]] + op.Path + "?" + op.Query
-	authority.Request.Write(w, strings.TrimSuffix(request, "?"), inSpec)
+	request := func(path string) string {
+		return strings.TrimSuffix(op.Method+" "+im.servers[op.Servers[0]]+path+"?"+op.Query, "?")
+	}
+	authority.Request.Write(w, request(op.Path), inSpec)
+	if t.Path != op.Path {
+		authority.PinnedRequest.Write(w, request(t.Path), t.Home())
+	}
+	plan := im.operations[t.Name].plan
+	if plan.BodyRequired() {
+		authority.BodyRequired.Write(w, true, inSpec)
+	}
+	for field, spelling := range plan.Encodings() {
+		authority.Encodings.Write(w, field, spelling, inSpec)
+	}
 	for _, server := range op.Servers {
 		authority.Servers.Write(w, t.At("server_url"), im.servers[server])
 	}

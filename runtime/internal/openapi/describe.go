@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/jq"
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -18,7 +20,8 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 	t.Method, t.Path = op.Method, declared.Template.Text
 	t.Description = c.description(own, declared)
 	t.Undescribed = own.Description == "" && strings.TrimSpace(declared.Summary+declared.Description) == ""
-	t.Reads, t.Annotations = tool.IsRead(op.Method), annotations(op.Method)
+	t.Reads = tool.IsRead(op.Method)
+	t.Annotations = annotations(op.Method, t.Reads)
 	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
 	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !t.Reads)
 	t.ApprovalStated = own.Approval != nil
@@ -62,20 +65,31 @@ func (c *compiler) description(own *dsl.Operation, declared *spec.Operation) str
 	switch {
 	case own.Description != "":
 		summary, detail = own.Description, ""
-	case summary == "" && detail == "":
-		summary = declared.Method + " " + declared.Template.Text
 	case strings.HasPrefix(detail, strings.TrimSuffix(summary, ".")):
 		summary = ""
 	}
 	paragraphs := []string{c.Description, summary, detail}
-	if declared.Deprecated && own.Description == "" {
-		paragraphs = append(paragraphs, "Deprecated.")
+	text := strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
+	if summary+detail == "" {
+		text = wording.AppendParagraph(text, declared.Method+" "+declared.Template.Text)
 	}
-	return strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
+	if declared.Deprecated && own.Description == "" {
+		text = wording.AppendParagraph(text, "Deprecated.")
+	}
+	return text
 }
 
-// annotations follow what HTTP promises of each method. Nothing is promised of POST, so it may destroy.
-func annotations(method string) tool.Annotations {
-	safe := slices.Contains([]string{"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"}, method)
-	return tool.Annotations{ReadOnly: safe, Destructive: !safe, Idempotent: safe || method == "PUT" || method == "DELETE", OpenWorld: true}
+// showPins writes the values that the policy fixes into the path that people and models are shown.
+func (op *operation) showPins() {
+	t, pinned := op.tool, op.plan.PinnedPath()
+	if t.Undescribed {
+		t.Description = strings.Replace(t.Description, t.Method+" "+t.Path, t.Method+" "+pinned, 1)
+	}
+	t.Path = pinned
+}
+
+// annotations follow what HTTP promises of a write's method. Nothing is promised of POST, so it may destroy.
+func annotations(method string, reads bool) tool.Annotations {
+	repeatable := reads || method == http.MethodPut || method == http.MethodDelete
+	return tool.Annotations{ReadOnly: reads, Destructive: !reads, Idempotent: repeatable, OpenWorld: true}
 }

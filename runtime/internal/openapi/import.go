@@ -41,6 +41,7 @@ type callable struct {
 
 func (im *imported) add(op *operation) {
 	op.own = op.settings
+	op.showPins()
 	im.operations[op.tool.Name] = op.callable
 	im.tools = append(im.tools, &extension.Tool{
 		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, Filter: op.filter,

@@ -10,11 +10,11 @@ import (
 )
 
 var (
-	wording = authority.Judged(authority.RiskText, authority.Always(authority.Wording))
+	onlyWording = authority.Judged(authority.RiskText, authority.Always(authority.Wording))
 
-	formatKey = authority.NewSetting[string](authority.BlockSection, "format", wording)
+	formatKey = authority.NewSetting[string](authority.BlockSection, "format", onlyWording)
 	// selectorKey is only wording, since the model can ask for the full page.
-	selectorKey = authority.NewSetting[string](authority.BlockSection, "selector", wording)
+	selectorKey = authority.NewSetting[string](authority.BlockSection, "selector", onlyWording)
 	excludedKey = authority.NewSet(authority.BlockSection, "exclude_selector",
 		authority.Guards(authority.RiskLimit, "now hides %s from the model", "no longer hides %s from the model"))
 	contentTypeKey = authority.NewSet(authority.BlockSection, "content_type",

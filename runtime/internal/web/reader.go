@@ -15,6 +15,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/web/extract"
+	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -30,7 +31,7 @@ type reader struct {
 func Compile(_ *dsl.Policy, block *dsl.WebReader) (extension.Kind, hcl.Diagnostics) {
 	types, diags := compileTypes(block)
 	r := &reader{block: block, types: types, extract: extract.Options{Plain: block.Format == "text"}}
-	r.tool = &extension.Tool{Tool: &tool.Tool{
+	r.tool = &extension.Tool{SchemaFromProgram: true, Tool: &tool.Tool{
 		Name:        block.Name + "-read_page",
 		Description: describe(block),
 		InputSchema: fmt.Appendf(nil, schema, maxFindChars, block.MaxChars),
@@ -86,9 +87,10 @@ func describe(block *dsl.WebReader) string {
 	if block.PDF {
 		format += "; of a PDF, all its pages"
 	}
-	return fmt.Sprintf("%s\n\nAllowed hosts: %s. Any other URL is refused. Returns JSON with title, text (the main content, as %s), "+
-		"truncated, next_offset if there is more, and error (null, or a code and a detail).",
-		cmp.Or(strings.TrimSpace(block.Description), "Read a web page."), list, format)
+	purpose := cmp.Or(strings.TrimSpace(block.Description), wording.Own("Read a web page."))
+	return wording.AppendParagraph(purpose, fmt.Sprintf("Allowed hosts: %s. Any other URL is refused. "+
+		"Returns JSON with title, text (the main content, as %s), truncated, next_offset if there is more, "+
+		"and error (null, or a code and a detail).", list, format))
 }
 
 func (r *reader) Tools() []*extension.Tool { return []*extension.Tool{r.tool} }

@@ -26,6 +26,9 @@ func (s Style) Changes(changes review.Changes) string {
 			fmt.Fprintf(&out, "%s: %s\n", s.paint(heading.look, heading.title), heading.meaning)
 		}
 		lines := []string{"  " + change.String()}
+		for _, detail := range change.Details {
+			lines = append(lines, "it "+dsl.OneLine(detail))
+		}
 		if change.Sample != "" {
 			lines = append(lines, "such as "+change.Sample)
 		}

@@ -57,6 +57,9 @@ func ChangesAsMarkdown(changes review.Changes) string {
 func markdownItem(c review.Change) string {
 	summary := tool.Shorten(c.Summary, summaryChars)
 	item := "- " + codeSpan(c.Subject()) + ": " + codeSpan(summary)
+	if c.Details != nil {
+		item += "; it " + codeSpan(tool.Shorten(strings.Join(c.Details, "; "), summaryChars))
+	}
 	if c.Sample != "" {
 		item += ", such as " + codeSpan(c.Sample)
 	}

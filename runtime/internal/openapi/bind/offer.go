@@ -7,6 +7,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -91,7 +92,7 @@ func describeLeaf(a *argument, requiredThere bool) string {
 	if requiredThere {
 		note += ", and required if any other part is given"
 	}
-	return strings.TrimSpace(strings.TrimSpace(a.shape.Description) + " " + note + ".)")
+	return wording.Append(strings.TrimSpace(a.shape.Description), note+".)")
 }
 
 // shown returns the shape of the value at a path as the policy leaves it.
@@ -138,7 +139,7 @@ func (b *body) shapePayloads() {
 	}
 	var distinct []*schema.Shape
 	choices := &schema.Shape{
-		Types: schema.String, Description: "The media type in which the body is sent.",
+		Types: schema.String, Description: wording.Own("The media type in which the body is sent."),
 		Default: jsontree.Text(b.media[0].Type),
 	}
 	b.payloads = nil
@@ -158,7 +159,7 @@ func (b *body) shapePayloads() {
 	}
 	payload.shape = schema.AnyOf(distinct...)
 	if payload.shape.Description == "" {
-		payload.shape = payload.shape.Described("The request's body.")
+		payload.shape = payload.shape.Described(wording.Own("The request's body."))
 	}
 	if b.contentType != nil {
 		b.contentType.shape = choices

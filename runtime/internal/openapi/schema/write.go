@@ -10,6 +10,7 @@ import (
 
 	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -291,7 +292,7 @@ func (w *writer) keywords(s *Shape, description string) {
 func (w *writer) annotations(s *Shape, description string) {
 	description = strings.TrimSpace(description)
 	if s.Binary {
-		description = strings.TrimSpace(description + " (Give the bytes in base64.)")
+		description = wording.Append(description, "(Give the bytes in base64.)")
 	}
 	w.text("title", s.title)
 	w.text("description", description)

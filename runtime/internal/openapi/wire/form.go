@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"iter"
+	"maps"
 	"mime/multipart"
 	"net/http"
 	"net/textproto"
@@ -35,6 +37,9 @@ func (m *Media) style(field string) (Style, bool) {
 	}
 	return NewStyle(openapi3.ParameterInQuery, e.Style, e.Explode, e.AllowReserved), true
 }
+
+// EncodedFields yields the fields for which the spec gives an encoding.
+func (m *Media) EncodedFields() iter.Seq[string] { return maps.Keys(m.encodings) }
 
 // Spelling says for a reviewer how a field is written, where the spec has a say in it.
 func (m *Media) Spelling(field string) string {

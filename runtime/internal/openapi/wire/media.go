@@ -12,6 +12,7 @@ import (
 
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+	"github.com/skrun/skrun/runtime/internal/wording"
 )
 
 // Format is a way to spell a body. The order is that of preference.
@@ -122,18 +123,22 @@ func concrete(declared string, shape *schema.Shape) string {
 
 // textHint tells a model what to write where a schema describes a structure that is sent as text.
 func textHint(name string, shape *schema.Shape) string {
-	hint := "The body, as " + name + " text."
+	var parts []string
 	if shape.XMLName != "" {
-		hint += " Root element: " + shape.XMLName + "."
+		parts = append(parts, wording.Own("Root element: ")+shape.XMLName+".")
 	}
 	if len(shape.Properties) > 0 {
 		fields := make([]string, len(shape.Properties))
 		for i, p := range shape.Properties {
 			fields[i] = cmp.Or(p.Shape.XMLName, p.Name)
 		}
-		hint += " Fields: " + strings.Join(fields, ", ") + "."
+		parts = append(parts, wording.Own("Fields: ")+strings.Join(fields, ", ")+".")
 	}
-	return strings.TrimSpace(hint + " " + shape.Description)
+	hint, rest := "The body, as "+name+" text.", strings.TrimSpace(strings.Join(append(parts, shape.Description), " "))
+	if rest == "" {
+		return wording.Own(hint)
+	}
+	return wording.Own(hint+" ") + rest
 }
 
 // Encode returns the body and its Content-Type. An error is a sentence for the model.

@@ -1,0 +1,109 @@
+package authority
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// A lock of version 1 differs from today's in these ways. It holds skrun's own wording, and a reader's
+// schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
+// lacks some keys. This file is all that knows so.
+
+// unrecordedInVersion1 lists the keys that version 1 lacks, though a policy of its time can have them. It
+// says nothing of them, so they are taken to be unchanged.
+var unrecordedInVersion1 = []string{"spec_url", "pinned_request", "body_required", "encoding"}
+
+// guardsSinceVersion1 lists the sets of guards to which skrun itself has added since. A member that version 1
+// lacks is no edit of the policy's.
+var guardsSinceVersion1 = []string{"never_spells", "token_url"}
+
+// IsVersion1 reports whether the authority was read from a lock of that version.
+func (a Authority) IsVersion1() bool { return len(a) > 0 && a[0].version1 }
+
+// upgraded returns an authority as today's format would have it, for a comparison with another.
+func (a Authority) upgraded(other Authority) Authority {
+	if !a.IsVersion1() {
+		return a
+	}
+	upgraded := slices.Clone(a)
+	for i, s := range upgraded {
+		theirs := other.Find(s.Kind, s.Name)
+		isReader := s.Kind == ToolSection && Kind.Of(a.Find(BlockSection, Block.Of(s))) == string(tool.WebReader)
+		var facts []Fact
+		for _, fact := range s.Facts {
+			// What a spec wrote can look like skrun's wording. If the other side has the very text, it was the spec's.
+			isSpecs := !other.IsVersion1() && fact.Key == Description.name && sameFact(fact, theirs.first(fact.Key))
+			if !isSpecs {
+				fact = upgradeFact(fact, s, isReader)
+			}
+			if fact.Key != "" {
+				facts = append(facts, fact)
+			}
+		}
+		upgraded[i].Facts = facts
+		if !other.IsVersion1() {
+			upgraded[i].adopt(theirs)
+		}
+	}
+	return upgraded
+}
+
+// adopt takes from today's version of a section what version 1 could not have said.
+func (s *Section) adopt(today Section) {
+	for _, key := range slices.Concat(unrecordedInVersion1, guardsSinceVersion1) {
+		isKept := func(fact Fact) bool {
+			return slices.ContainsFunc(today.all(key), func(other Fact) bool { return sameFact(fact, other) })
+		}
+		had := s.all(key)
+		if len(slices.DeleteFunc(slices.Clone(had), isKept)) == 0 {
+			s.Facts = slices.DeleteFunc(s.Facts, func(fact Fact) bool { return fact.Key == key })
+			s.Facts = append(s.Facts, today.all(key)...)
+		}
+	}
+}
+
+// The wording of version 1.
+var (
+	readerWording = regexp.MustCompile(`^Read a web page\.\n\nAllowed hosts: .*$|\n\nAllowed hosts: .*$`)
+	importWording = regexp.MustCompile(`(?:(?:^|\n\n)[A-Z]+ /[^\n]*)?(?:\n\nDeprecated\.)?$`)
+	textHint      = regexp.MustCompile(`^The body, as \S+ text\. ?(?:Root element: (\S+ ?))?(?:Fields: )?`)
+	schemaWording = regexp.MustCompile(`(?:^The request's body\.|^The media type in which the body is sent\.)?` +
+		`(?: ?\(Part of [^\n]*?\.\))?(?: ?\(Give the bytes in base64\.\))?$`)
+	scopesInLabel = regexp.MustCompile(` with the scopes ([^"]*)$`)
+)
+
+// upgradeFact returns the zero Fact for one that is no longer recorded.
+func upgradeFact(fact Fact, s Section, isReader bool) Fact {
+	method, _ := splitRequest(s)
+	w := NewWriter("")
+	switch {
+	case fact.Key == Description.name && (isReader || method != ""):
+		own := importWording
+		if isReader {
+			own = readerWording
+		}
+		text := own.ReplaceAllString(fact.text(), "")
+		if text == "" {
+			return Fact{}
+		}
+		fact.Value = encode(w, text)
+	case fact.Key == InputSchema.name && isReader:
+		return Fact{}
+	case fact.Key == InputSchema.name:
+		fact.Value = encode(w, Schema(fact.Value).WithDescriptions(func(text string) string {
+			return schemaWording.ReplaceAllString(textHint.ReplaceAllString(text, "$1"), "")
+		}))
+	case fact.Key == Credentials.name:
+		sent := Sent{Origins: decode[[]string](fact.Value)}
+		if found := scopesInLabel.FindStringSubmatch(fact.Label); found != nil {
+			sent.Scopes = strings.Fields(found[1])
+		}
+		fact.Value = encode(w, sent)
+	case fact.Key == ReadOnly.name && method != "":
+		fact.Value = encode(w, tool.IsRead(method))
+	}
+	return fact
+}
