@@ -20,7 +20,8 @@ import (
 
 // attribute evaluates an expression into a field, and reports whether it set one. Null means unset.
 // A field of type hcl.Expression takes the expression as it is.
-func (d *decoder) attribute(expr hcl.Expression, f field, into reflect.Value) (written bool) {
+func (d *decoder) attribute(expr hcl.Expression, f field, block reflect.Value) (written bool) {
+	into := block.FieldByIndex(f.index)
 	if raw, ok := reflect.TypeAssert[*hcl.Expression](into.Addr()); ok {
 		*raw = expr
 		return true
@@ -32,6 +33,8 @@ func (d *decoder) attribute(expr hcl.Expression, f field, into reflect.Value) (w
 		d.lost++
 	case value.IsNull():
 		return false
+	case f.callerField != "" && callerRefIn(value) != "":
+		block.FieldByName(f.callerField).SetString(string(callerRefIn(value)))
 	default:
 		d.assign(value, expr, f, into)
 	}
@@ -129,6 +132,8 @@ func (d *decoder) scalar(value cty.Value, at hcl.Range, f field, into reflect.Va
 	case *Value:
 		if value.Type() == secretType {
 			target.Secret, err = d.secret(value, at, f)
+		} else if f.option == "caller" && callerRefIn(value) != "" {
+			target.Caller = callerRefIn(value)
 		} else {
 			err = primitive(value, cty.String, &target.Text)
 		}
@@ -144,6 +149,9 @@ func (d *decoder) scalar(value cty.Value, at hcl.Range, f field, into reflect.Va
 func primitive[T any](value cty.Value, want cty.Type, target *T) error {
 	if value.Type() == secretType {
 		return errors.New("a secret can be used only in auth, headers, client_key and a profile's token")
+	}
+	if value.Type() == callerType {
+		return errMisplacedCaller
 	}
 	converted, err := convert.Convert(value, want)
 	if err != nil {
@@ -171,6 +179,9 @@ func toNumber(value cty.Value) (json.Number, error) {
 
 func toJSON(value cty.Value) (json.RawMessage, error) {
 	for _, part := range cty.DeepValues(value) {
+		if part.Type() == callerType {
+			return nil, errMisplacedCaller
+		}
 		if part.Type() == secretType {
 			return nil, errors.New("a secret cannot be a parameter's value; send it with an auth block or in headers")
 		}

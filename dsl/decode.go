@@ -14,7 +14,8 @@ import (
 
 // decoder fills structs from HCL bodies and gathers every fault on the way. Struct tags drive it:
 //
-//	hcl:"name[,option]"   an attribute; options: required, positive, path, blank
+//	hcl:"name[,option]"   an attribute; options: required, positive, path, blank, caller
+//	caller:"Field"        the CallerRef that is set instead, if the attribute is a caller()
 //	block:"type"          nested blocks, into a slice of pointers
 //	label:"name[,repeats]" the next label; blocks may share their labels only with repeats
 //	choices:"a,b"         the values that a string or label may have
@@ -35,6 +36,8 @@ type field struct {
 	name, option string
 	choices      []string
 	index        []int
+	// callerField names the field that takes a caller() in this one's place, if there is one.
+	callerField string
 }
 
 // layout is a struct's tagged fields, in order.
@@ -52,7 +55,9 @@ func layoutOf(t reflect.Type) *layout {
 			if tag, ok := f.Tag.Lookup(key); ok {
 				name, option, _ := strings.Cut(tag, ",")
 				choices := strings.FieldsFunc(f.Tag.Get("choices"), func(r rune) bool { return r == ',' })
-				*list = append(*list, field{name: name, option: option, choices: choices, index: f.Index})
+				*list = append(*list, field{
+					name: name, option: option, choices: choices, index: f.Index, callerField: f.Tag.Get("caller"),
+				})
 			}
 		}
 	}
@@ -92,7 +97,7 @@ func (d *decoder) body(body *hclsyntax.Body, target any) map[string]hcl.Range {
 		f, ok := find(l.attributes, name)
 		if !ok {
 			d.unknown(attribute.NameRange, "attribute", name, l)
-		} else if d.attribute(attribute.Expr, f, value.FieldByIndex(f.index)) {
+		} else if d.attribute(attribute.Expr, f, value) {
 			written[name] = attribute.Expr.Range()
 		}
 	}

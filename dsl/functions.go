@@ -19,6 +19,7 @@ import (
 // references to secrets. Callers must not change the map.
 var functions = sync.OnceValue(func() map[string]function.Function {
 	return map[string]function.Function{
+		"caller":      callerFunction,
 		"secret_env":  secretFunction(func(name string) Secret { return Secret{Env: name} }),
 		"secret_file": secretFunction(func(name string) Secret { return Secret{File: Path(name)} }),
 

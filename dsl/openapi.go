@@ -84,12 +84,14 @@ type Parameter struct {
 	WireName    string            `label:"name"` // in a body, a dotted path
 	Name        string            `hcl:"name"`
 	Description string            `hcl:"description"`
-	Value       json.RawMessage   `hcl:"value"`
+	Value       json.RawMessage   `hcl:"value" caller:"ValueCaller"`
 	Default     json.RawMessage   `hcl:"default"`
 	Required    *bool             `hcl:"required"`
-	Enum        []json.RawMessage `hcl:"enum"`
+	Enum        []json.RawMessage `hcl:"enum" caller:"EnumCaller"`
 	Pattern     string            `hcl:"pattern"`
 	Minimum     json.Number       `hcl:"minimum"`
 	Maximum     json.Number       `hcl:"maximum"`
 	Optional    bool              `hcl:"optional"`
+	// ValueCaller and EnumCaller stand in place of Value and Enum, where the policy writes caller().
+	ValueCaller, EnumCaller CallerRef
 }

@@ -3,6 +3,7 @@
 package dsl
 
 import (
+	"encoding/json"
 	"net/netip"
 	"reflect"
 	"time"
@@ -15,6 +16,7 @@ type Policy struct {
 	Readers  []*WebReader `block:"web_reader"`
 	Imports  []*OpenAPI   `block:"openapi"`
 	Natives  []*Native    `block:"native"`
+	Issuers  []*Issuer    `block:"issuer"`
 	Profiles []*Profile   `block:"profile"`
 	// Others holds tool blocks that no file can declare. Each needs a kind of its own in the runtime.
 	Others []ToolBlock
@@ -62,7 +64,7 @@ type Block struct {
 	ClientCert      Path             `hcl:"client_cert"`
 	ClientKey       Secret           `hcl:"client_key,path"`
 	UserAgent       string           `hcl:"user_agent"`
-	Headers         map[string]Value `hcl:"headers"`
+	Headers         map[string]Value `hcl:"headers,caller"`
 	Auth            []*Auth          `block:"auth"`
 	Limits
 }
@@ -114,6 +116,14 @@ type Profile struct {
 	RateLimit Rate     `hcl:"rate_limit"`
 	Discovery string   `hcl:"discovery" choices:"list,search"`
 	Approval  string   `hcl:"approval" choices:"person,client"`
+	// Issuer names the issuer block whose users have the profile, if their claims fit Match.
+	Issuer string `hcl:"issuer"`
+	// Match holds, for each claim, a value or a list of values. It is nil if it is not written.
+	Match map[string]json.RawMessage `hcl:"match"`
+	// Values are what caller() refers to, ahead of a token's claims.
+	Values map[string]json.RawMessage `hcl:"values"`
+	// CallerRateLimit holds for each caller, beside RateLimit, which all of them share.
+	CallerRateLimit Rate `hcl:"caller_rate_limit"`
 }
 
 func (p *Profile) setDefaults() { p.Discovery, p.Approval = "list", "person" }

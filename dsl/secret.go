@@ -53,18 +53,22 @@ func (s Secret) Read() (string, error) {
 	return value, nil
 }
 
-// Value is text that a policy may either write out or refer to as a secret.
+// Value is text that a policy writes out, or refers to as a secret or, in a header, as a caller's value.
 type Value struct {
 	Text   string
 	Secret Secret
+	Caller CallerRef
 }
 
-// String is the text, or the reference to the secret.
+// String is the reference, if the value is one, or else the text.
 func (v Value) String() string {
-	if v.Secret.IsZero() {
-		return v.Text
+	switch {
+	case !v.Secret.IsZero():
+		return v.Secret.String()
+	case v.Caller != "":
+		return v.Caller.String()
 	}
-	return v.Secret.String()
+	return v.Text
 }
 
 // A capsule cannot be converted to a string, so no expression can move a secret into a URL or a description.

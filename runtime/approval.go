@@ -103,6 +103,7 @@ func (c *call) ask(ctx context.Context, reasons []string) *tool.Error {
 	approval := Approval{
 		Tool: c.Tool.Name, Profile: c.Caller.Profile, Caller: c.Caller, Request: c.Request, Reasons: reasons,
 	}
+	approval.Caller.Token = ""
 	// The approver gets copies, so that it cannot change what is sent.
 	approval.Request.Header, approval.Request.Body = c.Request.Header.Clone(), slices.Clone(c.Request.Body)
 	switch approved, err := c.catalog.approve(ctx, approval); {

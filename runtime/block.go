@@ -13,6 +13,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -32,9 +33,11 @@ type Block struct {
 	// HeaderOrigins holds the only origins that Headers are sent to.
 	HeaderOrigins []allow.URL
 
-	kind   extension.Kind
-	traits extension.Traits
-	rules  []extension.Rule
+	// kind is nil for an issuer's gate. describer is the kind, or the issuer.
+	kind      extension.Kind
+	describer authority.Describer
+	traits    extension.Traits
+	rules     []extension.Rule
 	// caPEM and clientCertPEM are the contents of CAFile and ClientCert.
 	caPEM, clientCertPEM []byte
 }

@@ -67,6 +67,8 @@ type call struct {
 	compiled *compiledTool
 	gate     *egress.Gate
 	session  *egress.Session
+	// unidentified is set if the caller lacks a value that the tool needs.
+	unidentified *tool.Error
 	// decidedAt is the line of the policy that refused the call or asked a person, if one did.
 	decidedAt hcl.Range
 	// approvedBy is "person", "client" or empty.
@@ -79,14 +81,17 @@ func (c *Catalog) newCall(name string, arguments json.RawMessage) *call {
 	if t == nil {
 		return nil
 	}
-	compiled, gate := c.tools[name], c.gates[t.Block]
-	return &call{
+	compiled := c.tools[name]
+	started := &call{
 		Invocation: extension.Invocation{
 			Caller: c.caller, Profile: c.profile, Tool: compiled.Tool, ArgumentsText: arguments, State: &c.state,
 		},
-		catalog: c, compiled: compiled, gate: gate,
-		session: gate.Open(egress.Use{Caller: c.caller, Limits: t.Limits, Auth: t.Auth, Operation: t.Operation}),
+		catalog: c, compiled: compiled, gate: c.gates[t.Block],
 	}
+	use := egress.Use{Caller: c.caller, Limits: t.Limits, Auth: t.Auth, Operation: t.Operation}
+	use.CallerValues, started.unidentified = started.readCaller()
+	started.session = started.gate.Open(use)
+	return started
 }
 
 // run takes a call from its arguments to its reply.
@@ -115,6 +120,9 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 
 // prepare checks the arguments, has the tool's kind build the request, and checks its URL. It does no I/O.
 func (c *call) prepare() (extension.Run, *tool.Error) {
+	if c.unidentified != nil {
+		return nil, c.unidentified
+	}
 	if refusal := c.checkArguments(); refusal != nil {
 		return nil, refusal
 	}

@@ -26,10 +26,11 @@ type Catalog struct {
 
 // compiled is what follows from the policy alone, and is shared by fresh catalogs.
 type compiled struct {
-	policy *dsl.Policy
-	blocks []*Block
-	all    toolSet
-	tools  map[string]*compiledTool
+	policy  *dsl.Policy
+	blocks  []*Block
+	issuers []*Issuer
+	all     toolSet
+	tools   map[string]*compiledTool
 	// profiles and profileRules are by the profile's name.
 	profiles     map[string]toolSet
 	profileRules map[string][]extension.Rule
@@ -71,7 +72,7 @@ func (p *compiled) connect(options Options) *Catalog {
 		live.limiter = NewMemoryLimiterWithClock(live.state.Now)
 	}
 	sent := new(egress.Secrets)
-	for _, block := range p.blocks {
+	for _, block := range p.gated() {
 		live.gates[block.Name] = egress.New(block.gateConfig(options, sent))
 	}
 	return &Catalog{compiled: p, connections: live, offered: p.all, approve: options.Approve}
@@ -124,28 +125,6 @@ func (c *Catalog) Profile(name string) (*Catalog, error) {
 	}
 	return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, known))
 }
-
-// Caller is who makes a call.
-type Caller = tool.Caller
-
-// As returns the view that a caller has: its calls are made as that caller, under its profile. A
-// caller with no profile keeps this view's. It is cheap enough to use for one call.
-func (c *Catalog) As(caller Caller) (*Catalog, error) {
-	view := *c
-	if caller.Profile != "" && caller.Profile != c.ProfileName() {
-		narrowed, err := c.Profile(caller.Profile)
-		if err != nil {
-			return nil, err
-		}
-		view = *narrowed
-	}
-	view.caller = caller
-	view.caller.Profile = cmp.Or(caller.Profile, c.ProfileName())
-	return &view, nil
-}
-
-// Caller is who this view's calls are made as.
-func (c *Catalog) Caller() Caller { return c.caller }
 
 // Only returns a view of just the tools that match a glob. It is an error if a glob matches none.
 func (c *Catalog) Only(globs ...string) (*Catalog, error) {

@@ -26,6 +26,9 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 		policy: policy, all: newToolSet(), tools: map[string]*compiledTool{},
 		profiles: map[string]toolSet{}, profileRules: map[string][]extension.Rule{},
 	}}
+	for _, declared := range policy.Issuers {
+		c.issuer(declared)
+	}
 	for _, declared := range policy.ToolBlocks() {
 		c.block(declared)
 	}
@@ -75,6 +78,7 @@ func (c *compiler) block(declared dsl.ToolBlock) {
 		return
 	}
 	block.Kind, block.kind, block.traits = kindTypes[i].name, kind, kind.Traits()
+	block.describer = kind
 	if block.traits.Auth != nil {
 		block.Auth = block.traits.Auth
 	}
@@ -115,6 +119,7 @@ func (c *compiler) tool(block *Block, subject extension.Subject) {
 	rules := rulesOf(subject)
 	compiled := &compiledTool{Tool: t, block: block, rules: rules}
 	compiled.separateWording()
+	t.CallerValues = callerValuesOf(t.Tool, block)
 	if t.Check == nil {
 		checker := check.New(t.InputSchema)
 		t.Check = func(arguments check.Arguments, _ json.RawMessage) []string { return checker.Check(arguments) }
@@ -136,6 +141,7 @@ func rulesOf(subject extension.Subject) (rules []extension.Rule) {
 
 func (c *compiler) profile(profile *dsl.Profile) {
 	c.diags = append(c.diags, extension.CheckName(profile.Name, profile.Range)...)
+	c.checkSignIn(profile)
 	tools, unmatched := c.all.matching(profile.Tools)
 	for _, glob := range unmatched {
 		c.fail(profile.At("tools"), "Unknown tool", "No tool matches %q.%s", glob, dsl.Suggest(glob, c.all.names()))

@@ -32,7 +32,7 @@ func (p *compiled) computeDigest() string { return authority.DigestOf(p.sections
 // sections yields the policy's authority in order. Each section is valid only until the next.
 func (p *compiled) sections(yield func(authority.Section) bool) {
 	w := authority.NewWriter(p.policy.Dir)
-	for _, block := range sortedBy(p.blocks, func(b *Block) string { return b.Name }) {
+	for _, block := range sortedBy(p.gated(), func(b *Block) string { return b.Name }) {
 		block.describe(w)
 		if !yield(w.Section()) {
 			return
@@ -67,6 +67,7 @@ func (p *compiled) describeProfile(profile *dsl.Profile, w *authority.Writer) {
 	authority.Token.Write(w, w.Reference(profile.Token), profile.At("token"))
 	authority.Discovery.Write(w, cmp.Or(profile.Discovery, "list"), profile.At("discovery"))
 	authority.ProfileTools.Write(w, profile.At("tools"), p.profiles[profile.Name].names()...)
+	describeSignIn(profile, w)
 	describeRules(p.profileRules[profile.Name], w)
 }
 
@@ -128,7 +129,7 @@ func (b *Block) describe(w *authority.Writer) {
 	for name := range b.Headers {
 		authority.Headers.Write(w, http.CanonicalHeaderKey(name), b.describeHeader(name, w), b.At("headers"))
 	}
-	b.kind.Describe(w)
+	b.describer.Describe(w)
 	describeRules(b.rules, w)
 }
 
@@ -157,6 +158,8 @@ func (b *Block) describeHeader(name string, w *authority.Writer) authority.Heade
 	header := authority.Header{Secret: w.Reference(value.Secret), Origins: originNames(b.HeaderOrigins)}
 	switch {
 	case header.Secret != "": // the text, if a program set both, is not sent
+	case value.Caller != "":
+		header.Caller = string(value.Caller)
 	case value.Text != "" && secretHeader.MatchString(name):
 		header.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value.Text)))
 	default:

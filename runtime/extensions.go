@@ -25,7 +25,7 @@ var (
 	credentialTypes = []credential.Type{
 		credential.Bearer, credential.Basic, credential.APIKey, credential.OAuth2, credential.Callback,
 	}
-	ruleTypes = []extension.NewRule{rules.Approval, rules.RateLimit}
+	ruleTypes = []extension.NewRule{rules.Approval, rules.RateLimit, rules.CallerRateLimit}
 )
 
 // kindType compiles the tool blocks of one Go type. The kind is nil if faults leave nothing to check further.

@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -55,6 +56,9 @@ type memoryLimiter struct {
 	start time.Time
 	mu    sync.Mutex
 	calls map[string][]time.Duration
+	// longest is the longest period so far, and sweepAt the number of keys at which idle ones are next dropped.
+	longest time.Duration
+	sweepAt int
 }
 
 // NewMemoryLimiter returns a Limiter that counts within this process.
@@ -69,7 +73,9 @@ func (l *memoryLimiter) Take(_ context.Context, quotas []Quota) (wait time.Durat
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.now().Sub(l.start)
+	l.sweep(now)
 	for _, quota := range quotas {
+		l.longest = max(l.longest, quota.Per)
 		expired, _ := slices.BinarySearch(l.calls[quota.Key], now-quota.Per+1)
 		calls := l.calls[quota.Key][expired:]
 		l.calls[quota.Key] = calls
@@ -83,4 +89,17 @@ func (l *memoryLimiter) Take(_ context.Context, quotas []Quota) (wait time.Durat
 		}
 	}
 	return wait, nil
+}
+
+// sweep forgets the callers who have made no call for longer than any limit looks back. It runs each time
+// the keys have doubled, so its cost for each call is constant.
+func (l *memoryLimiter) sweep(now time.Duration) {
+	const fewKeys = 1024
+	if len(l.calls) < max(l.sweepAt, fewKeys) {
+		return
+	}
+	maps.DeleteFunc(l.calls, func(_ string, calls []time.Duration) bool {
+		return len(calls) == 0 || calls[len(calls)-1] <= now-l.longest
+	})
+	l.sweepAt = 2 * len(l.calls)
 }

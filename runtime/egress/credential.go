@@ -208,7 +208,7 @@ func (s *Session) Preview(request tool.Request) tool.Request {
 	shown := x.build(context.Background(), u)
 	// A value that cannot be put in its place is reported when the request is really made.
 	for _, header := range s.gate.headersFor(u) {
-		_ = header.place().Put(shown, Placeholder(header.Value))
+		_ = header.place().Put(shown, cmp.Or(s.use.CallerValues[header.Value.Caller], Placeholder(header.Value)))
 	}
 	for _, grant := range s.grantsFor(u) {
 		if place := grant.Place(); place != (Place{}) {

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ type Use struct {
 	Limits tool.Limits
 	// Auth holds the positions, in Config.Credentials, of those that the call sends.
 	Auth []int
+	// CallerValues holds the text of each caller() that a header of the block refers to.
+	CallerValues map[dsl.CallerRef]string
 	// Operation is passed to Config.Callback.
 	Operation *tool.Operation
 }
@@ -77,8 +80,16 @@ func (s *Session) Robots(ctx context.Context, u allow.URL, limits tool.Limits) (
 	return x.start(ctx)
 }
 
-// Secret returns a value's text, or reads the secret that it refers to, whose echoes are then redacted.
+// Secret returns a value's text or the caller's, or reads the secret that it refers to, whose echoes are
+// then redacted.
 func (s *Session) Secret(value dsl.Value) (string, error) {
+	if value.Secret.IsZero() && value.Caller != "" {
+		text, found := s.use.CallerValues[value.Caller]
+		if !found {
+			return "", fmt.Errorf("there is no value for %s", value.Caller)
+		}
+		return text, nil
+	}
 	if value.Secret.IsZero() {
 		return value.Text, nil
 	}
@@ -120,7 +131,8 @@ func (s *Session) known() []*echoes {
 }
 
 // Partition is the key under which an answer that this session got may be kept for a later call. It
-// differs between callers and between credentials. If ok is false, nothing may be kept.
+// differs between callers, between credentials, and between the values of caller() headers. If ok is
+// false, nothing may be kept.
 func (s *Session) Partition() (key string, ok bool) {
 	key = s.use.Caller.Key()
 	for _, i := range s.use.Auth {
@@ -129,6 +141,11 @@ func (s *Session) Partition() (key string, ok bool) {
 			return "", false
 		}
 		key += " " + strconv.Quote(part)
+	}
+	for _, header := range s.gate.config.Headers {
+		if header.Value.Caller != "" {
+			key += " " + strconv.Quote(s.use.CallerValues[header.Value.Caller])
+		}
 	}
 	return key, true
 }

@@ -28,6 +28,7 @@ const (
 	oneHost  = `allowed_hosts = ["eu.example.com"]` + "\n"
 	twoHosts = `allowed_hosts = ["eu.example.com", "us.example.com"]` + "\n"
 	withKey  = `client_key = secret_env("KEY")` + "\n"
+	signIn   = `issuer = "corp"` + "\n"
 	withCert = `client_cert = "a.pem"` + "\n"
 )
 
@@ -126,6 +127,36 @@ var edits = []edit{
 	{"Function.read_only", `read_only = true`, ``, wider, "can now write", narrower},
 	{"Function.approval", `approval = true`, ``, wider, "no longer needs a person's approval", narrower},
 
+	{"Issuer.url", ``, `url = "https://id.example.com/b"`, wider, "issuer_url goes from", wider},
+	{"Issuer.audience", ``, `audience = "https://t.example.com/b"`, wider, "audience goes from", wider},
+	{"Issuer.resource", ``, `resource = "https://t.example.com/b"`, wider, "resource goes from", wider},
+	{"Issuer.scopes", ``, `scopes = ["admin"]`, wider, "ask for the scope admin", narrower},
+	{"Issuer.subject_claim", ``, `subject_claim = "name"`, wider, "from sub to name", wider},
+	{"Issuer.trust_email", ``, `trust_email = true`, wider, "an email that is not verified", narrower},
+	{"Issuer.allowed_hosts", oneHost, twoHosts, wider, "can now reach us.example.com", narrower},
+	{"Issuer.allowed_networks", ``, `allowed_networks = ["10.1.0.0/16"]`, wider, "10.1.0.0/16", narrower},
+	{"Issuer.allow_http", ``, `allow_http = true`, wider, "keys over plain http", narrower},
+	{"Issuer.proxy", ``, `proxy = "env"`, wider, "proxy is now env", wider},
+	{"Issuer.ca_file", ``, `ca_file = "a.pem"`, wider, "trusts the certificate authority", narrower},
+	{"Issuer.client_cert", withKey + withCert, withKey + `client_cert = "b.pem"`, wider, "client_cert goes", wider},
+	{"Issuer.client_key", withCert + withKey, withCert + `client_key = "k.pem"`, wider, "client_key goes", wider},
+	{"Issuer.user_agent", ``, `user_agent = "other"`, wider, "user_agent is now other", wider},
+	{"Issuer.timeout", ``, `timeout = "1m"`, wider, "to 1m0s", narrower},
+
+	{"Block.headers", `headers = { X-As = caller("sub") }`, `headers = { X-As = caller("name") }`,
+		wider, `from caller("sub") to caller("name")`, wider},
+	{"Parameter.value", `value = caller("n")`, ``, wider, `no longer fixed to caller("n")`, narrower},
+	{"Parameter.value", `value = caller("n")`, `value = 5`, wider, `goes from caller("n") to 5`, wider},
+	{"Parameter.value", "value = caller(\"n\")\nmaximum = 5", `value = caller("n")`, wider, "maximum", narrower},
+	{"Parameter.enum", `enum = caller("n")`, ``, wider, "the enum of query limit is removed", narrower},
+	{"Parameter.enum", `enum = caller("n")`, `enum = caller("m")`, wider, `to caller("m")`, wider},
+	{"Profile.issuer", token, token + "\n" + signIn + `match = {}`, wider, "for every user of the issuer", narrower},
+	{"Profile.issuer", signIn + `match = {}`, ``, wider, "offers every tool to any local caller", wider},
+	{"Profile.match", signIn + `match = { groups = "a" }`, signIn + `match = {}`, wider, "no longer asks", narrower},
+	{"Profile.match", signIn + `match = { groups = "a" }`, signIn + `match = { groups = ["a", "b"] }`,
+		wider, `from "a" to "a" or "b"`, narrower},
+	{"Profile.values", `values = { region = "eu" }`, `values = { region = "us" }`, wider, `caller("region")`, wider},
+	{"Profile.caller_rate_limit", `caller_rate_limit = "5/m"`, ``, wider, "caller_rate_limit is removed", narrower},
 	{"Profile.tools", `tools = ["shop-list_*"]`, `tools = ["shop-*"]`, wider, "gains the tool shop-place", narrower},
 	{"Profile.token", token, ``, wider, "token is removed", wider},
 	{"Profile.rate_limit", `rate_limit = "5/m"`, `rate_limit = "6/m"`, wider, "from 5/m to 6/m", narrower},
@@ -146,7 +177,8 @@ var homes = func() map[string][]string {
 		"Operation": in(api, `operation "place"`),
 		"Parameter": in(in(api, `operation "list_all_the_orders"`)[0], `parameter "query" "limit"`),
 		"Function":  in(native, `function "g"`),
-		"Profile":   {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}"},
+		"Profile":   {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
+		"Issuer":    {"issuer \"corp\" {\n%s\n}"},
 	}
 }()
 
@@ -181,6 +213,7 @@ var _ = Describe("diff, attribute by attribute", func() {
 		text := fmt.Sprintf(home, lines)
 		for _, required := range [][3]string{
 			{"", "allowed_hosts", `["eu.example.com"]`}, {"openapi", "spec", `"shop.yaml"`}, {"profile", "tools", `["*"]`},
+			{`issuer "`, "url", `"https://id.example.com"`}, {`issuer "`, "audience", `"https://t.example.com"`},
 		} {
 			if at := strings.Index(text, required[0]); at >= 0 && !strings.Contains(text, "\n"+required[1]+" =") {
 				text = text[:at] + strings.Replace(text[at:], "\n", fmt.Sprintf("\n%s = %s\n", required[1], required[2]), 1)

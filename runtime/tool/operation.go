@@ -70,6 +70,10 @@ type Rule struct {
 	Pattern  string
 	Minimum  json.Number
 	Maximum  json.Number
+	// ValueCaller and EnumCaller name the caller's values that stand in place of Value and Enum.
+	ValueCaller, EnumCaller string
+	// CallerSchema is set beside either. It returns the JSON Schema of an object whose member "it" is such a value.
+	CallerSchema func() json.RawMessage
 }
 
 // ResponseReader lets a program read an API's reply itself, as a stream. It returns the result's

@@ -47,6 +47,8 @@ type Tool struct {
 	MayAsk bool `json:"-"`
 	// Undescribed is set if nobody wrote a description, so that skrun made one up.
 	Undescribed bool `json:"-"`
+	// CallerValues lists, sorted, the names that the tool's parameters and its block's headers give to caller().
+	CallerValues []string `json:"-"`
 	// URLArgument names the argument in which the model gives the request's whole URL, if there is one.
 	URLArgument string `json:"-"`
 	// Auth holds the positions, among the block's auth blocks, of those that the tool sends.

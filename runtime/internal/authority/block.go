@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/skrun/skrun/dsl"
 )
 
 // The keys of every block's section.
@@ -38,6 +40,10 @@ const BehindProxy = "behind a proxy, names are checked but not addresses"
 func (c *Comparison) addedBlock() {
 	c.Report(Wider, RiskReach, c.subject.At, "is a new %s block", Kind.Of(c.New))
 	c.compareIfChanged(Hosts.Key, Networks.Key, Proxy.Key, CAs.Key, ClientCert.Key, ClientKey.Key, Headers.Key)
+	c.compareIfChanged(IssuerURL.Key, Audience.Key)
+	if TrustEmail.Of(c.New) {
+		c.compareIfChanged(TrustEmail.Key)
+	}
 	if Robots.In(c.New) && !Robots.Of(c.New) {
 		c.Report(Wider, RiskRead, Robots.At(c.New), "does not obey robots.txt")
 	}
@@ -122,10 +128,12 @@ func compareProxy(c *Comparison) {
 	c.Report(Wider, RiskReach, c.At(), "%s; %s", Transition("proxy", was, is), consequence)
 }
 
-// Header is what a block sends under one header's name. Only one of its first three fields is set.
+// Header is what a block sends under one header's name. Only one of its first four fields is set.
 type Header struct {
 	Text   string `json:"text,omitempty"`
 	Secret string `json:"secret,omitempty"`
+	// Caller names a value of whoever makes the call.
+	Caller string `json:"caller,omitempty"`
 	// Digest stands for text that the header's name suggests is a secret, such as one given with --var.
 	Digest  string   `json:"digest,omitempty"`
 	Origins []string `json:"to"`
@@ -133,6 +141,9 @@ type Header struct {
 
 // String words the header's value.
 func (h Header) String() string {
+	if h.Caller != "" {
+		return dsl.CallerRef(h.Caller).String()
+	}
 	if h.Digest != "" {
 		return "the text with the digest " + h.Digest
 	}

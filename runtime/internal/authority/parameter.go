@@ -17,6 +17,8 @@ import (
 func (a *argumentDiff) parameter(was, is parameter) {
 	at, label := cmp.Or(is.at, a.subject.At), cmp.Or(is.label, was.label)
 	switch {
+	case was.ValueCaller != "" || is.ValueCaller != "":
+		a.callerPin(was, is, label, at)
 	case was.Value != nil || is.Value != nil:
 		a.pin(was, is, label, at)
 	case is.isArgument() && !was.isArgument():
@@ -35,6 +37,7 @@ func (a *argumentDiff) parameter(was, is parameter) {
 		}
 		a.rule(was, is, at)
 	}
+	a.callerEnum(was, is, label, at)
 	isServer := strings.HasPrefix(label, "server ") // whose default shows in the request
 	if was.Value == nil && is.Value == nil && !isServer && !bytes.Equal(was.Default, is.Default) {
 		summary := Transition("the default of "+label, string(was.Default), string(is.Default))

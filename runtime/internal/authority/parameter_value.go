@@ -23,6 +23,9 @@ type Parameter struct {
 	Required bool            `json:"required"`
 	// Constraints is the rule's enum, pattern and bounds, as a JSON Schema.
 	Constraints json.RawMessage `json:"constraints"`
+	// ValueCaller and EnumCaller name the caller's values that fix it, and that it must be one of.
+	ValueCaller string `json:"value_from_caller"`
+	EnumCaller  string `json:"enum_from_caller"`
 }
 
 // WriteParameter records one value of a tool's requests.
@@ -30,6 +33,7 @@ func WriteParameter(w *Writer, p *tool.Parameter, at hcl.Range) {
 	Parameters.Write(w, strings.TrimSuffix(p.In+" "+p.Name, " "), Parameter{
 		Argument: p.Argument, Within: p.Within, Style: p.Style,
 		Value: p.Rule.Value, Default: p.Rule.Default, Required: p.Rule.Required, Constraints: constraintsOf(p.Rule),
+		ValueCaller: p.Rule.ValueCaller, EnumCaller: p.Rule.EnumCaller,
 	}, at)
 }
 
@@ -58,6 +62,9 @@ func (p Parameter) appendJSON(out []byte, w *canonical.Writer) []byte {
 	if p.Default != nil {
 		out = w.Value(appendName(out, "default"), p.Default)
 	}
+	if p.EnumCaller != "" {
+		out = tool.AppendString(appendName(out, "enum_from_caller"), p.EnumCaller)
+	}
 	if p.Required {
 		out = append(appendName(out, "required"), "true"...)
 	}
@@ -66,6 +73,9 @@ func (p Parameter) appendJSON(out []byte, w *canonical.Writer) []byte {
 	}
 	if p.Value != nil {
 		out = w.Value(appendName(out, "value"), p.Value)
+	}
+	if p.ValueCaller != "" {
+		out = tool.AppendString(appendName(out, "value_from_caller"), p.ValueCaller)
 	}
 	if len(p.Within) > 0 {
 		within, _ := json.Marshal(p.Within) // strings cannot fail
@@ -83,7 +93,10 @@ func appendName(object []byte, name string) []byte {
 }
 
 // comparedFields are those of a Parameter that argumentDiff judges.
-var comparedFields = []string{"argument", "within", "style", "value", "default", "required", "constraints"}
+var comparedFields = []string{
+	"argument", "within", "style", "value", "default", "required", "constraints",
+	"value_from_caller", "enum_from_caller",
+}
 
 // uncomparedFields returns what a parameter's fact holds beyond them.
 func uncomparedFields(fact *Fact) map[string]string {

@@ -57,16 +57,21 @@ func (c *Comparison) addedProfile() {
 	if Token.In(c.New) {
 		change.Summary += "; it is for whoever holds " + Token.Of(c.New)
 	}
+	if users := Users(c.New); users != "" {
+		change.Summary += "; it is for " + users
+	}
+	c.compareIfChanged(ProfileValues.Key)
 	if ApprovedBy.Of(c.New) == "client" {
 		c.Report(Wider, RiskApproval, ApprovedBy.At(c.New),
 			"its approvals are left to the client, and skrun asks nobody")
 	}
 }
 
+const openToAll = "with no token left the daemon offers every tool to any local caller"
+
 func (c *Comparison) removedProfile() {
-	if Token.In(c.Old) && !slices.ContainsFunc(c.After.Sections(ProfileSection), Token.In) {
-		c.Report(Wider, RiskSecret, c.subject.At,
-			"is gone, and with no token left the daemon offers every tool to any local caller")
+	if authenticates(c.Old) && !slices.ContainsFunc(c.After.Sections(ProfileSection), authenticates) {
+		c.Report(Wider, RiskSecret, c.subject.At, "is gone, and %s", openToAll)
 	} else {
 		c.Report(Narrower, RiskAudience, c.subject.At, "is gone")
 	}

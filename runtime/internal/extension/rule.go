@@ -11,6 +11,7 @@ import (
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -75,6 +76,8 @@ type Invocation struct {
 	// Profile is nil for a caller that has none.
 	Profile *dsl.Profile
 	Tool    *Tool
+	// CallerValues holds a text, a number, a boolean or a list of them for each of Tool.CallerValues.
+	CallerValues map[string]jsontree.Value
 	// Arguments have been checked and mended. ArgumentsText is what the model wrote.
 	Arguments     check.Arguments
 	ArgumentsText json.RawMessage

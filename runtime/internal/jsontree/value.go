@@ -252,3 +252,14 @@ func (v Value) Append(b []byte) []byte {
 	}
 	return append(b, brackets[1])
 }
+
+// Items returns the items of a list, or else the value alone.
+func (v Value) Items() (items []Value) {
+	if v.Kind != List {
+		return []Value{v}
+	}
+	for _, item := range v.Members {
+		items = append(items, item.Value)
+	}
+	return items
+}

@@ -75,7 +75,7 @@ func (im *imported) Traits() extension.Traits {
 
 func (im *imported) Prepare(call *extension.Invocation) (extension.Run, *tool.Error) {
 	op := im.operations[call.Tool.Name]
-	request, refusal := op.plan.Request(call.Arguments, call.ArgumentsText)
+	request, refusal := op.plan.Request(call.Arguments, call.ArgumentsText, call.CallerValues)
 	if refusal != nil {
 		return nil, refusal
 	}

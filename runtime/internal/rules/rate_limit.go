@@ -26,6 +26,16 @@ func RateLimit(subject extension.Subject) extension.Rule {
 	return newRateLimit(authority.BlockRate, "block:"+block.Name, block.RateLimit, block.Source, nil)
 }
 
+// CallerRateLimit makes the rule of a profile's caller_rate_limit, which counts each caller's calls apart.
+func CallerRateLimit(subject extension.Subject) extension.Rule {
+	profile := subject.Profile
+	if profile == nil || profile.CallerRateLimit.Calls <= 0 {
+		return nil
+	}
+	quota := extension.Quota{Key: "caller:" + profile.Name, Rate: tool.Rate(profile.CallerRateLimit)}
+	return &rateLimit{key: authority.CallerRate, quota: quota, at: profile.At("caller_rate_limit"), perCaller: true}
+}
+
 func newRateLimit(
 	key authority.Setting[string], counter string, rate dsl.Rate, source dsl.Source, only *tool.Tool,
 ) extension.Rule {
@@ -42,7 +52,8 @@ type rateLimit struct {
 	quota extension.Quota
 	at    hcl.Range
 	// tool is nil for the limit of a block or a profile.
-	tool *tool.Tool
+	tool      *tool.Tool
+	perCaller bool
 }
 
 func (r *rateLimit) Describe(w *authority.Writer) {
@@ -51,8 +62,12 @@ func (r *rateLimit) Describe(w *authority.Writer) {
 
 func (*rateLimit) MayAsk() bool { return false }
 
-func (r *rateLimit) Before(context.Context, *extension.Invocation) extension.Verdict {
-	return extension.Verdict{Quotas: []extension.Quota{r.quota}, At: r.at}
+func (r *rateLimit) Before(_ context.Context, call *extension.Invocation) extension.Verdict {
+	quota := r.quota
+	if r.perCaller {
+		quota.Key += ":" + call.Caller.Key()
+	}
+	return extension.Verdict{Quotas: []extension.Quota{quota}, At: r.at}
 }
 
 // Probes uses up the limit. One more call is refused until the period is over, and allowed from then on.

@@ -128,6 +128,7 @@ func (d *requestBuilder) bodyValue(media *wire.Media) jsontree.Value {
 		if !r.binds() && !r.supplies() {
 			continue
 		}
+		r := d.forCaller(r)
 		v = d.edit(v, r.path, 0, func(given jsontree.Value) jsontree.Value {
 			sent, fault := r.apply(given)
 			if fault != "" {

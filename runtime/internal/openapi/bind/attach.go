@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -41,7 +42,8 @@ func (s *binder) attachRules() {
 			if limits.Value != nil {
 				limits.Enum = []json.RawMessage{limits.Value}
 			}
-			limits.Value, limits.Default, limits.Required = nil, nil, nil
+			limits.EnumCaller = cmp.Or(limits.ValueCaller, limits.EnumCaller)
+			limits.Value, limits.ValueCaller, limits.Default, limits.Required = nil, "", nil, nil
 			s.attach(&rule{Parameter: limits}, true)
 		}
 	}
@@ -80,7 +82,7 @@ func (s *binder) attach(r *rule, undeclared bool) bool {
 // checkSendable refuses a value of the policy's own that would make every call fail.
 func (s *binder) checkSendable(param *parameter) {
 	r := param.rule
-	if !r.supplies() {
+	if !r.supplies() || r.ValueCaller != "" {
 		return
 	}
 	attribute := "default"
@@ -137,6 +139,7 @@ func (s *binder) readRuleValues(r *rule, shape *schema.Shape) {
 			item = shape.Items
 		}
 	}
+	s.prepareForCaller(r, shape, item)
 	for _, choice := range r.Enum {
 		r.choices = append(r.choices, read("enum", choice, item))
 	}
@@ -159,7 +162,7 @@ func (s *binder) readRuleValues(r *rule, shape *schema.Shape) {
 			continue
 		}
 		*own.into = read(own.attribute, own.text, shape)
-		if !constrains(&r.Parameter) {
+		if !constrains(&r.Parameter) || r.EnumCaller != "" {
 			continue
 		}
 		if fault := r.violation(*own.into); fault != "" {
@@ -182,16 +185,22 @@ func (t *ValueCache) check(text json.RawMessage, shape *schema.Shape) (jsontree.
 	key := string(holder) + string(text)
 	known, ok := t.known.Load(key)
 	if !ok {
-		written := jsontree.Read(text)
-		if written.IsScalar() && shape.Kinds() == schema.String {
-			written.Kind = jsontree.String
-		}
-		arguments := check.Arguments{"it": written.Any()}
-		faults := check.New(holder).Check(arguments)
-		known = checkedValue{jsontree.FromAny(arguments["it"], written), strings.Join(faults, "; ")}
+		value, faults := conform(jsontree.Read(text), shape, check.New(holder).Check)
+		known = checkedValue{value, faults}
 		t.known.Store(key, known)
 	}
 	return known.(checkedValue).value, known.(checkedValue).faults
+}
+
+// conform gives a value the type that a shape has for it, and lists its faults. The checker is that of
+// objectWith("it", shape).
+func conform(written jsontree.Value, shape *schema.Shape, check checker) (_ jsontree.Value, faults string) {
+	if written.IsScalar() && shape.Kinds() == schema.String {
+		written.Kind = jsontree.String
+	}
+	arguments := map[string]any{"it": written.Any()}
+	faults = strings.Join(check(arguments), "; ")
+	return jsontree.FromAny(arguments["it"], written), faults
 }
 
 // objectWith returns an object with one required property.

@@ -207,6 +207,10 @@ func (r *rule) described() tool.Rule {
 		Value: r.fixed.JSON(), Default: r.fallback.JSON(), Required: r.requires(),
 		Pattern: r.Pattern, Minimum: r.Minimum, Maximum: r.Maximum,
 	}
+	if r.callerShape != nil {
+		described.ValueCaller, described.EnumCaller = string(r.ValueCaller), string(r.EnumCaller)
+		described.CallerSchema = r.callerSchema
+	}
 	for _, choice := range r.choices {
 		described.Enum = append(described.Enum, choice.JSON())
 	}

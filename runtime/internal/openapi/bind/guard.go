@@ -94,7 +94,7 @@ func (s *binder) guardBody(guard func(name, source string)) {
 			continue
 		}
 		sample := jsontree.Text("")
-		if r.pinned() {
+		if r.fixed.Exists() {
 			sample = r.fixed
 		}
 		for _, inner := range slices.Backward(r.path[1:]) {

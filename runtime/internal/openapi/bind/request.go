@@ -79,6 +79,9 @@ type requestBuilder struct {
 	raw     json.RawMessage
 	written jsontree.Value // raw, parsed once the order of an object's keys is needed
 	faults  []string
+	// callerValues holds each of the caller's values that a rule refers to.
+	callerValues map[string]jsontree.Value
+	callerFault  *tool.Error
 
 	variables []string // for strings.NewReplacer
 	segments  []wire.Pair
@@ -113,8 +116,10 @@ func (p *Plan) Check(decoded check.Arguments, raw json.RawMessage) []string {
 }
 
 // Request builds the request of arguments that have passed Check. The same arguments always give the same request.
-func (p *Plan) Request(decoded check.Arguments, raw json.RawMessage) (tool.Request, *tool.Error) {
-	d := &requestBuilder{Plan: p, decoded: decoded, raw: raw}
+func (p *Plan) Request(
+	decoded check.Arguments, raw json.RawMessage, callerValues map[string]jsontree.Value,
+) (tool.Request, *tool.Error) {
+	d := &requestBuilder{Plan: p, decoded: decoded, raw: raw, callerValues: callerValues}
 	chosen := d.chooseMedia()
 	if p.accept != "" {
 		d.setHeader("Accept", p.accept)
@@ -129,6 +134,9 @@ func (p *Plan) Request(decoded check.Arguments, raw json.RawMessage) (tool.Reque
 	d.query = []byte(wire.EscapeLiteral(strings.Join(p.template.Query, "&")))
 	for _, param := range p.parameters {
 		d.addParameter(param)
+	}
+	if d.callerFault != nil {
+		return tool.Request{}, d.callerFault
 	}
 	if len(d.faults) > 0 {
 		return tool.Request{}, check.Invalid(d.faults...)
@@ -201,7 +209,7 @@ func (d *requestBuilder) addParameter(param *parameter) {
 	if given.Kind == jsontree.Null {
 		given = jsontree.Value{}
 	}
-	sent, fault := param.rule.apply(given)
+	sent, fault := d.forCaller(param.rule).apply(given)
 	switch {
 	case fault != "":
 	case sent.Exists():
@@ -209,9 +217,13 @@ func (d *requestBuilder) addParameter(param *parameter) {
 	case param.argument != nil && param.argument.required:
 		fault = "is required: give it a value"
 	}
-	if fault != "" && param.argument != nil {
+	switch {
+	case fault == "":
+	case param.argument != nil:
 		d.fault(param.argument.name, fault)
-	} else if fault != "" {
+	case param.rule != nil && param.rule.ValueCaller != "":
+		d.refuseCaller(param.rule.ValueCaller, param.rule, fault)
+	default:
 		d.fault(param.Name.Name, fault)
 	}
 }

@@ -21,19 +21,22 @@ type rule struct {
 	fallback jsontree.Value
 	choices  []jsontree.Value
 	pattern  check.Pattern
+	// callerShape is what the spec asks of a value that comes from the caller, and callerChecker checks that.
+	callerShape   *schema.Shape
+	callerChecker checker
 }
 
 // Binds reports whether a parameter block limits what can be sent.
 func Binds(p *dsl.Parameter) bool {
-	return p.Value != nil || p.Required != nil && *p.Required || constrains(p)
+	return p.Value != nil || p.ValueCaller != "" || p.Required != nil && *p.Required || constrains(p)
 }
 
 func constrains(p *dsl.Parameter) bool {
-	return p.Enum != nil || p.Pattern != "" || p.Minimum != "" || p.Maximum != ""
+	return p.Enum != nil || p.EnumCaller != "" || p.Pattern != "" || p.Minimum != "" || p.Maximum != ""
 }
 
 func (r *rule) binds() bool    { return r != nil && Binds(&r.Parameter) }
-func (r *rule) pinned() bool   { return r != nil && r.fixed.Exists() }
+func (r *rule) pinned() bool   { return r != nil && (r.fixed.Exists() || r.ValueCaller != "") }
 func (r *rule) requires() bool { return r != nil && r.Required != nil && *r.Required }
 
 // supplies reports whether the value is sent even if the model does not give it.
@@ -72,6 +75,8 @@ func (r *rule) apply(given jsontree.Value) (sent jsontree.Value, fault string) {
 	switch {
 	case r == nil:
 		return given, ""
+	case r.pinned() && !r.fixed.Exists():
+		return given, "needs a value of the caller's"
 	case r.pinned() && given.Exists():
 		return r.fixed, "is set by the policy: remove it"
 	case r.pinned():
@@ -88,7 +93,9 @@ func (r *rule) apply(given jsontree.Value) (sent jsontree.Value, fault string) {
 
 // violation checks the constraints. Unlike JSON Schema's, they refuse a value of a type that they cannot judge.
 func (r *rule) violation(v jsontree.Value) string {
-	chosen := slices.ContainsFunc(r.choices, v.Equal)
+	chosen := slices.ContainsFunc(r.choices, func(choice jsontree.Value) bool {
+		return v.Equal(choice) || r.EnumCaller != "" && v.IsScalar() && v.Text == choice.Text // a claim is often text
+	})
 	switch {
 	case !v.IsScalar() && chosen:
 		return ""
@@ -99,7 +106,9 @@ func (r *rule) violation(v jsontree.Value) string {
 			}
 		}
 		return ""
-	case r.Enum != nil && !chosen:
+	case r.EnumCaller != "" && len(r.choices) == 0:
+		return "can have no value for this caller"
+	case (r.Enum != nil || r.EnumCaller != "") && !chosen:
 		spelled := make([]string, len(r.choices))
 		for i, choice := range r.choices {
 			spelled[i] = string(choice.Append(nil))
@@ -143,13 +152,13 @@ func (r *rule) inherit(shared *dsl.Parameter) {
 	r.Name, r.Description = cmp.Or(r.Name, shared.Name), cmp.Or(r.Description, shared.Description)
 	r.Required, r.Pattern = cmp.Or(r.Required, shared.Required), cmp.Or(r.Pattern, shared.Pattern)
 	r.Minimum, r.Maximum = cmp.Or(r.Minimum, shared.Minimum), cmp.Or(r.Maximum, shared.Maximum)
-	if r.Value == nil {
-		r.Value = shared.Value
+	if r.Value == nil && r.ValueCaller == "" {
+		r.Value, r.ValueCaller = shared.Value, shared.ValueCaller
 	}
 	if r.Default == nil {
 		r.Default = shared.Default
 	}
-	if r.Enum == nil {
-		r.Enum = shared.Enum
+	if r.Enum == nil && r.EnumCaller == "" {
+		r.Enum, r.EnumCaller = shared.Enum, shared.EnumCaller
 	}
 }
