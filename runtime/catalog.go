@@ -3,12 +3,14 @@ package runtime
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/signin"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -53,6 +55,8 @@ type connections struct {
 	state   extension.State
 	limiter Limiter
 	audit   *AuditLog
+	// verifier is made when the first token comes.
+	verifier func() *signin.Verifier
 }
 
 // Fresh returns the whole catalog anew, with other options and nothing left from earlier calls. It
@@ -71,6 +75,7 @@ func (p *compiled) connect(options Options) *Catalog {
 	if live.limiter == nil {
 		live.limiter = NewMemoryLimiterWithClock(live.state.Now)
 	}
+	live.verifier = sync.OnceValue(func() *signin.Verifier { return p.newVerifier(live) })
 	sent := new(egress.Secrets)
 	for _, block := range p.gated() {
 		live.gates[block.Name] = egress.New(block.gateConfig(options, sent))

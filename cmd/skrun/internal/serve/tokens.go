@@ -20,7 +20,7 @@ func (g *generation) needsToken() bool { return g.profiles[0].tokenHash != nil }
 // readTokens offers each profile that has a token. If none has one, the whole catalog is open to all.
 func (g *generation) readTokens(read func(dsl.Secret) (string, error)) error {
 	profiles, only := g.catalog.Policy().Profiles, g.catalog.ProfileName()
-	if !slices.ContainsFunc(profiles, hasToken) {
+	if !slices.ContainsFunc(profiles, hasToken) && len(g.catalog.Issuers()) == 0 {
 		return g.addProfile(g.catalog, nil)
 	}
 	if read == nil {
