@@ -149,7 +149,7 @@ type probeLimiter struct {
 
 func (l probeLimiter) Take(ctx context.Context, quotas []runtime.Quota) (time.Duration, error) {
 	for _, quota := range quotas {
-		if quota.Key == l.key {
+		if quota.Key == l.key || strings.HasPrefix(quota.Key, l.key+":") { // one that is for each caller
 			quota.Calls = min(quota.Calls, tool.MaxProbeCalls)
 			return l.Limiter.Take(ctx, []runtime.Quota{quota})
 		}
