@@ -48,6 +48,8 @@ func profileBlock(name, glob string, lines ...string) string {
 		strings.Join(lines, "\n"))
 }
 
+func tokenOf(profile string) string { return "token-of-" + profile + "-0123456789" }
+
 // newNotesAPI answers each request with its own path.
 func newNotesAPI() *fixtures.Server {
 	api := harness.StartServer()

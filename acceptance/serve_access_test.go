@@ -25,12 +25,12 @@ var _ = Describe("who skrun serve lets in", func() {
 		p = newNotes(notesBlock("red", api, `auth "bearer" { token = secret_env("UPSTREAM") }`), notesBlock("blue", api),
 			profileBlock("a", "red-*"), profileBlock("b", "blue-*"), profileBlock("s", "red-*",
 				`discovery = "search"`), `profile "local" { tools = ["*"] }`)
-		p.env = []string{"a=token-of-a", "b=token-of-b", "s=token-of-s", "UPSTREAM=upstream-secret"}
+		p.env = []string{"a=" + tokenOf("a"), "b=" + tokenOf("b"), "s=" + tokenOf("s"), "UPSTREAM=upstream-secret"}
 	})
 
 	It("shows and runs no other profile's tool, by any route", func() {
 		d := p.serve()
-		for _, token := range []string{"token-of-a", "token-of-s"} {
+		for _, token := range []string{tokenOf("a"), tokenOf("s")} {
 			red := d.as(token)
 			seen := fmt.Sprint(red.get("/v1/tools"), red.connect(statelessEra, nil).names(),
 				red.connect(sessionEra, nil).names())
@@ -44,17 +44,17 @@ var _ = Describe("who skrun serve lets in", func() {
 			Expect(seen).To(And(ContainSubstring("red-get"), Not(ContainSubstring("blue"))))
 		}
 		Expect(api.Requests()).To(And(HaveLen(6), HaveEach(HaveField("Path", "/red/notes/1"))))
-		Expect(d.as("token-of-b").post("blue-get", note("1")).Status).To(Equal(http.StatusOK))
+		Expect(d.as(tokenOf("b")).post("blue-get", note("1")).Status).To(Equal(http.StatusOK))
 	})
 
 	It("binds a session to its profile, until it is deleted", func() {
-		red := p.serve().as("token-of-a")
+		red := p.serve().as(tokenOf("a"))
 		headers := append([]string{"Mcp-Session-Id",
 			red.send(http.MethodPost, "/mcp", initializeRequest, mcpHeaders...).Header.Get("Mcp-Session-Id")}, mcpHeaders...)
 		status := func(d daemon) int {
 			return d.send(http.MethodPost, "/mcp", callRequest(1, "red-get", note("1")), headers...).Status
 		}
-		Expect([]int{status(red), status(red.as("token-of-b")), status(red.as(""))}).To(Equal([]int{200, 404, 401}))
+		Expect([]int{status(red), status(red.as(tokenOf("b"))), status(red.as(""))}).To(Equal([]int{200, 404, 401}))
 		Expect(red.send(http.MethodDelete, "/mcp", "", headers...).Status).To(Equal(http.StatusNoContent))
 		Expect(status(red)).To(Equal(http.StatusNotFound))
 		Expect(api.Requests()).To(HaveLen(1))
@@ -62,23 +62,25 @@ var _ = Describe("who skrun serve lets in", func() {
 
 	It("wants a token everywhere but /healthz and /metrics", func() {
 		d := p.serve()
-		for _, authorization := range []string{"", "Bearer", "Bearer token-of-", "Bearer token-of-aa", "Basic token-of-a",
-			"token-of-a"} {
+		for _, authorization := range []string{"", "Bearer", "Bearer token-of-", "Bearer token-of-aa",
+			"Basic token-of-a-0123456789",
+			tokenOf("a")} {
 			for path, status := range map[string]int{"/mcp": 401, "/v1/tools": 401, "/v1/tools/red-get": 401, "/healthz": 200,
 				"/metrics": 200} {
 				Expect(d.send(http.MethodGet, path, "", "Authorization", authorization).Status).
 					To(Equal(status), "%s %s", path, authorization)
 			}
 		}
-		Expect(d.send(http.MethodGet, "/v1/tools", "", "Authorization", "bearer  token-of-a").Status).To(Equal(http.StatusOK))
+		Expect(d.send(http.MethodGet, "/v1/tools", "", "Authorization", "bearer  token-of-a-0123456789").Status).
+			To(Equal(http.StatusOK))
 	})
 
 	It("only narrows by --profile and --tools", func() {
 		d := p.serve("--profile", "a", "--tools", "*-get")
-		Expect(d.as("token-of-a").connect(statelessEra, nil).names()).To(ConsistOf("red-get"))
+		Expect(d.as(tokenOf("a")).connect(statelessEra, nil).names()).To(ConsistOf("red-get"))
 		Expect(d.post("red-get", note("1")).Status).To(Equal(http.StatusUnauthorized))
-		Expect(d.as("token-of-b").post("red-get", note("1")).Status).To(Equal(http.StatusUnauthorized))
-		Expect(p.serve("--tools", "*-put").as("token-of-b").connect(sessionEra, nil).names()).To(ConsistOf("blue-put"))
+		Expect(d.as(tokenOf("b")).post("red-get", note("1")).Status).To(Equal(http.StatusUnauthorized))
+		Expect(p.serve("--tools", "*-put").as(tokenOf("b")).connect(sessionEra, nil).names()).To(ConsistOf("blue-put"))
 		p.env = nil
 		Expect(p.connect("stdio", sessionEra, nil, "--profile", "b").names()).To(ConsistOf("blue-get", "blue-put"))
 	})
@@ -87,13 +89,13 @@ var _ = Describe("who skrun serve lets in", func() {
 		api.RouteFunc("GET /red/notes/echo", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header) })
 		d := p.serve("--redis", "unix://:redis-password@"+p.path("absent"))
 		var printed string
-		for _, call := range d.as("token-of-a").callers() {
+		for _, call := range d.as(tokenOf("a")).callers() {
 			printed += call("red-get", note("echo")).String()
 		}
-		Expect(d.as("token-of-b").post("blue-get", note("1")).Status).To(Equal(http.StatusOK))
+		Expect(d.as(tokenOf("b")).post("blue-get", note("1")).Status).To(Equal(http.StatusOK))
 		d.reload()
 		printed += d.as("token-of-x").post("red-get", "").Body + d.get("/metrics") + d.get("/healthz") +
-			d.as("token-of-a").get("/v1/tools")
+			d.as(tokenOf("a")).get("/v1/tools")
 		printed += string(d.Terminate().Wait().Out.Contents()) + d.log() +
 			p.exits(2, "serve", "--redis", "redis://:redis-password@[").Stderr
 		Expect(printed).To(And(ContainSubstring("[redacted]"), Not(MatchRegexp("token-of|upstream-secret|redis-password"))))
@@ -108,7 +110,10 @@ var _ = Describe("who skrun serve lets in", func() {
 			To(And(ContainSubstring(message), Not(ContainSubstring("token-of"))))
 	},
 		Entry("with an empty token", "b= ", `secret_env("b") is empty`),
-		Entry("with one token for two profiles", "b=token-of-a\n", `"a" and "b" have the same token`),
+		Entry("with a short token", "b=token-of-b-0123", `"b": secret_env("b") must hold at least 16 characters`),
+		Entry("with too little memory", "x=", "at least 128MiB", "--max-memory", "512"),
+		Entry("with a bound that is no size", "x=", "not a size", "--max-memory", "lots"),
+		Entry("with one token for two profiles", "b=token-of-a-0123456789\n", `"a" and "b" have the same token`),
 		Entry("for a profile that no token selects", "x=", "nobody could use it", "--profile", "local"),
 		Entry("on every address without tokens", "x=", "no profile has a token", "-c", "open.hcl", "--listen", ":0"),
 		Entry("with half a certificate", "x=", "give both", "--tls-cert", "cert.pem"),
@@ -116,7 +121,7 @@ var _ = Describe("who skrun serve lets in", func() {
 	)
 
 	It("checks Host and Origin", func() {
-		d := p.serve("--allow-host", "Tools.Example.test").as("token-of-a")
+		d := p.serve("--allow-host", "Tools.Example.test").as(tokenOf("a"))
 		for _, path := range []string{"/mcp", "/v1/tools/red-get", "/metrics"} {
 			for _, header := range [][]string{{"Host", "other.example.test"}, {"Host", "localhost.example.test"},
 				{"Origin", "http://other.example.test"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}} {
@@ -138,7 +143,7 @@ var _ = Describe("who skrun serve lets in", func() {
 		Expect(err).NotTo(HaveOccurred())
 		p.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 		p.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: source.Certificate().Raw})))
-		d := p.serve("--tls-cert", "cert.pem", "--tls-key", "key.pem").as("token-of-a")
+		d := p.serve("--tls-cert", "cert.pem", "--tls-key", "key.pem").as(tokenOf("a"))
 		roots := x509.NewCertPool()
 		roots.AddCert(source.Certificate())
 		d.web.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}

@@ -134,15 +134,15 @@ var _ = Describe("skrun serve under faults", func() {
 	It("bounds each profile's calls in flight", func() {
 		arrived, _, release := holdNote(api)
 		p := newNotes(notesBlock("api", api), profileBlock("a", "*"), profileBlock("b", "*"))
-		p.env = []string{"a=a", "b=b"}
-		d := p.serve("--max-calls", "3").as("a")
+		p.env = []string{"a=" + tokenOf("a"), "b=" + tokenOf("b")}
+		d := p.serve("--max-calls", "3").as(tokenOf("a"))
 		results := d.startHeldCalls(arrived)
 		for _, call := range d.callers() {
 			Expect(call("api-get", note("1")).Error).To(MatchError(HavePrefix("RATE_LIMITED: 3 calls are in flight")))
 		}
 		Expect(d.post("api-get", note("1")).Status).To(Equal(http.StatusServiceUnavailable))
 		Eventually(func() int { return strings.Count(d.log(), `"error":"RATE_LIMITED"`) }).Should(Equal(4))
-		Expect(d.as("b").post("api-get", note("1")).Status).To(Equal(http.StatusOK))
+		Expect(d.as(tokenOf("b")).post("api-get", note("1")).Status).To(Equal(http.StatusOK))
 		release()
 		for range cap(results) {
 			<-results

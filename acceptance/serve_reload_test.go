@@ -46,7 +46,7 @@ var _ = Describe("reloading skrun serve", func() {
 			return strings.ReplaceAll(strings.Join(blocks, ""), api.URL("/"), api.URL(fmt.Sprintf("/%d/", version)))
 		}
 		p := newNotes(policy(0))
-		p.env = []string{"a=a", "b=b"}
+		p.env = []string{"a=" + tokenOf("a"), "b=" + tokenOf("b")}
 		d := p.serve("--audit-log", "audit.jsonl")
 		var calls, loaded atomic.Int64
 		var running sync.WaitGroup
@@ -54,7 +54,7 @@ var _ = Describe("reloading skrun serve", func() {
 		defer running.Wait()
 		defer stop()
 		for _, profile := range []string{"a", "b"} {
-			for _, call := range d.as(profile).callers() {
+			for _, call := range d.as(tokenOf(profile)).callers() {
 				running.Go(func() {
 					defer GinkgoRecover()
 					defer stop()
@@ -99,9 +99,9 @@ var _ = Describe("reloading skrun serve", func() {
 		func(message string, spoil func(p *project), args ...string) {
 			good := notesBlock("api", api) + profileBlock("a", "*")
 			p := newNotes(good)
-			p.env = []string{"a=token"}
+			p.env = []string{"a=" + tokenOf("a")}
 			p.exits(0, "lock")
-			d := p.serve(args...).as("token")
+			d := p.serve(args...).as(tokenOf("a"))
 			spoil(p)
 			d.reload()
 			Expect(d.log()).To(And(ContainSubstring("the old policy is still serving"), ContainSubstring(message)))
@@ -130,19 +130,19 @@ var _ = Describe("reloading skrun serve", func() {
 			Expect(os.Chtimes(p.path("..v"+version+"/notes.json"), time.Unix(1, 0), time.Unix(1, 0))).To(Succeed())
 		}
 		p.write("tools.hcl", notesBlock("api", api)+"profile \"a\" {\ntools = [\"*\"]\ntoken = secret_file(\"token\")\n}\n")
-		p.write("token", "first\n")
+		p.write("token", tokenOf("first")+"\n")
 		for link, target := range map[string]string{"..data": "..v1", "..next": "..v2", "notes.json": "..data/notes.json"} {
 			Expect(os.Symlink(target, p.path(link))).To(Succeed())
 		}
-		d := p.serve("--watch").as("first")
+		d := p.serve("--watch").as(tokenOf("first"))
 		Expect(os.Rename(p.path("..next"), p.path("..data"))).To(Succeed())
 		Eventually(d.get).WithArguments("/v1/tools").Should(ContainSubstring("api-see"))
 
 		Expect(os.Remove(p.path("token"))).To(Succeed())
 		Eventually(d.get).WithArguments("/healthz").Should(ContainSubstring("degraded"))
-		p.write("token~", "second\r\n")
+		p.write("token~", tokenOf("second")+"\r\n")
 		Expect(os.Rename(p.path("token~"), p.path("token"))).To(Succeed())
-		Eventually(d.as("second").get).WithArguments("/v1/tools").Should(ContainSubstring("api-see"))
+		Eventually(d.as(tokenOf("second")).get).WithArguments("/v1/tools").Should(ContainSubstring("api-see"))
 		Expect(d.get("/v1/tools")).To(ContainSubstring("UNAUTHORIZED"))
 	})
 

@@ -130,12 +130,12 @@ var _ = Describe("skrun serve", func() {
 
 	It("takes an approval's state once, for the request and the profile that it was made for", func() {
 		p := newNotes(notesBlock("api", api, `approval = "writes"`), profileBlock("a", "*"), profileBlock("b", "*"))
-		p.env = []string{"a=token-a", "b=token-b"}
-		d := p.serve().as("token-a")
+		p.env = []string{"a=" + tokenOf("a"), "b=" + tokenOf("b")}
+		d := p.serve().as(tokenOf("a"))
 		state, refused := d.askAbout(note("1")), d.askAbout(note("1"))
 		Expect(d.answerWith("FORGED"+state[6:], "1", true)).To(Equal(tool.ApprovalRequired))
 		Expect(d.answerWith(state, "2", true)).To(Equal(tool.ApprovalRequired))
-		Expect(d.as("token-b").answerWith(state, "1", true)).To(Equal(tool.ApprovalRequired))
+		Expect(d.as(tokenOf("b")).answerWith(state, "1", true)).To(Equal(tool.ApprovalRequired))
 		Expect(d.answerWith(refused, "1", false)).To(Equal(tool.ApprovalRequired))
 		Expect(d.answerWith(refused, "1", true)).To(Equal(tool.ApprovalRequired))
 		Expect(parseResult(d.post("api-put", note("1")).Body).Code()).To(Equal(tool.ApprovalRequired))

@@ -1,107 +1,124 @@
 package runtime
 
 import (
-	"io"
-	"log/slog"
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// AuditLog writes a line for each call. No call is made while its line could not be kept: after a
-// failure, calls are refused until the line of one such refusal gets through.
-type AuditLog struct {
-	out     io.Writer
-	failing atomic.Bool
-
-	mu   sync.Mutex
-	line []byte
-	torn bool // the last write stopped in mid-line
+// auditRecord is what a call's audit lines say, beside its result.
+type auditRecord struct {
+	id       [16]byte
+	start    time.Time
+	toolName string
+	method   string
+	// decidedAt is the line of the policy that refused the call or asked a person, if one did.
+	decidedAt hcl.Range
+	// approvedBy is "person", "client" or empty.
+	approvedBy string
+	// admitted is set once the call has passed its rules, and may have left a trace elsewhere.
+	admitted bool
 }
 
-// NewAuditLog returns a log on out. Catalogs that are given it as Options.Audit share its state, so
-// that a failure is not forgotten when one replaces another.
-func NewAuditLog(out io.Writer) *AuditLog {
-	if shared, ok := out.(*AuditLog); ok {
-		return shared
-	}
-	return &AuditLog{out: out}
+func newAuditRecord(toolName string) auditRecord {
+	record := auditRecord{start: time.Now(), toolName: toolName}
+	binary.BigEndian.PutUint64(record.id[:8], rand.Uint64())
+	binary.BigEndian.PutUint64(record.id[8:], rand.Uint64())
+	return record
 }
 
-// Failing reports whether the last line could not be written.
-func (a *AuditLog) Failing() bool { return a.failing.Load() }
-
-// Write adds a line of the caller's own.
-func (a *AuditLog) Write(text []byte) (int, error) {
-	n, err := a.write(func(line []byte) []byte { return append(line, text...) })
-	return min(n, len(text)), err
-}
-
-func (a *AuditLog) write(appendLine func([]byte) []byte) (int, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.line = a.line[:0]
-	if a.torn {
-		a.line = append(a.line, '\n')
-	}
-	a.line = appendLine(a.line)
-	n, err := a.out.Write(a.line)
-	if n > 0 {
-		a.torn = a.line[n-1] != '\n'
-	}
-	if wasFailing := a.failing.Swap(err != nil); err != nil && !wasFailing {
-		slog.Error("the audit log cannot be written; calls are refused until it can", "cause", err)
-	}
-	return n, err
-}
-
+// refusal turns calls away while the log is failing. It recovers when it takes such a refusal's line.
 func (a *AuditLog) refusal() *tool.Error {
-	if a.failing.Load() {
-		return tool.Errorf(tool.AuditFailed, "the audit log cannot be written, so nothing was sent")
+	if a.Failing() {
+		return notAudited()
 	}
 	return nil
 }
 
-// record writes a call's line. If it cannot, a successful result becomes AUDIT_FAILED.
-func (c *Catalog) record(name string, result *tool.Result, start time.Time) {
-	a := c.audit
-	if a.out == nil {
+func notAudited() *tool.Error {
+	return tool.Errorf(tool.AuditFailed, "the audit log cannot be written, so nothing was sent")
+}
+
+// auditSending writes the first line of a write, which must not be sent unless the sink has taken it.
+func (c *call) auditSending() *tool.Error {
+	log := c.catalog.audit
+	if log.out != nil && !c.Tool.Reads {
+		c.method = c.Request.Method
+		unsent := c.finish(tool.Result{})
+		if log.write(c.catalog.auditLine("sending", &c.auditRecord, &unsent), withdraw) != nil {
+			return notAudited()
+		}
+	}
+	c.admitted = true
+	return nil
+}
+
+// auditDone writes a call's last line. If it cannot, a successful result becomes AUDIT_FAILED.
+func (c *Catalog) auditDone(record *auditRecord, result *tool.Result) {
+	if c.audit.out == nil {
 		return
 	}
-	digest := c.digest()
-	_, err := a.write(func(line []byte) []byte {
-		return appendAuditLine(line, name, c.ProfileName(), digest, result, start)
-	})
-	if err != nil && result.Error == nil {
+	fate := keepIfRoom
+	if record.admitted {
+		fate = keep
+	}
+	if c.audit.write(c.auditLine("done", record, result), fate) != nil && result.Error == nil {
 		result.Error = tool.Errorf(tool.AuditFailed,
 			"the call succeeded, so do not repeat it, but the audit log could not be written")
 	}
 }
 
-func appendAuditLine(line []byte, name, profile, digest string, result *tool.Result, start time.Time) []byte {
-	name, _ = tool.CutChars(name, 128)
-	line = append(start.UTC().AppendFormat(append(line, `{"time":"`...), "2006-01-02T15:04:05.000Z"), '"')
-	line = tool.AppendString(append(line, `,"tool":`...), name)
-	line = tool.AppendString(append(line, `,"profile":`...), profile)
-	line = tool.AppendString(append(line, `,"policy":`...), digest)
-	line = tool.AppendString(append(line, `,"url":`...), loggedURL(result.URL))
-	line = tool.AppendString(append(line, `,"final_url":`...), loggedURL(result.FinalURL))
-	line = strconv.AppendInt(append(line, `,"status":`...), int64(result.Status), 10)
-	line = append(line, `,"error":`...)
-	if result.Error == nil {
-		line = append(line, "null"...)
-	} else {
-		line = tool.AppendString(line, result.Error.Code)
+func (c *Catalog) auditLine(event string, record *auditRecord, result *tool.Result) []byte {
+	name, _ := tool.CutChars(record.toolName, 128)
+	url := loggedURL(result.URL)
+	finalURL := url
+	if result.FinalURL != result.URL {
+		finalURL = loggedURL(result.FinalURL)
 	}
+	method, rule := record.method, ""
+	if method == tool.FunctionCall {
+		method = ""
+	}
+	if record.decidedAt.Filename != "" {
+		rule = dsl.Place(record.decidedAt)
+	}
+	milliseconds := float64(time.Since(record.start).Microseconds()) / 1000
+
+	line := make([]byte, 0, 448+len(url)+len(finalURL))
+	line = record.start.UTC().AppendFormat(append(line, `{"time":"`...), "2006-01-02T15:04:05.000Z")
+	line = hex.AppendEncode(append(line, `","id":"`...), record.id[:])
+	line = tool.AppendString(append(line, `","event":`...), event)
+	line = tool.AppendString(append(line, `,"tool":`...), name)
+	line = tool.AppendString(append(line, `,"profile":`...), c.ProfileName())
+	line = appendOrNull(append(line, `,"caller":`...), c.caller.Subject)
+	line = tool.AppendString(append(line, `,"policy":`...), c.digest())
+	line = appendOrNull(append(line, `,"method":`...), method)
+	line = tool.AppendString(append(line, `,"url":`...), url)
+	line = tool.AppendString(append(line, `,"final_url":`...), finalURL)
+	line = strconv.AppendInt(append(line, `,"status":`...), int64(result.Status), 10)
+	line = appendOrNull(append(line, `,"error":`...), string(result.Code()))
+	line = appendOrNull(append(line, `,"approval":`...), record.approvedBy)
+	line = appendOrNull(append(line, `,"rule":`...), rule)
 	line = strconv.AppendInt(append(line, `,"bytes":`...), int64(result.BytesRead), 10)
-	milliseconds := float64(time.Since(start).Microseconds()) / 1000
 	line = strconv.AppendFloat(append(line, `,"duration_ms":`...), milliseconds, 'f', -1, 64)
 	return append(line, "}\n"...)
+}
+
+func appendOrNull(line []byte, text string) []byte {
+	if text == "" {
+		return append(line, "null"...)
+	}
+	return tool.AppendString(line, text)
 }
 
 // loggedURL is a URL without its query. Of a text that is no http URL only the host is kept, as
@@ -116,4 +133,42 @@ func loggedURL(raw string) string {
 		return "(" + allow.Subject(raw) + ")"
 	}
 	return u.String()
+}
+
+// conclude completes the record of a call that has ended.
+func (c *call) conclude(result *tool.Result) {
+	c.method = c.Request.Method
+	c.decidedAt = cmp.Or(c.refusedAt(result.Code()), c.decidedAt)
+}
+
+// refusedAt is the line of the policy behind a refusal that the gate or the tool's kind made, and no rule.
+// Where the setting is not written, it is the block's first line.
+func (c *call) refusedAt(code tool.Code) hcl.Range {
+	block := c.compiled.block.Source
+	switch code {
+	case tool.DomainNotAllowed, tool.RedirectNotAllowed:
+		if !block.Has("allowed_hosts") {
+			return block.At("server_url")
+		}
+		return block.At("allowed_hosts")
+	case tool.AddressNotAllowed:
+		return block.At("allowed_networks")
+	case tool.RobotsDisallowed:
+		return block.At("robots")
+	case tool.TooManyRedirects:
+		return c.Tool.At("max_redirects")
+	case tool.InvalidArguments:
+		if c.decidedAt.Filename == "" && c.Arguments != nil && c.Tool.RefusedAt != nil {
+			return c.Tool.RefusedAt(c.Arguments, c.ArgumentsText)
+		}
+	}
+	return hcl.Range{}
+}
+
+// withheldAt is the line that keeps one of the policy's tools from this view's profile, if one does.
+func (c *Catalog) withheldAt(name string) hcl.Range {
+	if c.profile == nil || c.all.byName[name] == nil || c.profiles[c.profile.Name].byName[name] != nil {
+		return hcl.Range{}
+	}
+	return c.profile.At("tools")
 }

@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"runtime/debug"
-	"time"
-
-	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
@@ -19,18 +16,21 @@ import (
 
 // Call runs a tool, as this view's caller. It checks the arguments and the URL, applies the policy's
 // rules, asks a person if one is needed, counts the call against its limits, and sends the request within
-// the tool's timeout. It then filters, cuts and redacts the reply, and writes the audit line. Whatever
-// goes wrong, a panic included, is in the result's Error.
+// the tool's timeout. It then filters, cuts and redacts the reply, and writes the audit line. A write has
+// another line before it is sent. Whatever goes wrong, a panic included, is in the result's Error.
 func (c *Catalog) Call(ctx context.Context, name string, arguments json.RawMessage) tool.Result {
-	start := time.Now()
 	name, arguments = c.Target(name, arguments)
-	var result tool.Result
-	if call := c.newCall(name, arguments); call != nil {
-		result = call.finish(call.run(ctx))
-	} else {
-		result = c.discover(name, arguments)
+	call := c.newCall(name, arguments)
+	if call == nil {
+		record := newAuditRecord(name)
+		result := c.discover(name, arguments)
+		record.decidedAt = c.withheldAt(name)
+		c.auditDone(&record, &result)
+		return result
 	}
-	c.record(name, &result, start)
+	result := call.finish(call.run(ctx))
+	call.conclude(&result)
+	c.auditDone(&call.auditRecord, &result)
 	return result
 }
 
@@ -40,7 +40,7 @@ func (c *Catalog) Refuse(name string, why *tool.Error) tool.Result {
 	if t := c.Tool(name); t != nil {
 		result.Kind = t.Kind
 	}
-	c.record(name, &result, time.Now())
+	c.auditDone(new(newAuditRecord(name)), &result)
 	return result
 }
 
@@ -63,16 +63,13 @@ func (c *Catalog) DryRun(name string, arguments json.RawMessage) (tool.Request, 
 // call is one run of the pipeline. Each step is one of its methods.
 type call struct {
 	extension.Invocation
+	auditRecord
 	catalog  *Catalog
 	compiled *compiledTool
 	gate     *egress.Gate
 	session  *egress.Session
 	// unidentified is set if the caller lacks a value that the tool needs.
 	unidentified *tool.Error
-	// decidedAt is the line of the policy that refused the call or asked a person, if one did.
-	decidedAt hcl.Range
-	// approvedBy is "person", "client" or empty.
-	approvedBy string
 }
 
 // newCall returns nil if the view cannot run a tool of that name.
@@ -86,9 +83,10 @@ func (c *Catalog) newCall(name string, arguments json.RawMessage) *call {
 		Invocation: extension.Invocation{
 			Caller: c.caller, Profile: c.profile, Tool: compiled.Tool, ArgumentsText: arguments, State: &c.state,
 		},
-		catalog: c, compiled: compiled, gate: c.gates[t.Block],
+		auditRecord: newAuditRecord(name),
+		catalog:     c, compiled: compiled, gate: c.gates[t.Block],
 	}
-	use := egress.Use{Caller: c.caller, Limits: t.Limits, Auth: t.Auth, Operation: t.Operation}
+	use := egress.Use{Caller: c.caller, Limits: t.Limits, Auth: t.Auth, Operation: t.Operation, Memory: c.memory}
 	use.CallerValues, started.unidentified = started.readCaller()
 	started.session = started.gate.Open(use)
 	return started
@@ -104,6 +102,9 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 	send, refusal := c.prepare()
 	if refusal == nil {
 		refusal = c.admit(ctx)
+	}
+	if refusal == nil {
+		refusal = c.auditSending()
 	}
 	if refusal != nil {
 		return tool.Result{Error: refusal}

@@ -15,6 +15,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
@@ -43,10 +44,10 @@ func (brokenLimiter) Take(context.Context, []runtime.Quota) (time.Duration, erro
 }
 
 var _ = Describe("a call", func() {
-	var operatorLog *bytes.Buffer
+	var operatorLog *gbytes.Buffer
 
 	BeforeEach(func() {
-		operatorLog = new(bytes.Buffer)
+		operatorLog = gbytes.NewBuffer()
 		DeferCleanup(slog.SetDefault, slog.Default())
 		slog.SetDefault(slog.New(slog.NewTextHandler(operatorLog, nil)))
 	})
@@ -82,7 +83,7 @@ var _ = Describe("a call", func() {
 		Expect(listLights(catalog).Error).To(MatchError(And(HavePrefix("AUDIT_FAILED"), ContainSubstring("do not repeat"))))
 		Expect(listLights(catalog).Code()).To(Equal(tool.AuditFailed))
 		Expect(api.Requests()).To(HaveLen(1))
-		Expect(operatorLog.String()).To(ContainSubstring("no space left"))
+		Eventually(operatorLog).Should(gbytes.Say("no space left"))
 
 		log.room = 1 << 20
 		Expect(listLights(catalog).Code()).To(Equal(tool.AuditFailed))
@@ -96,7 +97,7 @@ var _ = Describe("a call", func() {
 		catalog, api := inSealedNetwork(lightsBlock(lightsServer, lightsBearer),
 			runtime.Options{Secrets: func(dsl.Secret) (string, error) { panic("the vault is on fire") }})
 		Expect(listLights(catalog).Error).To(MatchError(And(HavePrefix("INTERNAL"), Not(ContainSubstring("vault")))))
-		Expect(operatorLog.String()).To(ContainSubstring("the vault is on fire"))
+		Expect(string(operatorLog.Contents())).To(ContainSubstring("the vault is on fire"))
 		Expect(api.Traffic()).To(BeEmpty())
 	})
 

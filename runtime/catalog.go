@@ -24,6 +24,7 @@ type Catalog struct {
 	profile *dsl.Profile
 	offered toolSet
 	approve Approver
+	memory  tool.Memory
 }
 
 // compiled is what follows from the policy alone, and is shared by fresh catalogs.
@@ -129,6 +130,13 @@ func (c *Catalog) Profile(name string) (*Catalog, error) {
 		}
 	}
 	return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, known))
+}
+
+// WithMemory returns the same view, for one call that reads its replies only when there is room for them.
+func (c *Catalog) WithMemory(memory tool.Memory) *Catalog {
+	view := *c
+	view.memory = memory
+	return &view
 }
 
 // Only returns a view of just the tools that match a glob. It is an error if a glob matches none.

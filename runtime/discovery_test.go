@@ -91,13 +91,13 @@ var _ = Describe(`discovery = "search"`, func() {
 		Expect(described.Approval).To(BeTrue())
 	})
 
-	DescribeTable("sends what a direct call sends, and writes one audit line with the real tool",
+	DescribeTable("sends what a direct call sends, and is audited as the real tool",
 		func(wrap func(string) string) {
 			const arguments = `{"id": "1", "fadeDurationInMilliseconds": 9007199254740993}`
 			wrapped := `{"name": "` + change + `", "arguments": ` + wrap(arguments) + `}`
 			Expect(call(all.WithApprover(approving), "call_tool", wrapped).Error).NotTo(HaveOccurred())
-			Expect(strings.Split(log.String(), "\n")).
-				To(HaveExactElements(ContainSubstring(`"tool":"`+change+`","profile":"all"`), ""))
+			realTool := ContainSubstring(`"tool":"` + change + `","profile":"all"`)
+			Expect(strings.Split(log.String(), "\n")).To(HaveExactElements(realTool, realTool, ""))
 			direct, _ := whole.DryRun(change, []byte(arguments))
 			previewed, _ := all.DryRun("call_tool", []byte(wrapped))
 			Expect(previewed).To(Equal(direct))

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,10 +26,10 @@ type Limiter interface {
 // takeQuotas counts the call against the rate limits that its rules name.
 func (c *call) takeQuotas(ctx context.Context, verdicts []extension.Verdict) *tool.Error {
 	var quotas []Quota
-	var at hcl.Range
+	var lines []hcl.Range
 	for _, verdict := range verdicts {
-		if verdict.Quotas != nil {
-			quotas, at = append(quotas, verdict.Quotas...), cmp.Or(at, verdict.At)
+		for _, quota := range verdict.Quotas {
+			quotas, lines = append(quotas, quota), append(lines, verdict.At)
 		}
 	}
 	if quotas == nil {
@@ -40,7 +39,7 @@ func (c *call) takeQuotas(ctx context.Context, verdicts []extension.Verdict) *to
 	if err == nil && wait <= 0 {
 		return nil
 	}
-	c.decidedAt = at
+	c.decidedAt = lines[max(0, slices.IndexFunc(quotas, func(quota Quota) bool { return quota.UsedUp }))]
 	if err != nil {
 		return tool.Errorf(tool.RateLimited,
 			"the rate limit cannot be checked just now, so nothing was sent; try again later")
@@ -74,12 +73,13 @@ func (l *memoryLimiter) Take(_ context.Context, quotas []Quota) (wait time.Durat
 	defer l.mu.Unlock()
 	now := l.now().Sub(l.start)
 	l.sweep(now)
-	for _, quota := range quotas {
+	for i, quota := range quotas {
 		l.longest = max(l.longest, quota.Per)
 		expired, _ := slices.BinarySearch(l.calls[quota.Key], now-quota.Per+1)
 		calls := l.calls[quota.Key][expired:]
 		l.calls[quota.Key] = calls
 		if len(calls) >= quota.Calls {
+			quotas[i].UsedUp = true
 			wait = max(wait, calls[len(calls)-quota.Calls]+quota.Per-now)
 		}
 	}

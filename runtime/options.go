@@ -24,7 +24,8 @@ type Options struct {
 	Secrets func(dsl.Secret) (string, error)
 	// Approve asks a person about a request that needs approval.
 	Approve Approver
-	// Audit gets one JSON line for each call, in one Write. While it fails, calls are refused.
+	// Audit gets a JSON line when a call ends, and another before a write is sent. Each is one Write, and
+	// they come one at a time. While it fails, or takes more than 2 s over a line, calls are refused.
 	Audit io.Writer
 	// Auth authenticates the requests of blocks that have auth "callback".
 	Auth egress.Callback

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -76,7 +77,11 @@ func (f *askFlags) ask(cmd *cobra.Command, argument string) error {
 		return err
 	}
 	printWarnings(model.Warnings)
-	answer, err := model.Ask(cmd.Context(), prompt)
+	return interruptible(cmd.Context(), func(ctx context.Context) error { return f.answer(ctx, model, prompt) })
+}
+
+func (f *askFlags) answer(ctx context.Context, model *agent.Agent, prompt string) error {
+	answer, err := model.Ask(ctx, prompt)
 	if errors.Is(err, agent.ErrStepLimit) {
 		err = fmt.Errorf("%w; raise it with --max-steps", err)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -36,7 +37,9 @@ goes to standard error.`,
 				return err
 			}
 			if !dryRun {
-				return printResult(catalog.Call(cmd.Context(), args[0], arguments))
+				return interruptible(cmd.Context(), func(ctx context.Context) error {
+					return printResult(catalog.Call(ctx, args[0], arguments))
+				})
 			}
 			request, result := catalog.DryRun(args[0], arguments)
 			if request.Method == "" { // it was refused, or needs no request

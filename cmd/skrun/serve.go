@@ -1,27 +1,36 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log"
+	"math"
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
+	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
 )
 
 type serveFlags struct {
 	viewFlags
-	stdio    bool
-	locked   bool
-	lockFile string
-	options  serve.Options
-	http     serve.HTTP
+	stdio     bool
+	locked    bool
+	lockFile  string
+	maxMemory string
+	options   serve.Options
+	http      serve.HTTP
 }
 
 func serveCommand() *cobra.Command {
@@ -64,6 +73,10 @@ loopback only. SIGHUP reloads the policy; SIGTERM lets calls finish, then exits.
 	flags.IntVar(&f.options.MaxCalls, "max-calls", serve.DefaultMaxCalls,
 		"the most calls that a profile may have in flight")
 	flags.IntVar(&f.options.MaxRequestBytes, "max-request-bytes", serve.DefaultMaxRequestBytes, "the largest request")
+	flags.StringVar(&f.maxMemory, "max-memory", "1GiB",
+		"the most memory that the daemon and its workers may take, as a `size`")
+	flags.StringVar(&f.options.MetricsAddress, "metrics-listen", "",
+		"serve /metrics, with the names of profiles and tools, on this `host:port`")
 	flags.DurationVar(&f.options.DrainTimeout, "drain-timeout", serve.DefaultDrainTimeout,
 		"the time that calls have to finish after SIGTERM, or when standard input ends")
 	for _, httpOnly := range []string{"listen", "tls-cert", "tls-key", "allow-host", "header-timeout", "body-timeout"} {
@@ -76,6 +89,7 @@ func (f *serveFlags) run(ctx context.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	log.SetOutput(impatientWriter{os.Stderr, make(chan struct{}, 1)})
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe is an error to handle, not the end
@@ -86,6 +100,12 @@ func (f *serveFlags) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	limitMemory(f.options.MaxMemory)
+	// Whatever is stuck on a full pipe or a dead disk, the process ends soon after its drain.
+	context.AfterFunc(ctx, func() {
+		time.Sleep(cmp.Or(f.options.DrainTimeout, serve.DefaultDrainTimeout) + lastLinesTimeout)
+		os.Exit(int(exitFailed))
+	})
 	go func() {
 		for range hangUps {
 			_ = daemon.Reload() // it logs its outcome
@@ -97,7 +117,20 @@ func (f *serveFlags) run(ctx context.Context) error {
 	return nil
 }
 
+// limitMemory has garbage collected in time to keep the bound. It is called once the policy is loaded,
+// so that a very large spec does not start slowly. A lower GOMEMLIMIT stays.
+func limitMemory(bound memory.Bound) {
+	const programBytes = 32 << 20 // The runtime does not count the pages of the program itself.
+	runtime.SetWorkerMemory(bound.Workers())
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), bound.Daemon()-programBytes))
+}
+
 func (f *serveFlags) open() (*serve.Daemon, error) {
+	size, err := humanize.ParseBytes(f.maxMemory)
+	if err != nil || size == 0 || size > math.MaxInt64 {
+		return nil, fmt.Errorf("--max-memory %q is not a size; write one such as 512MiB or 2GiB", f.maxMemory)
+	}
+	f.options.MaxMemory = memory.Bound(size)
 	f.options.Load, f.options.Version, f.options.Runtime.Audit = f.load, buildVersion(), os.Stderr
 	f.options.RedisPassword = os.Getenv("SKRUN_REDIS_PASSWORD")
 	if f.stdio {

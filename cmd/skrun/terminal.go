@@ -60,14 +60,28 @@ func terminalApprover() runtime.Approver {
 	}
 	var asking sync.Mutex
 	answers := bufio.NewReader(os.Stdin)
-	return func(_ context.Context, approval runtime.Approval) (bool, error) {
+	return func(ctx context.Context, approval runtime.Approval) (bool, error) {
 		asking.Lock()
 		defer asking.Unlock()
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
 		// A stray "y" must not approve what nobody has seen. If the terminal is broken, the read below says so.
 		_ = discardTypedAhead(os.Stdin)
 		fmt.Fprintf(os.Stderr, "%s wants to send:\n\n%s\nSend it? [y/N] ", approval.Tool, approval)
-		answer, err := answers.ReadString('\n')
-		answer = strings.ToLower(strings.TrimSpace(answer))
-		return answer == "y" || answer == "yes", err
+		var answer string
+		read := make(chan error, 1)
+		go func() {
+			var err error
+			answer, err = answers.ReadString('\n')
+			read <- err
+		}()
+		select {
+		case <-ctx.Done(): // The process is ending, so nobody reads the terminal after this.
+			return false, ctx.Err()
+		case err := <-read:
+			answer = strings.ToLower(strings.TrimSpace(answer))
+			return answer == "y" || answer == "yes", err
+		}
 	}
 }

@@ -19,8 +19,11 @@ import (
 
 const (
 	completionsPath = "/chat/completions"
+	maxRequestBytes = 32 << 20
 	maxReplyBytes   = 16 << 20
-	maxQuotedChars  = 500
+	// maxReplyValues bounds what decoding a reply takes, as each value needs many times its text.
+	maxReplyValues = 250_000
+	maxQuotedChars = 500
 )
 
 // endpoint is a Chat Completions URL, behind a gate that allows nothing else.
@@ -71,6 +74,9 @@ func (e *endpoint) exchange(ctx context.Context, request completionRequest) (cho
 	if err != nil {
 		return choice{}, err
 	}
+	if len(body) > maxRequestBytes {
+		return choice{}, fmt.Errorf("the conversation has grown larger than %d MiB", maxRequestBytes>>20)
+	}
 	ctx, cancel := context.WithTimeout(ctx, e.limits.Timeout)
 	defer cancel()
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
@@ -88,6 +94,8 @@ func (e *endpoint) exchange(ctx context.Context, request completionRequest) (cho
 		return choice{}, refusal
 	case more:
 		return choice{}, fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
+	case tool.HoldsMoreValues(text, maxReplyValues):
+		return choice{}, fmt.Errorf("its reply holds more than %d values", maxReplyValues)
 	case response.Status/100 == 3:
 		return choice{}, fmt.Errorf("it redirects to %q, which is never followed; correct the base URL",
 			session.Redact(response.Header.Get("Location")))
@@ -101,7 +109,8 @@ func readCompletion(status int, text []byte) (choice, error) {
 	if err == nil && status < http.StatusBadRequest && len(reply.Choices) > 0 {
 		return reply.Choices[0], nil
 	}
-	said, _ := tool.CutChars(strings.Join(strings.Fields(cmp.Or(reply.Error.Message, string(text))), " "), maxQuotedChars)
+	said, _ := tool.CutChars(cmp.Or(reply.Error.Message, string(text)), 10*maxQuotedChars)
+	said, _ = tool.CutChars(strings.Join(strings.Fields(said), " "), maxQuotedChars)
 	if status >= http.StatusBadRequest {
 		return choice{}, fmt.Errorf("status %d: %s", status, said)
 	}

@@ -22,6 +22,9 @@ import (
 )
 
 const (
+	// streamWindow is how much an HTTP/2 server may send ahead of a call that waits for memory to read it.
+	streamWindow = 256 << 10
+
 	maxHeaderBytes     = 256 << 10
 	maxIdleConnections = 256
 	idleTimeout        = 50 * time.Second // under the 60 s at which common load balancers hang up
@@ -41,7 +44,7 @@ func (g *Gate) openPools() *pools {
 	p.direct = &http.Transport{
 		TLSClientConfig:        g.tlsConfig(),
 		TLSHandshakeTimeout:    connectTimeout,
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: idleTimeout / 2},
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: idleTimeout / 2, MaxReceiveBufferPerStream: streamWindow},
 		MaxIdleConns:           maxIdleConnections,
 		MaxIdleConnsPerHost:    maxIdleConnections,
 		IdleConnTimeout:        idleTimeout,

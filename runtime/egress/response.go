@@ -62,9 +62,11 @@ func (r *Response) Read() (body []byte, more bool, _ *tool.Error) {
 	// Reading on a little shows whether there is more, and the whole of a secret that the limit would split.
 	secrets := r.exchange.session.known()
 	enough := int64(limit + 1 + longestEcho(secrets))
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.raw.ContentLength, 0), enough)+bytes.MinRead))
-	_, err := buffer.ReadFrom(io.LimitReader(r.raw.Body, enough))
-	body, r.bytesRead = buffer.Bytes(), min(buffer.Len(), limit)
+	body, err := r.readUpTo(enough)
+	if noRoom, ok := errors.AsType[*tool.Error](err); ok {
+		return nil, false, noRoom
+	}
+	r.bytesRead = min(len(body), limit)
 	more = len(body) > limit
 	if err != nil && !more {
 		return nil, false, r.exchange.code(r.ctx, err)
@@ -75,6 +77,24 @@ func (r *Response) Read() (body []byte, more bool, _ *tool.Error) {
 	}
 	return redact(body, r.bytesRead, secrets), more, nil
 }
+
+// readUpTo waits for room first, if the call has a bound on memory. A robots.txt does not: it is small,
+// and is read on behalf of all the calls that wait for it.
+func (r *Response) readUpTo(limit int64) ([]byte, error) {
+	memory, cost := r.exchange.session.use.Memory, r.exchange.request.Cost
+	if memory == nil || r.exchange.robots {
+		buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.raw.ContentLength, 0), limit)+bytes.MinRead))
+		_, err := buffer.ReadFrom(io.LimitReader(r.raw.Body, limit))
+		return buffer.Bytes(), err
+	}
+	if cost == nil {
+		cost = copiesCost
+	}
+	return memory.ReadReply(r.ctx, r.raw.Body, r.raw.ContentLength, limit, cost)
+}
+
+// copiesCost allows for decoding, redacting, filtering and cutting a body.
+func copiesCost(body []byte) int64 { return 5 * int64(len(body)) }
 
 // isCompression ignores the charsets and other words that misconfigured servers put in Content-Encoding.
 func isCompression(coding string) bool {

@@ -25,6 +25,8 @@ type Use struct {
 	CallerValues map[dsl.CallerRef]string
 	// Operation is passed to Config.Callback.
 	Operation *tool.Operation
+	// Memory admits the replies that Response.Read reads. Nil admits all.
+	Memory tool.Memory
 }
 
 // Session is one call's use of a gate. It knows each secret that the call sent, however many other
@@ -59,6 +61,8 @@ type Request struct {
 	Body []byte
 	// KeepRedirect returns a redirect as the response instead of following it, as is always done for a write.
 	KeepRedirect bool
+	// Cost is the memory that the caller will need to work on a reply's body. Nil means a few copies of it.
+	Cost func(body []byte) int64
 	// BeforeHop may refuse each URL that has passed the allowlist, before anything is sent to it.
 	BeforeHop func(context.Context, allow.URL) *tool.Error
 }

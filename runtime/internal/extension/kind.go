@@ -72,6 +72,8 @@ type Tool struct {
 	Shared dsl.Source
 	// Check mends arguments in place and lists their faults. Nil checks them against InputSchema.
 	Check func(arguments check.Arguments, text json.RawMessage) []string
+	// RefusedAt is the line of the policy that arguments break, if they failed Check for that. It may be nil.
+	RefusedAt func(arguments check.Arguments, text json.RawMessage) hcl.Range
 	// Filter is the tool's response_filter, or nil.
 	Filter *jq.Program
 	// SchemaFromProgram keeps InputSchema out of the lock, since it is the work of skrun or of the

@@ -68,6 +68,8 @@ type Question struct {
 type Quota struct {
 	Key string
 	tool.Rate
+	// UsedUp is set by a limiter that refuses a call for this quota, so that the audit line can name it.
+	UsedUp bool
 }
 
 // Invocation is one call on its way through the pipeline.

@@ -44,7 +44,7 @@ func (im *imported) add(op *operation) {
 	op.showPins()
 	im.operations[op.tool.Name] = op.callable
 	im.tools = append(im.tools, &extension.Tool{
-		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, Filter: op.filter,
+		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, RefusedAt: op.plan.RefusedAt, Filter: op.filter,
 	})
 	for _, written := range op.tool.Operation.Servers {
 		if _, known := im.servers[written]; !known {

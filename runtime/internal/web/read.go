@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -110,9 +111,17 @@ func part(whole page, offset, maxChars int) tool.Result {
 	return result
 }
 
+// pageCost is about the most memory that reading a page takes: its copies, a node for each tag and for
+// the text after it, and the addresses of its links once they are absolute.
+func pageCost(body []byte) int64 {
+	const perByte, perTag, perLink, maxLinks = 4, 80, 1000, 16_000
+	tags, links := bytes.Count(body, []byte("<")), bytes.Count(body, []byte("<a"))+bytes.Count(body, []byte("<A"))
+	return perByte*int64(len(body)) + perTag*int64(tags) + perLink*int64(min(links, maxLinks))
+}
+
 // fetch gets a page, following meta refreshes as redirects.
 func (v *visit) fetch(ctx context.Context) page {
-	request := egress.Request{Method: http.MethodGet, URL: v.url, Header: v.types.header}
+	request := egress.Request{Method: http.MethodGet, URL: v.url, Header: v.types.header, Cost: pageCost}
 	if v.block.Robots {
 		request.BeforeHop = func(ctx context.Context, u allow.URL) *tool.Error {
 			return v.rules.check(ctx, v.session, u)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/store"
 	"github.com/skrun/skrun/runtime"
 )
 
@@ -27,6 +28,8 @@ var approvalForm = json.RawMessage(`{"type":"object","required":["` + approvalKe
 
 var (
 	errCannotAsk     = errors.New("this MCP client does not offer form elicitation, so nobody can be asked")
+	errOnlyJSON      = errors.New("this MCP client accepts no event stream, so no question can reach it")
+	errManyWaiting   = errors.New("too many other calls wait for a person; try again later")
 	errAsked         = errors.New("the question has gone to the client")
 	errNoAnswer      = errors.New("no answer came")
 	errPolicyChanged = errors.New("the policy changed before the answer came; call again to ask again")
@@ -38,6 +41,8 @@ var (
 type asker struct {
 	*caller
 	request *mcp.CallToolRequest
+	// onlyJSON is set if nothing can be sent to the client before the call's reply.
+	onlyJSON bool
 	// question is set if the call's reply must be a question, which the client answers by calling again.
 	question *callResult
 }
@@ -47,6 +52,8 @@ func (a *asker) approve(ctx context.Context, approval runtime.Approval) (bool, e
 	switch {
 	case !offersForms(a.request.ClientCapabilities()):
 		return false, errCannotAsk
+	case !isStateless(params.Meta) && a.onlyJSON:
+		return false, errOnlyJSON
 	case !isStateless(params.Meta):
 		return a.askInSession(ctx, approval)
 	case params.RequestState == "" || params.InputResponses[approvalKey] == nil:
@@ -69,8 +76,15 @@ func isYes(answer *mcp.ElicitResult) bool {
 	return answer != nil && answer.Action == "accept" && answer.Content[approvalKey] == true
 }
 
-// askInSession holds the call while the client asks, as the revisions with sessions do.
+// askInSession holds the call while the client asks, as the revisions with sessions do. Meanwhile the
+// call gives up its slot. It takes it back even if that makes too many, as a person has said yes.
 func (a *asker) askInSession(ctx context.Context, approval runtime.Approval) (bool, error) {
+	defer a.server.approvals.Add(-1)
+	if a.server.approvals.Add(1) > store.MaxTickets {
+		return false, errManyWaiting
+	}
+	a.server.inFlight.Add(-1)
+	defer a.server.inFlight.Add(1)
 	ctx, forget := alsoUntil(ctx, a.server.daemon.stopping) // No answer could come in after that.
 	defer forget()
 	ctx, cancel := context.WithTimeout(ctx, approvalLife)

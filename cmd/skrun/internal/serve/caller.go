@@ -34,35 +34,48 @@ func (p *servedProfile) as(who runtime.Caller) (*caller, error) {
 func (c *caller) takesDirectly(request *direct.Request) bool {
 	request.Name, request.Arguments = c.catalog.Target(request.Name, request.Arguments)
 	t := c.catalog.Tool(request.Name)
-	return t == nil || !t.MayAsk
+	return t == nil || !t.Approval
 }
 
 // answer appends the reply to a request that is taken directly.
-func (c *caller) answer(ctx context.Context, out []byte, request *direct.Request) []byte {
+func (c *caller) answer(ctx context.Context, a admission, out []byte, request *direct.Request) []byte {
 	replier := c.server.daemon.replier
 	if request.Method == direct.ListTools {
+		if refusal := c.waitToList(ctx, a, 1); refusal != nil {
+			return append(out, rpcError(request.ID, refusal)...)
+		}
 		return replier.AppendList(out, request, c.mcpList())
 	}
-	result, _ := c.call(ctx, request.Name, request.Arguments)
+	result, _ := c.call(ctx, a, request.Name, request.Arguments)
 	return replier.AppendResult(out, request, &result)
 }
 
 // call is the way of every route into the pipeline. It reports whether there was room for the call.
-func (c *caller) call(ctx context.Context, name string, arguments json.RawMessage) (result tool.Result, room bool) {
-	start, limit := time.Now(), c.server.daemon.options.MaxCalls
+func (c *caller) call(
+	ctx context.Context, a admission, name string, arguments json.RawMessage,
+) (result tool.Result, admitted bool) {
+	start := time.Now()
 	name, arguments = c.catalog.Target(name, arguments)
-	room = c.server.inFlight.Add(1) <= int64(limit)
 	defer c.server.inFlight.Add(-1)
-	if room {
-		result = c.catalog.Call(ctx, name, arguments)
-	} else {
-		c.server.daemon.metrics.refused(refusedBusy)
-		result = c.catalog.Refuse(name, tool.Errorf(tool.RateLimited,
-			"%d calls are in flight, which is the limit, so nothing was sent; try again in 1s", limit))
+	if refusal := c.server.takeSlot(); refusal != nil {
+		return c.refuse(name, refusal, start), false
 	}
-	if c.catalog.Tool(name) == nil {
-		name = "" // A name that a client made up must not become a label.
+	costs := sdkCost
+	if !a.hasRequestRoom {
+		costs = directCost
+		if refusal := c.waitToWork(ctx, a, name, costs.of(arguments)); refusal != nil {
+			return c.refuse(name, refusal, start), false
+		}
 	}
-	c.server.count(name, result.Code(), time.Since(start))
-	return result, room
+	result = c.catalog.WithMemory(a.Room).Call(ctx, name, arguments)
+	a.KeepResult(costs.ofResult(&result))
+	c.count(name, result.Code(), time.Since(start))
+	return result, true
+}
+
+// refuse turns away a call that the daemon has no room for.
+func (c *caller) refuse(name string, why *tool.Error, start time.Time) tool.Result {
+	c.server.daemon.metrics.refused(refusedBusy)
+	c.count(name, why.Code, time.Since(start))
+	return c.catalog.Refuse(name, why)
 }

@@ -10,11 +10,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/store"
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/watch"
 	"github.com/skrun/skrun/runtime"
@@ -23,10 +25,17 @@ import (
 
 const serverName = "skrun"
 
+// minMemory is the least that leaves room for calls beside the program itself.
+const minMemory = 128 << 20
+
+// spareDescriptors are kept for files, workers and Redis.
+const spareDescriptors = 64
+
 // The defaults of Options.
 const (
 	DefaultMaxCalls        = 256
 	DefaultMaxRequestBytes = tool.MaxArgumentBytes
+	DefaultMaxMemory       = 1 << 30
 	DefaultDrainTimeout    = 30 * time.Second
 )
 
@@ -49,6 +58,10 @@ type Options struct {
 	MaxCalls int
 	// MaxRequestBytes bounds a request's body, or a line on stdio.
 	MaxRequestBytes int
+	// MaxMemory is shared out between requests, replies, connections and sessions.
+	MaxMemory memory.Bound
+	// MetricsAddress is a host and a port that serve the metrics in full, and no tools.
+	MetricsAddress string
 	// DrainTimeout is how long calls in flight have to finish when the daemon stops.
 	DrainTimeout time.Duration
 	// Version is what clients are told.
@@ -59,13 +72,17 @@ type Options struct {
 
 // Daemon serves one policy on one transport.
 type Daemon struct {
-	options   Options
-	transport transport
-	store     store.Store
-	audit     *auditFile
-	auditLog  *runtime.AuditLog
-	metrics   *metrics
-	replier   direct.Replier
+	options      Options
+	transport    transport
+	store        store.Store
+	memory       *memory.Budget
+	connections  connections
+	sessionCount atomic.Int64
+	// metricsListener is nil without a MetricsAddress.
+	metricsListener net.Listener
+	auditLog        *runtime.AuditLog
+	metrics         *metrics
+	replier         direct.Replier
 	// sdkRequests holds an sdkRequest for each HTTP request that the SDK is serving, by its requestKeyHeader.
 	sdkRequests sync.Map
 
@@ -96,27 +113,41 @@ type transport interface {
 func (d *Daemon) start(options Options, t transport) (err error) {
 	options.MaxCalls = cmp.Or(options.MaxCalls, DefaultMaxCalls)
 	options.MaxRequestBytes = cmp.Or(options.MaxRequestBytes, DefaultMaxRequestBytes)
+	options.MaxMemory = cmp.Or(options.MaxMemory, DefaultMaxMemory)
 	options.DrainTimeout = cmp.Or(options.DrainTimeout, DefaultDrainTimeout)
 	options.Log = cmp.Or(options.Log, slog.Default())
 	if options.MaxCalls < 0 || options.MaxRequestBytes < 0 || options.DrainTimeout < 0 {
 		return errNegativeLimit
 	}
+	if options.MaxMemory < minMemory {
+		return errors.New("--max-memory must be at least 128MiB")
+	}
+	d.memory = memory.NewBudget(options.MaxMemory)
+	// A call may need a second descriptor, for its connection to the server.
+	d.connections.limit = max(8, min(options.MaxMemory.Connections(), (descriptorLimit()-spareDescriptors)/2))
+	d.connections.strangerLimit = options.MaxMemory.Strangers()
 	d.options, d.transport, d.store = options, t, store.NewMemory()
 	d.replier = direct.NewReplier(serverName, options.Version)
-	if d.audit, err = openAudit(options.AuditLog, options.Runtime.Audit); err != nil {
-		return err
+	d.auditLog = runtime.NewAuditLog(options.Runtime.Audit)
+	if options.AuditLog != "" {
+		if d.auditLog, err = runtime.OpenAuditLog(options.AuditLog); err != nil {
+			return err
+		}
 	}
 	if options.Redis != "" {
 		if d.store, err = store.NewRedis(options.Redis, options.RedisPassword, options.Log); err != nil {
-			return errors.Join(err, d.audit.Close())
+			return errors.Join(err, d.auditLog.Close())
 		}
 	}
-	d.auditLog = runtime.NewAuditLog(d.audit)
 	d.options.Runtime.Limiter, d.options.Runtime.Audit = d.store, d.auditLog
 	d.stopping, d.stop = context.WithCancel(context.Background())
 	d.drained, d.endStreams = context.WithCancel(context.Background())
 	d.metrics = newMetrics(d)
-	if err = d.load(); err != nil {
+	err = d.load()
+	if err == nil && options.MetricsAddress != "" {
+		d.metricsListener, err = net.Listen("tcp", options.MetricsAddress)
+	}
+	if err != nil {
 		d.close()
 	}
 	return err
@@ -132,12 +163,18 @@ func (d *Daemon) Run(ctx context.Context) error {
 	if d.options.Watch {
 		go d.watch()
 	}
+	if d.metricsListener != nil {
+		defer d.serveMetricsPort().Close()
+	}
 	return d.transport.serve(ctx)
 }
 
 func (d *Daemon) close() {
 	d.stop()
 	d.endStreams()
+	if d.metricsListener != nil {
+		d.metricsListener.Close()
+	}
 	d.loading.Lock()
 	defer d.loading.Unlock()
 	for _, server := range d.servers {
@@ -146,7 +183,7 @@ func (d *Daemon) close() {
 	if current := d.current.Load(); current != nil {
 		current.catalog.Close()
 	}
-	if err := errors.Join(d.store.Close(), d.audit.Close()); err != nil {
+	if err := errors.Join(d.store.Close(), d.auditLog.Close()); err != nil {
 		d.options.Log.Error("closing failed", "cause", err)
 	}
 }

@@ -20,9 +20,10 @@ const (
 )
 
 const (
-	maxHeaderBytes = 64 << 10
-	idleTimeout    = 2 * time.Minute
-	drainInterval  = 20 * time.Millisecond
+	maxHeaderBytes  = 64 << 10
+	maxHeaderFields = 200
+	idleTimeout     = 2 * time.Minute
+	drainInterval   = 20 * time.Millisecond
 	// cutOffGrace is how long calls that were cut off have to write their replies and audit lines.
 	cutOffGrace = 2 * time.Second
 )
@@ -112,13 +113,13 @@ func (t *httpTransport) serve(context.Context) error {
 	calls, cutOff := context.WithCancel(context.Background())
 	defer cutOff()
 	server := &http.Server{
-		Handler: t, ConnState: t.refuseSlowHeaders, MaxHeaderBytes: maxHeaderBytes,
+		Handler: t, ConnState: t.followConnection, ConnContext: withConnection, MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: t.HeaderTimeout, ReadTimeout: t.BodyTimeout, IdleTimeout: idleTimeout,
 		BaseContext: func(net.Listener) context.Context { return calls },
 		ErrorLog:    slog.NewLogLogger(t.options.Log.Handler(), slog.LevelWarn),
 	}
 	defer server.Close()
-	var listener net.Listener = clientListener{t.listener, t.BodyTimeout}
+	var listener net.Listener = clientListener{t.listener, &t.connections, t.BodyTimeout}
 	if t.CertFile != "" {
 		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return t.current.Load().certificate, nil }
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: current})
@@ -158,7 +159,7 @@ func (t *httpTransport) drain(server *http.Server, cutOff context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(context.Background(), t.options.DrainTimeout+cutOffGrace)
 	defer cancel()
 	go func() {
-		for t.callsInFlight() > 0 && ctx.Err() == nil {
+		for t.callsInFlight()+t.approvalsWaiting() > 0 && ctx.Err() == nil {
 			time.Sleep(drainInterval)
 		}
 		t.endStreams()

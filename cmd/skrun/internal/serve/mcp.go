@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // newSDKServer returns an SDK server that holds no tools. Middleware answers for them from the caller's
@@ -30,6 +32,7 @@ func (s *profileServer) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		if cancelled, ok := request.(*mcp.ServerRequest[*mcp.CancelledParams]); ok {
 			s.sessions.cancel(cancelled.Session.ID(), cancelled.Params)
 		}
+		dropUnneeded(request.GetParams())
 		if strings.HasPrefix(method, "notifications/") { // Their HTTP request may have ended already.
 			return next(ctx, method, request)
 		}
@@ -42,33 +45,78 @@ func (s *profileServer) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		defer cancel()
 		switch request := request.(type) {
 		case *mcp.CallToolRequest:
-			return sent.caller.callTool(ctx, request)
+			return sent.caller.callTool(ctx, sent, request)
 		case *mcp.ListToolsRequest:
-			return sent.caller.listTools(request)
+			return sent.caller.listTools(ctx, sent, request)
 		case *mcp.SubscriptionsListenRequest:
 			defer context.AfterFunc(s.retired, cancel)()
 		case *mcp.ServerRequest[*mcp.InitializeParams]:
+			defer s.daemon.evictSessions()
 			defer s.sessions.add(request.Session, sent.caller.key)
 		}
 		return next(ctx, method, request)
 	}
 }
 
-// sdkRequest is what the SDK does not hand on of a request: who sent it, and a context that ends with it.
+// dropUnneeded empties what the SDK would keep for a session's whole life, and nothing here reads.
+// A client could otherwise leave megabytes in each session.
+func dropUnneeded(params mcp.Params) {
+	const maxWordChars = 32
+	switch params := params.(type) {
+	case *mcp.InitializeParams:
+		if params == nil {
+			return
+		}
+		needed := new(mcp.ClientCapabilities)
+		if offersForms(params.Capabilities) {
+			needed.Elicitation = &mcp.ElicitationCapabilities{Form: new(mcp.FormElicitationCapabilities)}
+		}
+		revision, _ := tool.CutChars(params.ProtocolVersion, maxWordChars)
+		*params = mcp.InitializeParams{ProtocolVersion: strings.Clone(revision), Capabilities: needed}
+	case *mcp.InitializedParams:
+		if params != nil {
+			params.Meta = nil
+		}
+	case *mcp.SetLoggingLevelParams:
+		if params != nil && len(params.Level) > maxWordChars {
+			params.Level = ""
+		}
+	}
+}
+
+// sdkRequest is what the SDK does not hand on of a request.
 type sdkRequest struct {
 	caller *caller
-	ctx    context.Context
+	// ctx ends once the request has been answered, or given up.
+	ctx context.Context
+	// onlyJSON is set if the client accepts no event stream.
+	onlyJSON bool
+}
+
+// register keeps a request for originOf while it lasts, and returns the value for its requestKeyHeader.
+func (d *Daemon) register(sent sdkRequest) string {
+	key := rand.Text()
+	d.sdkRequests.Store(key, sent)
+	context.AfterFunc(sent.ctx, func() { d.sdkRequests.Delete(key) })
+	return key
 }
 
 // originOf finds the request that carried a message to the SDK, and reports whether it is still open.
 func (d *Daemon) originOf(extra *mcp.RequestExtra) (sdkRequest, bool) {
-	if extra == nil { // Only stdio has no headers.
-		c := d.current.Load().identify("")
-		return sdkRequest{c, context.Background()}, c != nil
+	if extra == nil {
+		return sdkRequest{}, false
 	}
 	stored, _ := d.sdkRequests.Load(extra.Header.Get(requestKeyHeader))
 	sent, open := stored.(sdkRequest)
 	return sent, open
+}
+
+// admit returns room for the reply to one message of a request. The caller must call done, and the room
+// is then kept until the request has been answered.
+func (sent sdkRequest) admit() (a admission, done func()) {
+	a = sent.caller.admit()
+	a.hasRequestRoom = true
+	return a, func() { context.AfterFunc(sent.ctx, a.Release) }
 }
 
 // announceChange has the SDK notify its clients, which it does only when its own set of tools is
@@ -107,7 +155,12 @@ func completeType(meta mcp.Meta) string {
 	return ""
 }
 
-func (c *caller) listTools(request *mcp.ListToolsRequest) (mcp.Result, error) {
+func (c *caller) listTools(ctx context.Context, sent sdkRequest, request *mcp.ListToolsRequest) (mcp.Result, error) {
+	a, done := sent.admit()
+	defer done()
+	if refusal := c.waitToList(ctx, a, sdkCost.perResultByte); refusal != nil {
+		return nil, refusal
+	}
 	list := &listResult{Cacheable: mcp.Cacheable{CacheScope: "private"}, Tools: c.mcpList()}
 	if params := request.Params; params != nil {
 		if params.Cursor != "" {
@@ -118,10 +171,12 @@ func (c *caller) listTools(request *mcp.ListToolsRequest) (mcp.Result, error) {
 	return list, nil
 }
 
-func (c *caller) callTool(ctx context.Context, request *mcp.CallToolRequest) (mcp.Result, error) {
-	asker, asking := &asker{caller: c, request: request}, *c
+func (c *caller) callTool(ctx context.Context, sent sdkRequest, request *mcp.CallToolRequest) (mcp.Result, error) {
+	a, done := sent.admit()
+	defer done()
+	asker, asking := &asker{caller: c, request: request, onlyJSON: sent.onlyJSON}, *c
 	asking.catalog = c.catalog.WithApprover(asker.approve)
-	result, _ := asking.call(ctx, request.Params.Name, request.Params.Arguments)
+	result, _ := asking.call(ctx, a, request.Params.Name, request.Params.Arguments)
 	if asker.question != nil {
 		return asker.question, nil
 	}

@@ -5,20 +5,25 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
 	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // profileServer is what a profile keeps across reloads. Each has its own MCP server and sessions, so
 // its clients hear only of changes to their own list of tools.
 type profileServer struct {
-	daemon   *Daemon
-	name     string
-	inFlight atomic.Int64
-	counters sync.Map // of *toolCounters, by tool name
+	daemon *Daemon
+	name   string
+	memory *memory.Account
+	// These count its calls, its calls that wait for a person instead, and its open HTTP requests but streams.
+	inFlight, approvals, requests atomic.Int64
+	counters                      sync.Map // of *toolCounters, by tool name
 
 	sdk                 *mcp.Server
 	stateless, stateful http.Handler
@@ -30,11 +35,22 @@ type profileServer struct {
 }
 
 func newProfileServer(d *Daemon, name string) *profileServer {
-	s := &profileServer{daemon: d, name: name}
+	s := &profileServer{daemon: d, name: name, memory: d.memory.Account(name)}
+	s.sessions.total = &d.sessionCount
 	s.retired, s.endStreams = context.WithCancel(d.drained)
 	s.sdk = s.newSDKServer()
 	s.stateless, s.stateful = s.newHandler(true), s.newHandler(false)
 	return s
+}
+
+// takeSlot counts a call as in flight, and refuses it if that makes too many. Either way it must be
+// counted out again.
+func (s *profileServer) takeSlot() *tool.Error {
+	if limit := s.daemon.options.MaxCalls; s.inFlight.Add(1) > int64(limit) {
+		return tool.Errorf(tool.RateLimited,
+			"%d calls are in flight, which is the limit, so nothing was sent; try again in 1s", limit)
+	}
+	return nil
 }
 
 // servedProfile is a profile as one generation offers it. Its lists are encoded when first asked for.
@@ -43,6 +59,8 @@ type servedProfile struct {
 	catalog *runtime.Catalog
 	mcpList func() []byte
 	apiList func() []byte
+	// longestTimeout is how long a request may wait for memory before its tool is known.
+	longestTimeout func() time.Duration
 	// tokenHash is nil if no token is needed. Comparing hashes takes the same time for any length.
 	tokenHash []byte
 	// tokenHolder is the caller who has the profile's token, or anyone if it needs none.
@@ -57,7 +75,16 @@ func (g *generation) addProfile(catalog *runtime.Catalog, tokenHash []byte) (err
 		mcpList:   sync.OnceValue(func() []byte { return direct.EncodeTools(catalog.Tools()) }),
 		apiList:   sync.OnceValue(func() []byte { return encodeJSON(catalog.Tools()) }),
 	}
+	p.longestTimeout = sync.OnceValue(func() time.Duration { return longestTimeout(catalog) })
 	g.profiles = append(g.profiles, p)
 	p.tokenHolder, err = p.as(runtime.Caller{})
 	return err
+}
+
+func longestTimeout(catalog *runtime.Catalog) time.Duration {
+	longest := time.Second
+	for _, t := range catalog.Reachable() {
+		longest = max(longest, t.Limits.Timeout)
+	}
+	return longest
 }

@@ -31,7 +31,7 @@ func (d *Daemon) Reload() error {
 	if d.stopping.Err() != nil {
 		return errors.New("the daemon is stopping")
 	}
-	if err := d.audit.reopen(); err != nil {
+	if err := d.auditLog.Reopen(); err != nil {
 		d.options.Log.Error("the audit log cannot be reopened; lines still go to the old file", "cause", err)
 	}
 	err := d.load()

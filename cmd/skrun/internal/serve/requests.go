@@ -1,10 +1,8 @@
 package serve
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -12,10 +10,12 @@ import (
 
 // openRequests are the requests on stdio that have no reply yet, on either route.
 type openRequests struct {
-	mu       sync.Mutex
-	byID     map[jsonrpc.ID]*openRequest
-	draining bool
-	unsent   sync.WaitGroup
+	mu   sync.Mutex
+	byID map[jsonrpc.ID]*openRequest
+	// unanswered counts those whose reply is still being written too, and limit bounds it.
+	unanswered, limit int
+	draining          bool
+	unsent            sync.WaitGroup
 }
 
 type openRequest struct {
@@ -40,10 +40,13 @@ func (o *openRequests) add(id jsonrpc.ID, request *openRequest) error {
 		return errors.New("the server is stopping")
 	case o.byID[id] != nil:
 		return errors.New("a request with this id is still in flight")
+	case o.unanswered >= o.limit:
+		return errors.New("too many requests have no reply yet")
 	case o.byID == nil:
 		o.byID = map[jsonrpc.ID]*openRequest{}
 	}
 	o.byID[id] = request
+	o.unanswered++
 	o.unsent.Add(1)
 	return nil
 }
@@ -55,6 +58,9 @@ func (o *openRequests) finish(id jsonrpc.ID, reply []byte, send func([]byte)) {
 	o.mu.Unlock()
 	if request != nil {
 		request.end(reply, send)
+		o.mu.Lock()
+		o.unanswered--
+		o.mu.Unlock()
 		o.unsent.Done()
 	}
 }
@@ -117,5 +123,5 @@ func (b *batch) add(reply []byte) []byte {
 	if b.waiting > 0 || b.replies == nil {
 		return nil
 	}
-	return fmt.Appendf(nil, "[%s]", bytes.Join(b.replies, []byte(",")))
+	return joinBatch(b.replies)
 }

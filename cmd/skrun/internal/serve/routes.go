@@ -2,10 +2,8 @@ package serve
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 
@@ -17,6 +15,12 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
+// callPath is followed by the name of the tool to call.
+const callPath = "/v1/tools/"
+
+// fewRequests is how many open requests a profile may always have.
+const fewRequests = 4
+
 var jsonType = []string{"application/json"}
 
 // refusal is a reason for which the daemon itself turns a request away.
@@ -26,18 +30,19 @@ type refusal struct {
 }
 
 var (
-	refusedBroken = refusal{http.StatusBadRequest, "BAD_REQUEST"}
-	refusedToken  = refusal{http.StatusUnauthorized, "UNAUTHORIZED"}
-	refusedHost   = refusal{http.StatusForbidden, "HOST_REFUSED"}
-	refusedOrigin = refusal{http.StatusForbidden, "ORIGIN_REFUSED"}
-	refusedRoute  = refusal{http.StatusNotFound, "NOT_FOUND"}
-	refusedMethod = refusal{http.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED"}
-	refusedSlow   = refusal{http.StatusRequestTimeout, "REQUEST_TIMEOUT"}
-	refusedLarge  = refusal{http.StatusRequestEntityTooLarge, "REQUEST_TOO_LARGE"}
-	refusedBusy   = refusal{http.StatusServiceUnavailable, "BUSY"}
+	refusedBroken  = refusal{http.StatusBadRequest, "BAD_REQUEST"}
+	refusedToken   = refusal{http.StatusUnauthorized, "UNAUTHORIZED"}
+	refusedHost    = refusal{http.StatusForbidden, "HOST_REFUSED"}
+	refusedOrigin  = refusal{http.StatusForbidden, "ORIGIN_REFUSED"}
+	refusedRoute   = refusal{http.StatusNotFound, "NOT_FOUND"}
+	refusedMethod  = refusal{http.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED"}
+	refusedSlow    = refusal{http.StatusRequestTimeout, "REQUEST_TIMEOUT"}
+	refusedLarge   = refusal{http.StatusRequestEntityTooLarge, "REQUEST_TOO_LARGE"}
+	refusedHeaders = refusal{http.StatusRequestHeaderFieldsTooLarge, "HEADERS_TOO_LARGE"}
+	refusedBusy    = refusal{http.StatusServiceUnavailable, "BUSY"}
 
 	refusals = []refusal{refusedBroken, refusedToken, refusedHost, refusedOrigin, refusedRoute, refusedMethod,
-		refusedSlow, refusedLarge, refusedBusy}
+		refusedSlow, refusedLarge, refusedHeaders, refusedBusy}
 )
 
 // appendJSON spells the refusal like a result's error.
@@ -68,12 +73,14 @@ func (t *httpTransport) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !t.knowsHost(current, r.Host):
 		t.refuse(w, refusedHost, "the daemon does not answer to the name %q; its operator can add it with --allow-host",
 			hostName(r.Host))
+	case len(r.Header) > maxHeaderFields:
+		t.refuse(w, refusedHeaders, "the request has more than %d headers", maxHeaderFields)
 	case isCrossOrigin(r):
 		t.refuse(w, refusedOrigin, "web pages of other origins cannot use the daemon")
 	case r.URL.Path == "/healthz":
 		t.only(http.MethodGet, w, r, func() { t.serveHealth(w) })
 	case r.URL.Path == "/metrics":
-		t.only(http.MethodGet, w, r, func() { t.metrics.handler().ServeHTTP(w, r) })
+		t.only(http.MethodGet, w, r, func() { t.serveMetrics(w, r) })
 	default:
 		t.serveCaller(w, r)
 	}
@@ -96,9 +103,22 @@ func (t *httpTransport) serveCaller(w http.ResponseWriter, r *http.Request) {
 	if c == nil {
 		return
 	}
-	body := direct.NewBuffer()
+	if isStream(r) {
+		markConnection(r, streaming)
+	} else {
+		markConnection(r, busy)
+		defer c.server.requests.Add(-1)
+		if !t.hasConnectionFor(c.server) {
+			w.Header().Set("Connection", "close")
+			w.Header().Set("Retry-After", "1")
+			t.refuse(w, refusedBusy, "this profile has too many requests open; try again in 1s")
+			return
+		}
+	}
+	a, body := c.admit(), direct.NewBuffer()
+	defer a.Release()
 	defer body.Release()
-	if !t.readBody(w, r, body) {
+	if !t.readBody(w, r, c, a, body) {
 		return
 	}
 	if t.current.Load() != admitted { // The token may have been withdrawn while the body came in.
@@ -106,14 +126,14 @@ func (t *httpTransport) serveCaller(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	name, isCall := strings.CutPrefix(r.URL.Path, "/v1/tools/")
+	name, isCall := strings.CutPrefix(r.URL.Path, callPath)
 	switch {
 	case r.URL.Path == "/mcp" || r.URL.Path == "/mcp/":
-		c.serveMCP(w, r, body.Bytes)
+		c.serveMCP(w, r, a, body.Bytes)
 	case r.URL.Path == "/v1/tools" || isCall && name == "":
 		t.only(http.MethodGet, w, r, func() { c.serveList(w) })
 	case isCall:
-		t.only(http.MethodPost, w, r, func() { c.serveCall(w, r, name, body.Bytes) })
+		t.only(http.MethodPost, w, r, func() { c.serveCall(w, r, a, name, body.Bytes) })
 	default:
 		t.refuse(w, refusedRoute, "the routes are /mcp, /v1/tools, /v1/tools/{name}, /healthz and /metrics")
 	}
@@ -128,44 +148,42 @@ func (t *httpTransport) only(method string, w http.ResponseWriter, r *http.Reque
 	t.refuse(w, refusedMethod, "this route takes %s", method)
 }
 
-// readBody reads a request's body, or refuses the request.
-func (t *httpTransport) readBody(w http.ResponseWriter, r *http.Request, into *direct.Buffer) bool {
-	limit := int64(t.options.MaxRequestBytes)
-	var err error
-	if r.ContentLength <= limit {
-		body := bytes.NewBuffer(into.Bytes)
-		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-		into.Bytes = body.Bytes()
-		if err == nil {
-			return true
-		}
+// hasConnectionFor counts a request of a profile as open, and reports whether it may be. Such requests
+// keep their connections, so a profile may have only three times as many as are left for the others.
+func (t *httpTransport) hasConnectionFor(s *profileServer) bool {
+	own := int(s.requests.Add(1))
+	if own <= fewRequests {
+		return true
 	}
-	w.Header().Set("Connection", "close")
-	switch {
-	case errors.As(err, new(*http.MaxBytesError)) || r.ContentLength > limit:
-		t.refuse(w, refusedLarge, "the request is larger than %d bytes", limit)
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		t.refuse(w, refusedSlow, "the request did not arrive within %s", t.BodyTimeout)
-	default:
-		t.refuse(w, refusedBroken, "the request's body cannot be read: %v", err)
-	}
-	return false
+	all := t.sum(func(s *profileServer) int { return int(s.requests.Load()) })
+	return own <= 3*(t.connections.limit-all)
 }
 
 func (c *caller) serveList(w http.ResponseWriter) { send(w, http.StatusOK, jsonType, c.apiList()) }
 
-// serveCall always sends a result. Its status is 200 unless the daemon itself kept the tool from running.
-func (c *caller) serveCall(w http.ResponseWriter, r *http.Request, name string, body []byte) {
-	arguments := bytes.Clone(body)       // an upstream request may outlive the pooled body
-	if len(body) > 0 && body[0] != '{' { // It may start with a byte order mark.
+func (c *caller) serveCall(w http.ResponseWriter, r *http.Request, a admission, name string, body []byte) {
+	arguments := direct.Keep(body)
+	if len(body) > 0 && body[0] != '{' { // It may start with a byte order mark, and reading that makes copies.
+		if refusal := c.waitToWork(r.Context(), a, name, sdkCost.of(body)); refusal != nil {
+			sendResult(w, c.refuse(name, refusal, a.arrived), false)
+			return
+		}
+		a.hasRequestRoom = true
 		if text, err := dsl.ReadText(bytes.NewReader(body), tool.MaxArgumentBytes); err == nil {
 			arguments = text
 		}
 	}
-	result, room := c.call(r.Context(), name, arguments)
+	result, admitted := c.call(r.Context(), a, name, arguments)
+	sendResult(w, result, admitted)
+}
+
+// sendResult answers on /v1. The status is 200 unless the daemon itself kept the tool from running.
+func sendResult(w http.ResponseWriter, result tool.Result, admitted bool) {
 	status := http.StatusOK
 	switch code := result.Code(); {
-	case !room:
+	case !admitted && code == tool.TooLarge:
+		status = refusedLarge.status
+	case !admitted:
 		status = refusedBusy.status
 		w.Header().Set("Retry-After", "1")
 	case code == tool.UnknownTool:

@@ -19,6 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
@@ -111,12 +112,20 @@ type answer struct {
 
 var fetchTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`)
 
-func exchange(route func(http.ResponseWriter, *http.Request, []byte), header http.Header, body string) answer {
+func newAdmission() admission {
+	return admission{Room: memory.NewBudget(DefaultMaxMemory).Account("").NewRoom(), arrived: time.Now()}
+}
+
+type mcpRoute func(http.ResponseWriter, *http.Request, admission, []byte)
+
+func exchange(route mcpRoute, header http.Header, body string) answer {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, "/mcp", nil)
 	r.Header = header
-	route(w, r, []byte(body))
+	a := newAdmission()
+	defer a.Release()
+	route(w, r, a, []byte(body))
 	text := fetchTime.ReplaceAll(w.Body.Bytes(), nil)
 	if start, end := bytes.IndexByte(text, '{'), bytes.LastIndexByte(text, '}')+1; start >= 0 && end > start {
 		var value any
@@ -131,7 +140,11 @@ func exchange(route func(http.ResponseWriter, *http.Request, []byte), header htt
 // compare requires the same answer from both routes, and reports whether the direct one was taken.
 func (d testClient) compare(g Gomega, header http.Header, body string) (taken bool) {
 	got, want := exchange(d.serveMCP, header, body), exchange(d.serveBySDK, header, body)
-	taken = got.Header["Content-Length"] != nil // the SDK leaves that to net/http
+	taken = got.Header["Content-Length"] != nil && want.Header["Content-Length"] == nil // The SDK leaves that to net/http.
+	want.Header.Del("Content-Length")
+	if got.Status == http.StatusNotFound { // The session is looked up before the routes part.
+		want.Header.Del(bufferingHeader)
+	}
 	got.Header.Del("Content-Length")
 	g.Expect(got).To(Equal(want), body)
 	return taken
@@ -198,7 +211,7 @@ var _ = Describe("the direct route", func() {
 		})
 
 		It(fmt.Sprint("leaves odd headers to the SDK, stateless: ", stateless), func() {
-			odd := [][2]string{{"Accept", "application/json"}, {"Content-Type", "text/plain"}, {"Last-Event-ID", "1"},
+			odd := [][2]string{{"Accept", "text/html"}, {"Content-Type", "text/plain"}, {"Last-Event-ID", "1"},
 				{revisionHeader, "2020-01-01"}, {revisionHeader, "2099-01-01"}}
 			if odd = append(odd, [2]string{sessionHeader, "unknown"}); stateless {
 				odd = append(odd[:len(odd)-1], [2]string{"Mcp-Name", "other"}, [2]string{"Mcp-Method", ""})
@@ -243,7 +256,7 @@ var _ = Describe("a session", func() {
 	DescribeTable("ends only on a DELETE that is accepted", func(revision string, deleted, left, after int) {
 		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(GinkgoT().Context(), http.MethodDelete, "/mcp", nil)
 		r.Header = plainHeader(revisionHeader, revision, sessionHeader, d.session)
-		d.serveMCP(w, r, nil)
+		d.serveMCP(w, r, d.admit(), nil)
 		Expect(w.Code).To(Equal(deleted))
 		Expect(d.server.sessions.count()).To(Equal(left))
 		Eventually(status).Should(Equal(after))

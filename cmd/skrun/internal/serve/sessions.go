@@ -3,7 +3,9 @@ package serve
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -21,6 +23,7 @@ const (
 // the requests that take the direct route.
 type sessions struct {
 	mu     sync.Mutex
+	total  *atomic.Int64 // the sessions of all profiles
 	byID   map[string]*session
 	recent list.List // of *session, the most recently used first
 }
@@ -47,6 +50,7 @@ func (s *sessions) add(sdk *mcp.ServerSession, owner string) {
 	}
 	added := &session{sdk: sdk, owner: owner, used: time.Now(), calls: map[jsonrpc.ID]context.CancelFunc{}}
 	s.byID[sdk.ID()], added.place = added, s.recent.PushFront(added)
+	s.total.Add(1)
 	s.endIdle(added.used.Add(-sessionLife), maxSessions)
 	go func() {
 		_ = sdk.Wait() // however it ended
@@ -58,15 +62,17 @@ func (s *sessions) end(ended *session) {
 	if s.byID[ended.sdk.ID()] == ended {
 		delete(s.byID, ended.sdk.ID())
 		s.recent.Remove(ended.place)
+		s.total.Add(-1)
 		go ended.sdk.Close() // it waits for the SDK's calls in flight
 	}
 }
 
 // endIdle ends the idle sessions last used before a time, and as many more as bring them down to keep.
+// Only its age ends the most recent one, which may have just been opened.
 func (s *sessions) endIdle(before time.Time, keep int) {
 	for place := s.recent.Back(); place != nil; {
 		oldest := place.Value.(*session)
-		if len(s.byID) <= keep && !oldest.used.Before(before) {
+		if (len(s.byID) <= keep || place == s.recent.Front()) && !oldest.used.Before(before) {
 			return
 		}
 		place = place.Prev()
@@ -74,6 +80,21 @@ func (s *sessions) endIdle(before time.Time, keep int) {
 			s.end(oldest)
 		}
 	}
+}
+
+// evictSessions keeps the sessions of all profiles within their memory, at the cost of the profile that has most.
+func (d *Daemon) evictSessions() {
+	excess := int(d.sessionCount.Load()) - d.options.MaxMemory.Sessions()
+	if excess <= 0 {
+		return
+	}
+	most := slices.MaxFunc(d.current.Load().profiles, func(a, b *servedProfile) int {
+		return a.server.sessions.count() - b.server.sessions.count()
+	})
+	s := &most.server.sessions
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endIdle(time.Time{}, len(s.byID)-excess)
 }
 
 func (s *sessions) expire(now time.Time) {

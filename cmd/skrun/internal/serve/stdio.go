@@ -8,34 +8,37 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/store"
 )
 
 var errNotJSON = &jsonrpc.Error{
 	Code: jsonrpc.CodeParseError, Message: "the line is not valid JSON; send one message a line, in UTF-8",
 }
 
-// stdioTransport reads lines, answers the plain ones and hands the rest to the SDK, whose connection
-// it is. Unlike the SDK's own, it survives a line that is broken or too long.
+// stdioTransport reads lines, answers the plain ones and hands the rest to the SDK.
+// Unlike the SDK's own, it survives a line that is broken or too long.
 type stdioTransport struct {
 	*Daemon
-	in      *bufio.Reader
-	session *mcp.ServerSession
-	open    openRequests
+	in   *bufio.Reader
+	open openRequests
 
 	// calls is done when the calls in flight are to be cut off.
 	calls  context.Context
 	cutOff context.CancelFunc
 
-	toSDK      chan jsonrpc.Message
-	connected  atomic.Bool
+	// Only the goroutine that reads lines uses these. The flags say what the client has sent to the SDK.
+	sdk                    *sdkConnection
+	initialized, stateless bool
+	// closed is done once the SDK gets no more messages.
 	closed     context.Context
 	disconnect context.CancelFunc
 
@@ -47,7 +50,6 @@ type stdioTransport struct {
 // whoever starts the process chooses its profile.
 func Stdio(options Options, in io.Reader, out io.Writer) (*Daemon, error) {
 	t := &stdioTransport{Daemon: new(Daemon), in: bufio.NewReaderSize(in, 64<<10), out: out}
-	t.toSDK = make(chan jsonrpc.Message)
 	t.closed, t.disconnect = context.WithCancel(context.Background())
 	return t.Daemon, t.start(options, t)
 }
@@ -60,11 +62,11 @@ func (t *stdioTransport) caller() *caller { return t.current.Load().identify("")
 func (t *stdioTransport) serve(ctx context.Context) (err error) {
 	t.calls, t.cutOff = context.WithCancel(context.Background())
 	defer t.cutOff()
-	if t.session, err = t.caller().server.sdk.Connect(t.calls, t, nil); err != nil {
+	t.open.limit = t.options.MaxCalls + store.MaxTickets + 2*maxBatch
+	if err := t.connectSDK(); err != nil {
 		return err
 	}
-	t.connected.Store(true)
-	defer t.Close()
+	defer t.disconnect()
 	ended := make(chan error, 1)
 	go func() { ended <- t.readLines() }()
 	select {
@@ -79,7 +81,7 @@ func (t *stdioTransport) serve(ctx context.Context) (err error) {
 	t.endStreams() // they are requests too, and the pipe stays open without them
 	defer time.AfterFunc(t.options.DrainTimeout, t.cutOff).Stop()
 	if !t.open.wait(t.calls) {
-		t.Close()
+		t.disconnect()
 		last, cancel := context.WithTimeout(context.Background(), cutOffGrace)
 		defer cancel()
 		t.open.wait(last)
@@ -121,41 +123,69 @@ func (t *stdioTransport) readLine(line *direct.Buffer) (tooLong bool, _ error) {
 	}
 }
 
+// receive takes one line. It holds up the next line while there is no room for this one.
 func (t *stdioTransport) receive(line []byte) {
 	c := t.caller()
+	a := c.admit()
 	request, plain := direct.Parse(line)
-	if plain && c.takesDirectly(&request) && (request.Stateless || t.session.InitializeParams() != nil) {
-		ctx, cancel := context.WithCancel(t.calls)
-		if t.accept(request.ID, &openRequest{cancel: cancel}) {
-			go t.answer(ctx, c, &request)
-		}
+	if !plain || !c.takesDirectly(&request) || !request.Stateless && !t.sdk.knowsClient() {
+		t.receiveForSDK(c, a, line)
 		return
 	}
+	ctx, cancel := context.WithCancel(t.calls)
+	if !t.accept(request.ID, &openRequest{cancel: cancel}) {
+		return
+	}
+	if len(line) > memory.FreeBytes {
+		a.hasRequestRoom = true
+		if refusal := c.waitToWork(ctx, a, request.Name, directCost.of(line)); refusal != nil {
+			result := c.refuse(request.Name, refusal, a.arrived)
+			t.open.finish(request.ID, t.replier.AppendResult(nil, &request, &result), t.send)
+			return
+		}
+	}
+	go t.answer(ctx, c, a, &request)
+}
+
+func (t *stdioTransport) answer(ctx context.Context, c *caller, a admission, request *direct.Request) {
+	reply := direct.NewBuffer()
+	defer a.Release()
+	defer reply.Release()
+	reply.Bytes = c.answer(ctx, a, reply.Bytes, request)
+	t.open.finish(request.ID, reply.Bytes, t.send)
+}
+
+func (t *stdioTransport) receiveForSDK(c *caller, a admission, line []byte) {
 	if !json.Valid(line) {
 		t.send(rpcError(jsonrpc.ID{}, errNotJSON))
 		return
 	}
-	messages, refusal := splitBatch(line)
+	batched, cost, refusal := sizeUp(line)
 	if refusal != nil {
 		t.send(refusal)
 		return
 	}
-	if len(messages) == 0 {
-		t.forward(line, nil)
+	if noRoom := c.waitToWork(t.calls, a, "", cost); noRoom != nil {
+		t.send(c.busyReply(line, noRoom))
 		return
 	}
-	replies := &batch{waiting: 1}
-	for _, message := range messages {
-		t.forward(message, replies)
+	// The line's room is given back once each of its requests has been answered.
+	var answered sync.WaitGroup
+	if batched == 0 {
+		t.forward(c, line, nil, &answered)
+	} else {
+		var messages []json.RawMessage
+		_ = json.Unmarshal(line, &messages) // It is a valid list.
+		replies := &batch{waiting: 1}
+		for _, message := range messages {
+			t.forward(c, message, replies, &answered)
+		}
+		t.send(replies.add(nil))
 	}
-	t.send(replies.add(nil))
-}
-
-func (t *stdioTransport) answer(ctx context.Context, c *caller, request *direct.Request) {
-	reply := direct.NewBuffer()
-	defer reply.Release()
-	reply.Bytes = c.answer(ctx, reply.Bytes, request)
-	t.open.finish(request.ID, reply.Bytes, t.send)
+	go func() {
+		answered.Wait()
+		a.Release()
+	}()
 }
 
 // accept opens a request, or answers why not.
@@ -167,11 +197,13 @@ func (t *stdioTransport) accept(id jsonrpc.ID, request *openRequest) bool {
 	return err == nil
 }
 
-func (t *stdioTransport) forward(text []byte, replies *batch) {
+// forward hands one message to the SDK. A request counts in answered until it has its reply.
+func (t *stdioTransport) forward(c *caller, text []byte, replies *batch, answered *sync.WaitGroup) {
+	head := peek(text)
 	message, err := jsonrpc.DecodeMessage(bytes.Clone(text))
 	if err != nil {
 		replies.expect()
-		t.send(replies.add(invalidRequest(jsonrpc.ID{}, "not a JSON-RPC message: %v", err)))
+		t.send(replies.add(invalidRequest(head.id(), "not a JSON-RPC message: %v", err)))
 		return
 	}
 	switch request, _ := message.(*jsonrpc.Request); {
@@ -182,9 +214,19 @@ func (t *stdioTransport) forward(text []byte, replies *batch) {
 		if !t.accept(request.ID, &openRequest{cancel: cancel, batch: replies}) {
 			return
 		}
-		if request.Method == "initialize" { // wait for it, so that the requests that follow can take the direct route
-			defer func() { <-ctx.Done() }()
+		if unknown := unknownRevision(head.Params.Meta.Revision); unknown != nil {
+			t.open.finish(request.ID, rpcError(request.ID, unknown), t.send)
+			return
 		}
+		answered.Add(1)
+		context.AfterFunc(ctx, answered.Done)
+		key := t.register(sdkRequest{caller: c, ctx: ctx})
+		request.Extra = &mcp.RequestExtra{Header: http.Header{requestKeyHeader: {key}}}
+		if request.Method == "initialize" {
+			t.prepareInitialize()
+			defer func() { <-ctx.Done() }() // The requests that follow it can then take the direct route.
+		}
+		t.stateless = t.stateless || head.Params.Meta.Revision >= direct.StatelessRevision
 	case request.Method == "notifications/cancelled":
 		var params mcp.CancelledParams
 		if json.Unmarshal(request.Params, &params) == nil {
@@ -192,9 +234,18 @@ func (t *stdioTransport) forward(text []byte, replies *batch) {
 		}
 	}
 	select {
-	case t.toSDK <- message:
+	case t.sdk.incoming <- message:
 	case <-t.closed.Done():
 	}
+}
+
+// prepareInitialize lets a client fall back to a session after it has tried the stateless revision,
+// which the SDK takes for an initialization already. A new SDK session knows nothing of that.
+func (t *stdioTransport) prepareInitialize() {
+	if t.stateless && !t.initialized {
+		_ = t.connectSDK() // If that fails, the old session refuses the request.
+	}
+	t.initialized = true
 }
 
 // send writes a message, if there is one, as a line. A client that cannot be written to has gone.
@@ -206,39 +257,6 @@ func (t *stdioTransport) send(message []byte) {
 	defer t.writing.Unlock()
 	if _, err := t.out.Write(append(message, '\n')); err != nil {
 		t.cutOff()
-		t.Close()
+		t.disconnect()
 	}
 }
-
-// Connect, Read, Write, Close and SessionID make the transport the SDK's connection.
-
-func (t *stdioTransport) Connect(context.Context) (mcp.Connection, error) { return t, nil }
-
-func (t *stdioTransport) Read(context.Context) (jsonrpc.Message, error) {
-	select {
-	case message := <-t.toSDK:
-		return message, nil
-	case <-t.closed.Done():
-		return nil, io.EOF
-	}
-}
-
-func (t *stdioTransport) Write(_ context.Context, message jsonrpc.Message) error {
-	text, err := jsonrpc.EncodeMessage(message)
-	if err != nil {
-		return err
-	}
-	if response, ok := message.(*jsonrpc.Response); ok {
-		t.open.finish(response.ID, text, t.send)
-	} else if t.connected.Load() && t.session.InitializeParams() != nil {
-		t.send(text) // Before initialize, the client has asked to hear nothing.
-	}
-	return nil
-}
-
-func (t *stdioTransport) Close() error {
-	t.disconnect()
-	return nil
-}
-
-func (*stdioTransport) SessionID() string { return "" }

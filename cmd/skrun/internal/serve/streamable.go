@@ -3,22 +3,23 @@ package serve
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
 )
 
 // Header names, in canonical form so that they can index a header directly.
 const (
 	revisionHeader = "Mcp-Protocol-Version"
 	sessionHeader  = "Mcp-Session-Id"
+	// bufferingHeader keeps nginx and its like from holding back events.
+	bufferingHeader = "X-Accel-Buffering"
 	// requestKeyHeader is set by the daemon on its way to the SDK, which hands a request's headers to a
 	// handler, but nothing else of it.
 	requestKeyHeader = "Skrun-Request"
@@ -29,7 +30,10 @@ var (
 	noCache     = []string{"no-cache, no-transform"}
 	keepAlive   = []string{"keep-alive"}
 	eventStream = []string{"text/event-stream"}
+	no          = []string{"no"}
 )
+
+const eventStart, eventEnd = "event: message\ndata: ", "\n\n"
 
 var (
 	revisions    = mcp.SupportedProtocolVersions()
@@ -54,8 +58,14 @@ func first(header http.Header, canonicalName string) string {
 	return ""
 }
 
+// isStream reports whether a request only waits for notifications.
+func isStream(r *http.Request) bool {
+	return strings.HasPrefix(r.URL.Path, "/mcp") && r.ContentLength >= 0 && r.ContentLength < memory.FreeBytes &&
+		(r.Method == http.MethodGet || first(r.Header, "Mcp-Method") == "subscriptions/listen")
+}
+
 // serveMCP answers a request to /mcp whose body has been read.
-func (c *caller) serveMCP(w http.ResponseWriter, r *http.Request, body []byte) {
+func (c *caller) serveMCP(w http.ResponseWriter, r *http.Request, a admission, body []byte) {
 	if r.Header["Accept"] == nil { // in HTTP, that accepts anything
 		r.Header["Accept"] = anyType
 	}
@@ -70,11 +80,11 @@ func (c *caller) serveMCP(w http.ResponseWriter, r *http.Request, body []byte) {
 	}
 	if r.Method == http.MethodPost && (stateless || in != nil) {
 		if request, ok := direct.Parse(body); ok && hasPlainHeaders(r.Header, &request) && c.takesDirectly(&request) {
-			c.serveDirectly(r.Context(), w, in, &request)
+			c.serveDirectly(r.Context(), w, a, in, &request)
 			return
 		}
 	}
-	c.serveBySDK(w, r, body)
+	c.serveBySDK(w, r, a, body)
 	if in != nil && r.Method == http.MethodDelete && fitsSession(first(r.Header, revisionHeader)) {
 		c.server.sessions.forget(in)
 	}
@@ -99,43 +109,62 @@ func fitsSession(revision string) bool {
 	return revision == "" || revision < direct.StatelessRevision && slices.Contains(revisions, revision)
 }
 
-func (c *caller) serveDirectly(ctx context.Context, w http.ResponseWriter, in *session, request *direct.Request) {
+func (c *caller) serveDirectly(
+	ctx context.Context, w http.ResponseWriter, a admission, in *session, request *direct.Request,
+) {
 	reply := direct.NewBuffer()
 	defer reply.Release()
 	w.Header()["Cache-Control"] = noCache
 	if in == nil {
-		reply.Bytes = c.answer(ctx, reply.Bytes, request)
+		reply.Bytes = c.answer(ctx, a, reply.Bytes, request)
 		send(w, http.StatusOK, jsonType, reply.Bytes)
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c.server.sessions.track(in, request.ID, cancel)
-	reply.Bytes = append(c.answer(ctx, append(reply.Bytes, "event: message\ndata: "...), request), "\n\n"...)
+	reply.Bytes = append(c.answer(ctx, a, append(reply.Bytes, eventStart...), request), eventEnd...)
 	c.server.sessions.track(in, request.ID, nil)
-	w.Header()["Connection"] = keepAlive
+	w.Header()["Connection"], w.Header()[bufferingHeader] = keepAlive, no
 	send(w, http.StatusOK, eventStream, reply.Bytes)
 }
 
-func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, body []byte) {
-	if _, refusal := splitBatch(body); refusal != nil {
+func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, a admission, body []byte) {
+	revision := first(r.Header, revisionHeader)
+	if unknown := unknownRevision(revision); unknown != nil {
+		send(w, http.StatusBadRequest, jsonType, rpcError(peek(body).id(), unknown))
+		return
+	}
+	batched, cost, refusal := sizeUp(body)
+	if refusal != nil {
 		send(w, http.StatusRequestEntityTooLarge, jsonType, refusal)
 		return
 	}
-	ctx := r.Context()
-	if r.Method == http.MethodGet {
-		var cancel context.CancelFunc
-		ctx, cancel = alsoUntil(ctx, c.server.retired)
-		defer cancel()
+	if noRoom := c.waitToWork(r.Context(), a, namedTool(r), cost); noRoom != nil {
+		c.refuseMessage(w, body, noRoom)
+		return
 	}
-	key := rand.Text()
-	c.server.daemon.sdkRequests.Store(key, sdkRequest{c, ctx})
-	defer c.server.daemon.sdkRequests.Delete(key)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	if r.Method == http.MethodGet {
+		defer context.AfterFunc(c.server.retired, cancel)()
+	}
+	takesJSON, takesEvents := accepted(r.Header)
+	stateless := revision >= direct.StatelessRevision
 	r = r.Clone(ctx)
-	r.Header.Set(requestKeyHeader, key)
+	r.Header.Set(requestKeyHeader, c.server.daemon.register(sdkRequest{caller: c, ctx: ctx, onlyJSON: !takesEvents}))
 	r.Body = io.NopCloser(bytes.NewReader(body))
+	if takesEvents && (!stateless || !takesJSON || isStream(r)) {
+		w.Header()[bufferingHeader] = no
+	}
+	if r.Method == http.MethodPost && takesJSON != takesEvents && (takesEvents || !isStream(r)) {
+		r.Header["Accept"] = anyType
+		converter := &convertingWriter{ResponseWriter: w, wantsEvents: takesEvents, isBatch: batched > 0}
+		defer converter.finish()
+		w = converter
+	}
 	switch {
-	case first(r.Header, revisionHeader) >= direct.StatelessRevision:
+	case stateless:
 		c.server.stateless.ServeHTTP(w, r)
 	case r.Method == http.MethodPost && first(r.Header, sessionHeader) == "":
 		c.serveOutsideSession(w, r, body)
@@ -147,19 +176,17 @@ func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, body []byte)
 // serveOutsideSession answers a POST whose headers name neither a session nor a stateless revision.
 // Only initialize is in order. The SDK would open a session for the rest, and fail them with status 200.
 func (c *caller) serveOutsideSession(w http.ResponseWriter, r *http.Request, body []byte) {
-	message, _ := jsonrpc.DecodeMessage(body) // the SDK reports a broken one
-	request, _ := message.(*jsonrpc.Request)
-	if request == nil || request.Method == "initialize" || request.Method == "ping" {
+	head := peek(body)
+	unknown := unknownRevision(head.Params.Meta.Revision)
+	switch {
+	case unknown != nil:
+		send(w, http.StatusBadRequest, jsonType, rpcError(head.id(), unknown))
+	case head.Method == "" || head.Method == "initialize" || head.Method == "ping": // The SDK reports a broken one.
 		c.server.stateful.ServeHTTP(w, r)
-		return
+	case head.Params.Meta.Revision >= direct.StatelessRevision:
+		c.server.stateless.ServeHTTP(w, r) // It names the header that is missing or wrong.
+	default:
+		send(w, http.StatusBadRequest, jsonType, invalidRequest(head.id(),
+			"send initialize first, and then the Mcp-Session-Id header of its reply with each request"))
 	}
-	var params struct {
-		Meta mcp.Meta `json:"_meta"`
-	}
-	if json.Unmarshal(request.Params, &params) == nil && isStateless(params.Meta) {
-		c.server.stateless.ServeHTTP(w, r) // which names the header that is missing or wrong
-		return
-	}
-	send(w, http.StatusBadRequest, jsonType, invalidRequest(request.ID,
-		"send initialize first, and then the Mcp-Session-Id header of its reply with each request"))
 }

@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/skrun/skrun/dsl"
 )
+
+// minTokenChars keeps out a token that could be guessed, as nothing slows a guesser down.
+const minTokenChars = 16
 
 func hasToken(profile *dsl.Profile) bool { return !profile.Token.IsZero() }
 
@@ -50,6 +54,11 @@ func (g *generation) readToken(profile *dsl.Profile, read func(dsl.Secret) (stri
 	token = strings.TrimSpace(token)
 	if token == "" || !httpguts.ValidHeaderFieldValue(token) {
 		return fmt.Errorf("the token of the profile %q: %s must hold one line of text", profile.Name, profile.Token)
+	}
+	if utf8.RuneCountInString(token) < minTokenChars {
+		return fmt.Errorf("the token of the profile %q: %s must hold at least %d characters; "+
+			"make one with openssl rand -hex 32",
+			profile.Name, profile.Token, minTokenChars)
 	}
 	hash := sha256.Sum256([]byte(token))
 	if other := g.profileWithToken(hash[:]); other != nil {

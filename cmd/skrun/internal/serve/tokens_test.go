@@ -29,7 +29,7 @@ var _ = DescribeTable("a request whose body arrives after a reload", func(next s
 		"\nprofile \"a\" {\ntools = [\"*\"]\ntoken = secret_env(\"A\")\n}\n")}
 	d, err := Listen(Options{
 		Load: loadFrom(files), Log: slog.New(slog.DiscardHandler),
-		Runtime: runtime.Options{Secrets: func(dsl.Secret) (string, error) { return token, nil }},
+		Runtime: runtime.Options{Secrets: func(dsl.Secret) (string, error) { return token + "-0123456789abcdef", nil }},
 	}, HTTP{Address: "127.0.0.1:0"})
 	Expect(err).NotTo(HaveOccurred())
 	t := d.transport.(*httpTransport)
@@ -41,7 +41,7 @@ var _ = DescribeTable("a request whose body arrives after a reload", func(next s
 			token = next
 			Expect(d.Reload()).To(Succeed())
 		}))
-	r.Header.Set("Authorization", "Bearer old")
+	r.Header.Set("Authorization", "Bearer old-0123456789abcdef")
 	t.ServeHTTP(w, r)
 	Expect(w.Code).To(Equal(status))
 },

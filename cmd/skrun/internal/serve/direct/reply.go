@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,15 @@ func (b *Buffer) Release() {
 	if cap(b.Bytes) <= maxPooledBytes {
 		buffers.Put(b)
 	}
+}
+
+// Keep returns bytes of a buffer in a form that outlives its release, as an upstream request may still
+// be reading them. A buffer too large to be used again is not copied.
+func Keep(part []byte) []byte {
+	if len(part) > maxPooledBytes {
+		return part
+	}
+	return bytes.Clone(part)
 }
 
 // Replier writes the replies of one server.

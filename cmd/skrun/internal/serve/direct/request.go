@@ -30,7 +30,7 @@ const (
 	maxIDDigits     = 15
 )
 
-// Request is a plain request. It shares no memory with the message that it was read from.
+// Request is a plain request. It outlives the buffer that it was read from.
 type Request struct {
 	ID     jsonrpc.ID
 	Method string
@@ -54,9 +54,9 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 // Parse reads a JSON-RPC message, and reports whether it is a plain request.
 func Parse(message []byte) (Request, bool) {
 	p := parsers.Get().(*parser)
-	defer parsers.Put(p)
+	defer p.release()
 	p.message, p.source = message, *bytes.NewBuffer(message)
-	p.request, p.versioned, p.named, p.hasCapabilities = Request{}, false, false, false
+	p.versioned, p.named, p.hasCapabilities = false, false, false
 	p.decoder.Reset(&p.source)
 	ok := p.object((*parser).envelope) && len(bytes.Trim(message[p.decoder.InputOffset():], " \t\r\n")) == 0 &&
 		p.versioned && p.request.ID.IsValid() && (p.hasCapabilities || !p.request.Stateless)
@@ -67,6 +67,13 @@ func Parse(message []byte) (Request, bool) {
 		return p.request, ok && !p.named && p.request.Arguments == nil
 	}
 	return p.request, false
+}
+
+// release gives the parser back, without the message, which may be large.
+func (p *parser) release() {
+	p.message, p.source, p.request = nil, bytes.Buffer{}, Request{}
+	p.decoder.Reset(&p.source)
+	parsers.Put(p)
 }
 
 // object hands each member's name to read, which must consume its value.
@@ -124,9 +131,8 @@ func (p *parser) params(name []byte) bool {
 		p.request.Name, p.named = string(text), true
 		return ok && len(text) > 0
 	case "arguments":
-		// A copy, as an upstream request may still be reading it when the message's buffer is reused.
 		value, ok := p.value()
-		p.request.Arguments = bytes.Clone(value)
+		p.request.Arguments = Keep(value)
 		return ok
 	case "_meta":
 		return p.object((*parser).meta)

@@ -4,6 +4,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ type memory struct {
 	runtime.Limiter
 	mu      sync.Mutex
 	tickets map[string][]openTicket
+	swept   time.Time
 }
 
 type openTicket struct {
@@ -45,9 +47,22 @@ func NewMemory() Store {
 func (m *memory) Issue(_ context.Context, owner, ticket string, life time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.sweep()
 	open := m.tickets[owner]
 	m.tickets[owner] = append(open[max(0, len(open)+1-MaxTickets):], openTicket{ticket, time.Now().Add(life)})
 	return nil
+}
+
+// sweep forgets, now and then, the owners who have no ticket that is still good.
+func (m *memory) sweep() {
+	now := time.Now()
+	if now.Sub(m.swept) < time.Minute {
+		return
+	}
+	m.swept = now
+	maps.DeleteFunc(m.tickets, func(_ string, open []openTicket) bool {
+		return !slices.ContainsFunc(open, func(t openTicket) bool { return now.Before(t.expires) })
+	})
 }
 
 func (m *memory) Redeem(_ context.Context, owner, ticket string) (bool, error) {
