@@ -15,6 +15,7 @@ type Page struct {
 	Zones []Zone
 
 	spans []span
+	skip  dom.Flag // the flags of the elements that were left out
 }
 
 // A Kind is what a block is.
@@ -42,10 +43,11 @@ type Block struct {
 	Links       int32
 
 	from, to int32 // spans
+	end      int32 // one past its last node
 	nesting
 	marker   string // the bullet or number, on the first block of a list item
 	language string
-	rows     [][]cell
+	cells    []cell // of a table, row after row
 }
 
 // nesting is how deep a block is in lists and quotations.
@@ -60,7 +62,7 @@ type span struct {
 }
 
 // A mark is a set of styles.
-type mark uint8
+type mark uint16
 
 const (
 	bold mark = 1 << iota
@@ -71,22 +73,30 @@ const (
 	label     // stands for an icon
 	startsRun // starts a code or struck element, and so a run of its own
 
-	writtenMarks = bold | italic | monospace | struck
+	formula  // TeX
+	verbatim // in a signature, where no space is guessed and nothing is stressed
+	lowered  // the digits of a subscript
+
+	writtenMarks = bold | italic | monospace | struck | formula
 )
 
 // A gap is what separates two spans. A wider gap has a greater value.
 type gap uint8
 
 const (
-	noGap   gap = iota
-	edgeGap     // elements meet, which a style may or may not set apart
+	noGap gap = iota
+	// Where markup touches, a style may or may not set the two sides apart. These three become noGap or spaceGap.
+	tagGap   // a plain element ends
+	styleGap // an element with a class starts or ends
+	edgeGap  // one element ends, and another starts
 	spaceGap
 	lineGap
 )
 
 type cell struct {
 	from, to      int32 // spans
-	columns, rows int
+	row           int32 // the element of its row
+	columns, rows int16
 }
 
 // IsItem reports whether the block starts a list item.

@@ -1,7 +1,7 @@
 package blocks
 
 import (
-	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +10,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/web/dom"
 )
 
-// readCode reads a pre element as one block, with its lines and indentation.
+// readCode reads a listing as one block, with its lines and indentation.
 func (r *walker) readCode(pre int32) {
 	r.breakBlock()
 	code := strings.TrimRight(strings.TrimLeft(string(r.codeText(pre)), "\n"), " \t\n")
@@ -26,66 +26,94 @@ func (r *walker) readCode(pre int32) {
 	}
 	r.addSpan(span{text: code})
 	r.open.Kind, r.open.Node, r.open.language = Code, pre, r.language(pre)
+	r.open.end = r.Doc.Nodes[pre].End
 	r.breakBlock()
 }
 
-// isListing reports whether a code element outside a pre is a highlighted listing of several lines.
-func (r *walker) isListing(code int32) bool {
-	isHighlighted := func(class string) bool { return class == "hljs" || strings.HasPrefix(class, "language-") }
-	return r.top().marks&monospace == 0 && slices.ContainsFunc(r.Doc.ClassesOf(code), isHighlighted) &&
-		bytes.Contains(bytes.TrimSpace(r.codeText(code)), []byte("\n"))
-}
-
-func (r *walker) codeText(pre int32) []byte {
+// codeText returns a listing's text.
+func (r *walker) codeText(listing int32) []byte {
 	nodes := r.Doc.Nodes
+	// Where elements make the lines, the newlines of the source only lay out the markup.
+	lines := lineCounts{}
+	if nodes[listing].Tag != atom.Pre && r.whiteSpace(listing) == 0 {
+		lines = r.linesOf(listing)
+	}
+	skipsNewlines := lines.breaks > 0
 	var text []byte
-	lineEnd, lineStart := int32(0), 0 // the innermost element that is a line: its End, and where its text began
-	needsNewline := false             // a line element has ended, and no newline has followed
-	for i := pre + 1; i < nodes[pre].End; i++ {
+	lineEnd, lineStart := int32(0), 0 // The innermost element that is a line ends here, and its text began there.
+	needsNewline := false             // A line element has ended, and no newline has followed.
+	for i := listing + 1; i < nodes[listing].End; i++ {
 		if i >= lineEnd && lineEnd > 0 {
 			lineEnd, needsNewline = 0, len(text) == lineStart || text[len(text)-1] != '\n'
 		}
 		switch n := &nodes[i]; {
 		case n.Is(r.skip|dom.Spoken) || n.Tag == atom.Button || n.Tag == atom.Svg || r.isGutter(i):
 			i = n.End - 1
+		case nodes[listing].Tag == atom.Table && r.isFirstCell(i) && n.End < nodes[n.Parent].End:
+			i = n.End - 1 // It holds the line's number.
 		case n.Tag == atom.Br:
 			text, needsNewline = append(text, '\n'), false
 		case n.Is(dom.Text):
-			if needsNewline && !strings.HasPrefix(n.Data, "\n") {
+			piece := n.Data
+			if skipsNewlines {
+				piece = sourceNewline.ReplaceAllString(piece, "")
+			}
+			if needsNewline && !strings.HasPrefix(piece, "\n") {
 				text = append(text, '\n')
 			}
-			text, needsNewline = appendClean(text, n.Data, false), false
-		case n.Is(dom.Block) && n.Tag != atom.Td || slices.Contains(r.Doc.ClassesOf(i), "line"):
+			text, needsNewline = appendClean(text, piece, false), false
+		case r.isLine(i):
 			if needsNewline || len(text) > 0 && text[len(text)-1] != '\n' {
 				text = append(text, '\n')
 			}
 			lineEnd, lineStart, needsNewline = n.End, len(text), false
+		default:
+			text = append(text, r.codeSign(i)...)
 		}
 	}
 	return text
 }
 
+var sourceNewline = regexp.MustCompile(`\r?\n[ \t]*`)
+
+// isLine reports whether an element of a listing is a line of its own.
+func (r *walker) isLine(i int32) bool {
+	nodes := r.Doc.Nodes
+	n, parent := &nodes[i], &nodes[nodes[i].Parent]
+	if n.Tag == atom.Code && parent.Tag == atom.Pre && n.End < parent.End && nodes[n.End].Tag == atom.Code {
+		return true
+	}
+	return n.Is(dom.Block) && n.Tag != atom.Td || r.hasRole(i, codeLine|textLine)
+}
+
+// codeSign returns the character that a style draws for an element of a listing, or "".
+func (r *walker) codeSign(i int32) string {
+	classes := r.Doc.ClassesOf(i)
+	switch tag := r.Doc.Nodes[i].Tag; {
+	case tag == atom.Sup && r.Doc.Label(i) != "":
+		return "^"
+	case tag != atom.Td:
+	case slices.Contains(classes, "blob-code-addition"):
+		return "+"
+	case slices.Contains(classes, "blob-code-deletion"):
+		return "-"
+	case slices.Contains(classes, "blob-code-context"):
+		return " "
+	}
+	return ""
+}
+
 // isGutter reports whether an element of a listing holds line numbers, by its name or because they cannot be copied.
 func (r *walker) isGutter(node int32) bool {
 	classes := r.Doc.ClassesOf(node)
-	if slices.ContainsFunc(classes, isLineNumber) || slices.Contains(classes, "gutter") {
+	if r.hasRole(node, lineNumbers|gutter) {
 		return true
 	}
-	_, selects, _ := strings.Cut(r.Doc.Attr(node, "style"), "user-select:")
-	if !slices.Contains(classes, "select-none") && !strings.HasPrefix(strings.TrimSpace(selects), "none") {
+	if !slices.Contains(classes, "select-none") && r.styleValue(node, "user-select") != "none" {
 		return false
 	}
 	text := r.Doc.Label(node)
 	return text != "" && strings.Trim(text, "0123456789 ") == ""
-}
-
-func isLineNumber(class string) bool {
-	switch class {
-	case "lineno", "linenos", "linenodiv", "ln", "lnt", "line-number", "linenumber", "line-numbers-rows",
-		"line-numbers-wrapper", "rouge-gutter", "hljs-ln-numbers":
-		return true
-	}
-	return false
 }
 
 // language returns the language that the code element, the pre or a wrapper names.

@@ -22,6 +22,8 @@ var (
 		betriebsbereit, störung, wartung, ausfall, eingeschränkt, opérationnel, dégradé, panne, panne partielle,
 		panne majeure, operativo, operando, degradado, interrupción, mantenimiento, manutenção, manutenzione,
 		работает, сбой, hoạt động, bảo trì, gián đoạn, 正常, 稼働中, 正常稼働, 障害, メンテナンス中, 故障, 维护中, 정상, 장애, 점검 중`)
+	shortStates = setOf(`up, down, ok, online, offline, available, unavailable, normal, good, slow, running, stopped,
+		passing, failing, error, warning, unknown, verfügbar, gestört, disponible, indisponible, ✓, ✗, ✅, ❌, 🟢, 🟡, 🔴`)
 	currencies = setOf(`usd, eur, gbp, chf, jpy, cny, rmb, inr, cad, aud, nzd, brl, mxn, sek, nok, dkk, pln, czk, huf,
 		vnd, vnđ, krw, rub, idr, sgd, hkd, zar, aed, kr, zł, kč, ft, đ, rp, rs, tl, lei, руб, грн, euro,
 		euros, dollars, 円, 元, 원, 万円, ريال`)
@@ -32,18 +34,30 @@ func isStatus(text string) bool {
 	return len(text) <= 32 && states[strings.ToLower(strings.TrimSpace(text))]
 }
 
-// HasStatus reports whether a block gives the state of a service, in an element of its own or at the end of a
-// short line.
+// HasStatus reports whether a block gives the state of a service, in an element of its own or at the
+// end of a short line.
 func (p *Page) HasStatus(b *Block) bool {
-	if b.Kind == Code || b.LinkWords == b.Words {
+	return (b.LinkWords < b.Words || b.Links == 1 && b.to-b.from > 1) && p.hasState(b, isStatus)
+}
+
+// HasShortStatus is HasStatus for words such as "up", which are a state only on a status page.
+func (p *Page) HasShortStatus(b *Block) bool {
+	isShortStatus := func(text string) bool {
+		return shortStates[strings.ToLower(strings.TrimSpace(text))] || isStatus(text)
+	}
+	return b.Words <= 12 && (b.LinkWords < b.Words || b.to-b.from > 1) && p.hasState(b, isShortStatus)
+}
+
+func (p *Page) hasState(b *Block, isState func(text string) bool) bool {
+	if b.Kind == Code {
 		return false
 	}
 	for _, s := range p.spans[b.from:b.to] {
 		text := s.text
 		if b.Words <= 8 {
-			text = text[strings.LastIndexAny(text, ":-")+1:]
+			text = strings.TrimLeft(text[strings.LastIndexAny(text, ":-")+1:], "–—·( ")
 		}
-		if isStatus(text) {
+		if isState(strings.TrimSuffix(text, ")")) {
 			return true
 		}
 	}

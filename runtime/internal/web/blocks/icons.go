@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -187,8 +186,7 @@ func (r *walker) isDecoration(i int32) bool {
 		text := strings.ToLower(d.Label(i))
 		return text == "copy" || text == "copy code" || text == "copy to clipboard"
 	case atom.Td, atom.Div:
-		isGutterCell := d.Nodes[i].Tag == atom.Td && slices.Contains(d.ClassesOf(i), "gutter")
-		return r.table == nil && (isGutterCell || slices.ContainsFunc(d.ClassesOf(i), isLineNumber))
+		return r.table == nil && (r.hasRole(i, lineNumbers) || d.Nodes[i].Tag == atom.Td && r.hasRole(i, gutter))
 	}
 	return false
 }

@@ -1,7 +1,7 @@
 package blocks
 
 import (
-	"strconv"
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -15,12 +15,19 @@ const maxIndent, maxQuotes = 24, 4
 
 // Read cuts a document into blocks. It leaves out each element that has one of the flags in skip.
 func Read(doc *dom.Document, skip dom.Flag) *Page {
+	texts := 0
+	for i := range doc.Nodes {
+		if doc.Nodes[i].Is(dom.Text) {
+			texts++
+		}
+	}
 	p := &Page{
 		Doc:    doc,
-		Blocks: make([]Block, 0, len(doc.Nodes)/8),
-		spans:  make([]span, 0, len(doc.Nodes)/4),
+		skip:   skip,
+		Blocks: make([]Block, 0, min(texts/3, 1024)),
+		spans:  make([]span, 0, texts),
 	}
-	r := walker{Page: p, skip: skip, frames: make([]frame, 1, 64), tabs: pairTabs(doc)}
+	r := walker{Page: p, roles: classRoles(doc), frames: make([]frame, 1, 64), tabs: pairTabs(doc)}
 	for i := int32(dom.Body); int(i) < len(doc.Nodes); {
 		r.leaveBefore(i)
 		if r.visit(i) {
@@ -44,7 +51,8 @@ func Read(doc *dom.Document, skip dom.Flag) *Page {
 // A walker goes through a document in reading order, and fills a Page.
 type walker struct {
 	*Page
-	skip   dom.Flag
+	roles  []classRole // by class attribute
+	node   int32       // the one being read
 	frames []frame
 	tabs   tabs
 
@@ -54,14 +62,26 @@ type walker struct {
 	gap       gap    // what separates the last span from the next
 	nextMarks mark   // marks that only the next span gets
 	marker    string // the bullet or number of the next block
+	prefix    string // a box or a number to put before the next text
 	table     *grid  // the open table of data, or nil
+
+	// These say what has come since the last span.
+	afterElement bool // the end of an inline element
+	sawClass     bool // the edge of one that has a class
+	joinsNext    bool // a sign that no space may follow
+
+	searchedUpTo int32 // the end of the last element that was searched for a formula
 }
 
 // A frame is an open element, with what its text inherits.
 type frame struct {
 	node, link int32
-	list       int32 // the depth of the innermost list's frame
-	number     int32 // of a numbered list's next item
+	list       int32     // the depth of the innermost list's frame
+	block      int32     // the innermost block element
+	counter    counter   // of a list
+	closer     string    // ends a superscript
+	spaces     classRole // keepsSpaces, keepsLines or 0
+	inCodeBox  bool
 	marks      mark
 	level      uint8
 	nesting
@@ -73,30 +93,78 @@ func (r *walker) top() *frame { return &r.frames[len(r.frames)-1] }
 // visit reads a node, and reports whether its children are still to be read.
 func (r *walker) visit(i int32) bool {
 	n := &r.Doc.Nodes[i]
+	r.node = i
 	switch {
 	case n.Is(r.skip):
-		r.widenGap(edgeGap)
+		if n.Tag != atom.Rp {
+			r.widenGap(styleGap)
+		}
 	case n.Is(dom.Text):
-		r.addText(n.Data, 0)
+		r.readText(n.Data)
+	case n.Tag == atom.Wbr || n.Tag == atom.Rt || n.Tag == atom.Rtc: // A ruby reading would split its word.
 	case n.Is(dom.Spoken):
-		r.addLabel(r.spokenLabel(i))
+		r.readSpoken(i)
 	case n.Tag == atom.Br:
 		r.lineBreak()
-	case n.Tag == atom.Pre || n.Tag == atom.Code && r.isListing(i):
+	case r.readFormula(i):
+	case r.isListing(i):
 		r.readCode(i)
 	case n.Tag == atom.Select:
 		r.readPrices(i)
-	case r.tabs.moved[i] || r.isDecoration(i):
+	case r.tabs.moved[i]:
+		r.prefix = ""
+	case r.isDecoration(i):
 	case n.Tag == atom.Svg || n.End == i+1 && (r.table == nil || !isCell(r.tableTag(i))):
-		r.addLabel(r.iconLabel(i))
-		if n.Is(dom.Block) {
-			r.breakBlock()
-		}
+		r.readEmpty(i)
 	default:
 		r.enter(i)
 		return true
 	}
 	return false
+}
+
+// readText reads a run of text, with its lines where a style keeps them.
+func (r *walker) readText(text string) {
+	if r.top().spaces == 0 {
+		r.addText(text, 0)
+		return
+	}
+	for line := range strings.Lines(text) {
+		r.addText(line, 0)
+		if strings.HasSuffix(line, "\n") {
+			r.lineBreak()
+		}
+	}
+}
+
+// readSpoken reads an element that is meant for screen readers, where it says what a visitor sees as a drawing.
+func (r *walker) readSpoken(i int32) {
+	if sign := r.Doc.Label(i); (sign == "/" || sign == "+") && r.inBlock() { // A part of a stacked fraction.
+		r.addText(sign, 0)
+	} else if box := r.tickBox(i); box != "" {
+		r.addTickBox(box)
+	} else {
+		r.addLabel(r.spokenLabel(i))
+	}
+}
+
+// readEmpty reads an element that has no text.
+func (r *walker) readEmpty(i int32) {
+	n := &r.Doc.Nodes[i]
+	if box := r.tickBox(i); box != "" {
+		r.addTickBox(box)
+		return
+	}
+	// An anchor or a bare span takes no room.
+	if text := r.iconLabel(i); text != "" || n.Class != 0 || n.Tag != atom.A && n.Tag != atom.Span {
+		r.addLabel(text)
+	}
+	if n.Is(dom.Block) {
+		r.breakBlock()
+	}
+	if n.Tag == atom.Li {
+		r.frames[r.top().list].counter.take() // An empty item uses up a number.
+	}
 }
 
 // readPrices reads those options of a select element that have a price. Others are only choices in a form.
@@ -116,19 +184,23 @@ func (r *walker) readPrices(node int32) {
 
 func (r *walker) enter(i int32) {
 	n, f := &r.Doc.Nodes[i], *r.top()
-	f.node, f.breaks = i, n.Is(dom.Block)
+	f.node, f.breaks, f.closer = i, n.Is(dom.Block), ""
 	if f.breaks {
+		f.block = i
 		r.breakBlock()
+	} else {
+		r.passEdge(i, false)
 	}
 	r.style(&f)
 	if f.marks&^r.top().marks&(monospace|struck) != 0 {
 		r.nextMarks = startsRun
 	}
-	if r.table == nil {
-		r.nest(&f)
-	}
+	r.nest(&f)
 	r.frames = append(r.frames, f)
 	r.enterTable(i)
+	if box := r.tickBox(i); box != "" {
+		r.addTickBox(box)
+	}
 	if tab, ok := r.tabs.labels[i]; ok {
 		r.addText(tab, bold)
 		r.breakBlock()
@@ -153,45 +225,17 @@ func (r *walker) style(f *frame) {
 		f.marks |= struck
 	case atom.Button, atom.Label:
 		f.marks |= button
-		r.widenGap(spaceGap)
-	case atom.Sup:
-		// Without a sign, 10⁶ would read as 106 and $19⁹⁹ as $1999.
-		if r.gap <= edgeGap && r.endsInDigit() && startsWithDigit(r.Doc.Label(f.node)) {
-			r.gap = noGap
-			r.addText("^", 0)
-		}
 	}
 	if n.Is(dom.Struck) {
 		f.marks |= struck
 	}
-	if n.Class != 0 || n.Tag == atom.Small || n.Tag == atom.Time {
-		r.widenGap(edgeGap)
+	if r.hasRole(f.node, signature) {
+		f.marks |= verbatim
 	}
-}
-
-// nest sets where a block element puts its text in the outline.
-func (r *walker) nest(f *frame) {
-	switch tag := r.Doc.Nodes[f.node].Tag; tag {
-	case atom.Ul, atom.Menu:
-		f.list, f.number = int32(len(r.frames)), -1
-	case atom.Ol:
-		f.list, f.number = int32(len(r.frames)), 1
-		if start, err := strconv.ParseUint(r.Doc.Attr(f.node, "start"), 10, 24); err == nil {
-			f.number = int32(start)
-		}
-	case atom.Li:
-		r.marker = "- "
-		if list := &r.frames[f.list]; f.list > 0 && list.number >= 0 {
-			r.marker = strconv.Itoa(int(list.number)) + ". "
-			list.number++
-		}
-		f.indent = min(f.indent+uint8(len(r.marker)), maxIndent)
-	case atom.Blockquote:
-		f.quotes = min(f.quotes+1, maxQuotes)
-	default:
-		if level := dom.HeadingLevel(tag); level > 0 {
-			f.level = uint8(level)
-		}
+	f.inCodeBox = f.inCodeBox || r.hasRole(f.node, codeBox|mayHoldCode)
+	f.spaces = cmp.Or(r.whiteSpace(f.node), f.spaces)
+	if sign := r.scriptSign(f.node); sign != "" {
+		r.openScript(f, sign)
 	}
 }
 
@@ -200,16 +244,17 @@ func (r *walker) leaveBefore(next int32) {
 	for len(r.frames) > 1 && r.Doc.Nodes[r.top().node].End <= next {
 		f := r.top()
 		r.leaveTable(f.node)
-		switch n := &r.Doc.Nodes[f.node]; {
-		case f.breaks:
+		if f.closer != "" {
+			r.closeScript(f.closer)
+		}
+		if f.breaks {
 			r.breakBlock()
-			if n.Tag == atom.Li {
-				r.marker = ""
-			}
-		case n.Tag == atom.Button || n.Tag == atom.Label:
-			r.widenGap(spaceGap)
-		default:
-			r.widenGap(edgeGap)
+			r.prefix = ""
+		} else {
+			r.passEdge(f.node, true)
+		}
+		if r.Doc.Nodes[f.node].Tag == atom.Li {
+			r.marker = ""
 		}
 		r.frames = r.frames[:len(r.frames)-1]
 		r.lowest = min(r.lowest, len(r.frames)-1)
@@ -249,21 +294,31 @@ func (r *walker) addText(text string, marks mark) {
 	if rest == "" {
 		return
 	}
+	if prefix := r.prefix; prefix != "" {
+		r.prefix = ""
+		r.addSpan(span{text: prefix, gap: max(r.gap, spaceGap)})
+		r.gap = spaceGap
+	}
 	f := r.top()
 	s := span{text: strings.TrimRightFunc(rest, isBlank), link: f.link, marks: f.marks | marks | r.nextMarks, gap: r.gap}
 	r.nextMarks, r.gap = 0, noGap
 	if strings.ContainsFunc(rest[len(s.text):], unicode.IsSpace) {
 		r.gap = spaceGap
 	}
+	if s.marks&lowered != 0 {
+		s.text = lowerDigits(s.text)
+	}
+	if s.marks&formula != 0 {
+		s.marks &^= monospace | bold | italic
+	}
 	if r.inBlock() {
 		last := &r.spans[len(r.spans)-1]
 		if (last.marks|s.marks)&label != 0 && r.inOneCell() && strings.EqualFold(last.text, s.text) {
 			return
 		}
-		if s.gap == edgeGap {
-			s.gap = gapBetween(last, &s)
-		}
+		s.gap = r.settleGap(last, &s)
 	}
+	r.afterElement, r.sawClass, r.joinsNext = false, false, false
 	r.addSpan(s)
 }
 
@@ -297,11 +352,10 @@ func (r *walker) addSpan(s span) {
 		b.ButtonWords += words
 	}
 	r.spans = append(r.spans, s)
-	b.to = int32(len(r.spans))
-}
-
-func (r *walker) endsInDigit() bool {
-	return r.inBlock() && unicode.IsDigit(lastRune(r.spans[len(r.spans)-1].text))
+	b.to, b.end = int32(len(r.spans)), r.node+1
+	if f.level > 0 { // An anchor after a heading's last word still belongs to the heading.
+		b.end = max(b.end, r.Doc.Nodes[f.block].End)
+	}
 }
 
 // joinPrice puts the open block at the end of the one before it, where the two are parts of
@@ -322,7 +376,7 @@ func (r *walker) joinPrice() bool {
 		return false
 	}
 	right.gap = noGap
-	before.to = r.open.to
+	before.to, before.end = r.open.to, r.open.end
 	before.Words += r.open.Words
 	return true
 }

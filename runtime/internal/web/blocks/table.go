@@ -15,8 +15,8 @@ const maxCellSpan = 100
 
 // A grid is the table of data that is being read.
 type grid struct {
-	node, cell int32 // the table's element, and the open cell's or 0
-	rows       [][]cell
+	node, row, cell int32 // the elements of the table, and of the open row and cell or 0
+	cells           []cell
 }
 
 // tableTag returns an element's tag, or the tag of the table part that its role names.
@@ -36,9 +36,9 @@ func (r *walker) tableTag(i int32) atom.Atom {
 
 func isCell(tag atom.Atom) bool { return tag == atom.Td || tag == atom.Th }
 
-// holdsData reports whether a table is rows and columns of facts, not a way to lay out a page.
+// dataCells returns the number of cells in a table of facts, and 0 for a table that lays out a page.
 // It stops at a nested table, so no node is scanned twice.
-func (r *walker) holdsData(table int32) bool {
+func (r *walker) dataCells(table int32) int {
 	const maxPlainCellBytes = 800
 	nodes := r.Doc.Nodes
 	rows, cells, headers, cellBytes, longest := 0, 0, 0, 0, 0
@@ -50,10 +50,10 @@ func (r *walker) holdsData(table int32) bool {
 		}
 		switch tag := r.tableTag(i); tag {
 		case atom.Table:
-			return false
+			return 0
 		case atom.Pre:
 			if headers == 0 {
-				return false
+				return 0
 			}
 		case atom.Tr:
 			rows++
@@ -65,31 +65,37 @@ func (r *walker) holdsData(table int32) bool {
 		}
 	}
 	looksLikeData := headers > 0 || longest <= maxPlainCellBytes && rows > 1
-	return cells > rows && rows > 0 && looksLikeData && r.Doc.Attr(table, "role") != "presentation"
+	if cells <= rows || rows == 0 || !looksLikeData || r.Doc.Attr(table, "role") == "presentation" {
+		return 0
+	}
+	return cells
 }
 
 func (r *walker) enterTable(i int32) {
 	t := r.table
 	switch tag := r.tableTag(i); {
 	case t == nil:
-		if tag == atom.Table && r.holdsData(i) {
+		if tag != atom.Table {
+			return
+		}
+		if cells := r.dataCells(i); cells > 0 {
 			r.breakBlock()
-			r.table = &grid{node: i}
+			r.table = &grid{node: i, cells: make([]cell, 0, cells)}
 		}
 	case t.cell != 0:
 	case tag == atom.Tr:
-		t.rows = append(t.rows, nil)
-	case isCell(tag) && len(t.rows) > 0:
+		t.row = i
+	case isCell(tag) && t.row != 0:
 		t.cell = i
 		r.widenGap(lineGap)
-		row := &t.rows[len(t.rows)-1]
-		*row = append(*row, cell{from: int32(len(r.spans)), columns: r.spanOf(i, "colspan"), rows: r.spanOf(i, "rowspan")})
+		columns, rows := r.spanOf(i, "colspan"), r.spanOf(i, "rowspan")
+		t.cells = append(t.cells, cell{from: int32(len(r.spans)), row: t.row, columns: columns, rows: rows})
 	}
 }
 
-func (r *walker) spanOf(cell int32, key string) int {
+func (r *walker) spanOf(cell int32, key string) int16 {
 	n, _ := strconv.Atoi(cmp.Or(r.Doc.Attr(cell, key), "1"))
-	return min(max(n, 1), maxCellSpan)
+	return int16(min(max(n, 1), maxCellSpan))
 }
 
 func (r *walker) leaveTable(i int32) {
@@ -101,14 +107,27 @@ func (r *walker) leaveTable(i int32) {
 		r.widenGap(lineGap)
 	case i == t.node:
 		r.table = nil
-		r.open.Kind, r.open.Level, r.open.Node, r.open.rows = Table, 0, i, t.rows
+		r.open.Kind, r.open.Level, r.open.Node, r.open.cells = Table, 0, i, t.cells
+		r.open.end = r.Doc.Nodes[i].End
 		r.breakBlock()
 	}
 }
 
-func (t *grid) lastCell() *cell {
-	row := t.rows[len(t.rows)-1]
-	return &row[len(row)-1]
+func (t *grid) lastCell() *cell { return &t.cells[len(t.cells)-1] }
+
+// rowsOf cuts a table's cells into rows, with one entry for each column.
+func (p *Page) rowsOf(cells []cell) [][]cell {
+	var rows [][]cell
+	start := 0
+	for i := range cells {
+		if i+1 == len(cells) || cells[i+1].row != cells[i].row {
+			rows, start = append(rows, cells[start:i+1]), i+1
+		}
+	}
+	if slices.ContainsFunc(cells, func(c cell) bool { return c.columns > 1 || c.rows > 1 }) {
+		return p.spread(rows)
+	}
+	return rows
 }
 
 // inOneCell reports whether the last span and the next are not in different cells.

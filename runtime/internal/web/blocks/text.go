@@ -89,34 +89,6 @@ func countWords(text string) int32 {
 	return (halves + 1) / 2
 }
 
-// gapBetween decides whether two elements that touch in the markup are separate words. Without
-// the page's styles that is a guess, and "APIOperational" is a worse one than "API Operational".
-func gapBetween(left, right *span) gap {
-	a, b := lastRune(left.text), firstRune(right.text)
-	ends := unicode.IsLetter(a) || unicode.IsDigit(a) || strings.ContainsRune("%):!?", a)
-	isOneLetter := len(left.text) == utf8.RuneLen(a) || len(right.text) == 1
-	switch {
-	case left.marks&right.marks&monospace != 0:
-		return noGap
-	case (left.marks^right.marks)&struck != 0 && (ends || unicode.Is(unicode.Sc, a)) && !unicode.IsPunct(b):
-		return spaceGap
-	case unicode.Is(unicode.Sc, a):
-		if len(left.text) > utf8.RuneLen(a) && unicode.IsDigit(firstRune(left.text)) && !unicode.IsPunct(b) {
-			return spaceGap
-		}
-	case !ends && (a != '.' || !unicode.IsUpper(b)):
-	case unicode.Is(unicode.Sc, b):
-		if !unicode.IsDigit(a) || len(right.text) > utf8.RuneLen(b) {
-			return spaceGap
-		}
-	case unicode.IsLower(b) && unicode.IsLetter(a) && (isOneLetter || (left.marks^right.marks)&(bold|italic) != 0):
-		// A drop capital, letters that are animated one by one, a plural after a link, or a stressed syllable.
-	case unicode.IsLetter(b) || unicode.IsDigit(b):
-		return spaceGap
-	}
-	return noGap
-}
-
 func firstRune(s string) rune {
 	r, _ := utf8.DecodeRuneInString(s)
 	return r
@@ -132,5 +104,5 @@ func startsWithDigit(s string) bool { return unicode.IsDigit(firstRune(s)) }
 // isCurrency reports whether text is a currency sign and nothing else.
 func isCurrency(text string) bool {
 	r, size := utf8.DecodeRuneInString(text)
-	return size == len(text) && unicode.Is(unicode.Sc, r)
+	return size == len(text) && isCurrencySign(r)
 }

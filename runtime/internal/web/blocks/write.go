@@ -14,20 +14,44 @@ type Format struct {
 	Plain bool
 	// Base is what links are resolved against. If it is nil, relative links are left out.
 	Base *url.URL
+	// RepeatLinks writes an address at every link to it. Otherwise only the first has it.
+	RepeatLinks bool
 }
 
 // Write returns the blocks for which keep is true.
 func (p *Page) Write(keep []bool, format Format) string {
+	w := p.newWriter(keep, format)
+	w.writeBlocks(keep)
+	return string(w.out)
+}
+
+// WriteWithAnchors is Write, and also returns the byte offset of the line on which each id starts.
+func (p *Page) WriteWithAnchors(keep []bool, format Format) (string, map[string]int) {
+	w := p.newWriter(keep, format)
+	w.notesPlaces = true
+	w.writeBlocks(keep)
+	return string(w.out), p.anchors(w.places)
+}
+
+func (p *Page) newWriter(keep []bool, format Format) *writer {
 	size := 0
 	for i := range p.Blocks {
-		if keep[i] {
-			size += 8*int(p.Blocks[i].Words) + 64*int(p.Blocks[i].Links)
+		if b := &p.Blocks[i]; keep[i] {
+			for _, s := range p.spans[b.from:b.to] {
+				size += len(s.text) + 4
+			}
+			size += 48 * int(b.Links)
 		}
 	}
-	w := writer{Page: p, Format: format, out: make([]byte, 0, size)}
+	w := &writer{Page: p, Format: format, out: make([]byte, 0, size), written: map[string]bool{}}
+	w.resolver = newResolver(format.Base)
+	return w
+}
+
+func (w *writer) writeBlocks(keep []bool) {
 	var last *Block
-	for i := range p.Blocks {
-		b := &p.Blocks[i]
+	for i := range w.Blocks {
+		b := &w.Blocks[i]
 		if !keep[i] {
 			continue
 		}
@@ -37,21 +61,28 @@ func (p *Page) Write(keep []bool, format Format) string {
 				w.put("\n")
 			}
 		}
+		if w.notesPlaces {
+			w.places = append(w.places, place{block: i, end: b.end, offset: len(w.out)})
+		}
 		w.block(b)
 		last = b
 	}
-	return string(w.out)
 }
 
 type writer struct {
 	*Page
 	Format
+	resolver
 	out     []byte
 	newline string // starts another line of the current block
 	inCell  bool
+	inLink  bool
 	// The last link resolved. A link that wraps many blocks is written on the first only.
-	lastLink int32
-	resolved int // bytes of addresses so far
+	lastLink    int32
+	written     map[string]bool // addresses
+	codeEnd     int             // the offset at which the last code span ended
+	places      []place
+	notesPlaces bool
 }
 
 func (w *writer) put(s string) { w.out = append(w.out, s...) }
@@ -100,14 +131,18 @@ func longestBackticks(text string) int {
 func (w *writer) table(b *Block) {
 	// Text that is in no cell, such as the caption, goes above the table.
 	from := b.from
-	for _, c := range append(slices.Concat(b.rows...), cell{from: b.to, to: b.to}) {
+	writeTextBefore := func(c cell) {
 		if c.from > from {
 			w.inline(w.spans[from:c.from], w.newline, 0)
 			w.put("\n" + w.newline)
 		}
 		from = max(from, c.to)
 	}
-	rows := slices.DeleteFunc(w.spread(b.rows), func(row []cell) bool {
+	for _, c := range b.cells {
+		writeTextBefore(c)
+	}
+	writeTextBefore(cell{from: b.to})
+	rows := slices.DeleteFunc(w.rowsOf(b.cells), func(row []cell) bool {
 		return !slices.ContainsFunc(row, func(c cell) bool { return c.to > c.from })
 	})
 	columns := 0
@@ -117,6 +152,7 @@ func (w *writer) table(b *Block) {
 	for i, row := range rows {
 		if i > 0 {
 			w.put(w.newline)
+			w.startRow(row, len(w.out)-len(w.newline)+1)
 		}
 		w.row(row)
 		if i == 0 && !w.Plain {
@@ -124,6 +160,17 @@ func (w *writer) table(b *Block) {
 		}
 	}
 	w.out = bytes.TrimRight(w.out, " \n")
+}
+
+// startRow ends the last place where a row starts, so that an id in a long table leads to its row.
+func (w *writer) startRow(row []cell, offset int) {
+	if !w.notesPlaces {
+		return
+	}
+	last := &w.places[len(w.places)-1]
+	next := place{block: last.block, end: last.end, offset: offset}
+	last.end = slices.MaxFunc(row, func(a, b cell) int { return int(a.row - b.row) }).row
+	w.places = append(w.places, next)
 }
 
 func (w *writer) row(row []cell) {
@@ -147,7 +194,7 @@ func (w *writer) row(row []cell) {
 func (w *writer) inline(spans []span, lineBreak string, implied mark) {
 	shown := writtenMarks &^ implied
 	if w.Plain {
-		shown = struck
+		shown = struck | formula
 	}
 	for from := 0; from < len(spans); {
 		link, to := spans[from].link, from+1
@@ -164,6 +211,7 @@ func (w *writer) inline(spans []span, lineBreak string, implied mark) {
 			}
 			w.put("[")
 		}
+		w.inLink = target != ""
 		w.marked(spans, from, to, lineBreak, shown)
 		if target != "" {
 			w.put("](" + target + ")")
@@ -191,7 +239,8 @@ func (w *writer) marked(spans []span, from, end int, lineBreak string, shown mar
 		if from > start {
 			w.gap(spans[from].gap, lineBreak)
 		}
-		if !standsAlone(spans, from, to) {
+		isSign := to == from+1 && !strings.ContainsFunc(spans[from].text, isAlphanumeric)
+		if !standsAlone(spans, from, to) || isSign || spans[from].marks&verbatim != 0 {
 			marks &^= bold | italic
 		}
 		w.run(spans[from:to], marks)
@@ -200,10 +249,16 @@ func (w *writer) marked(spans []span, from, end int, lineBreak string, shown mar
 }
 
 // endsRun reports whether a span is kept apart from the one before it, even in the same style.
-func (s *span) endsRun() bool { return s.gap == lineGap || s.gap != noGap && s.marks&startsRun != 0 }
+func (s *span) endsRun() bool {
+	return s.gap == lineGap || s.gap != noGap && s.marks&(startsRun|formula) != 0
+}
 
 // standsAlone reports whether spans[from:to] are whole words. Emphasis inside a word or a price would split it.
 func standsAlone(spans []span, from, to int) bool {
+	if spans[from].marks&monospace != 0 {
+		return (from == 0 || spans[from].gap != noGap) && (to == len(spans) || spans[to].gap != noGap ||
+			spans[to].marks&monospace == 0)
+	}
 	starts := from == 0 || spans[from].gap != noGap || strings.ContainsRune(`("“`, lastRune(spans[from-1].text))
 	ends := to == len(spans) || spans[to].gap != noGap ||
 		strings.ContainsRune(`.,:;!?)"”`, firstRune(spans[to].text)) && !startsWithDigit(spans[to].text[1:])
@@ -213,7 +268,7 @@ func standsAlone(spans []span, from, to int) bool {
 var delimiters = [...]struct {
 	mark mark
 	text string
-}{{bold, "**"}, {italic, "*"}, {struck, "~~"}}
+}{{bold, "**"}, {italic, "*"}, {struck, "~~"}, {formula, "$"}}
 
 func (w *writer) run(spans []span, marks mark) {
 	for _, d := range delimiters {
@@ -229,7 +284,7 @@ func (w *writer) run(spans []span, marks mark) {
 		w.out = appendClean(w.out, s.text, true)
 	}
 	if !w.Plain {
-		w.escape(start, marks&monospace != 0, spans[0].link != 0)
+		w.escape(start, marks)
 	}
 	for _, d := range slices.Backward(delimiters[:]) {
 		if marks&d.mark != 0 {

@@ -67,12 +67,22 @@ func (b *builder) inSVG() bool { return b.svg.top > b.foreign.top }
 func (b *builder) inert() bool { return b.template.top > 0 || b.noscript.top > 0 }
 
 func (b *builder) addText(text string) {
-	if b.atBreak && b.pre.top == 0 && strings.TrimLeft(text, " \n\t") == "" {
+	if b.atBreak && b.pre.top == 0 && strings.TrimLeft(text, " \n\t") == "" && !b.isIndent(text) {
 		return
 	}
 	b.atBreak = false
 	end := int32(len(b.doc.Nodes)) + 1
 	b.doc.Nodes = append(b.doc.Nodes, Node{Data: text, Parent: b.current().node, End: end, Flags: Text})
+}
+
+// isIndent reports whether white space starts an element that is named as a line of code.
+func (b *builder) isIndent(space string) bool {
+	node := b.current().node
+	if int(node) != len(b.doc.Nodes)-1 || strings.Contains(space, "\n") {
+		return false
+	}
+	class := b.doc.Attr(node, "class")
+	return strings.Contains(class, "line") || strings.Contains(class, "code")
 }
 
 func (b *builder) start(e *element, node Node, selfClosing bool) {
@@ -121,6 +131,10 @@ func (b *builder) closeBefore(e *element) {
 		open := b.stack[stop].tag
 		if open == e.tag || e.tag != atom.Li && (open == atom.Dd || open == atom.Dt) {
 			b.closeFrom(stop)
+		}
+	case atom.Rb, atom.Rt, atom.Rp:
+		if open := b.current(); open.tag == atom.Rb || open.tag == atom.Rt || open.tag == atom.Rp {
+			b.closeFrom(open.top)
 		}
 	case atom.A, atom.Button, atom.Select:
 		b.end(e)

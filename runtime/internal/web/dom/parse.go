@@ -140,6 +140,10 @@ func (p *parser) rawElement(e *element) {
 		}
 	case e.tag == atom.Script && strings.Contains(p.attr("type"), "ld+json"):
 		d.Schemas = append(d.Schemas, p.text)
+	case e.tag == atom.Script && strings.HasPrefix(p.attr("type"), "math/"): // MathJax 2 draws it as a formula.
+		p.push(e, p.node(e))
+		p.addText(p.text)
+		p.end(e)
 	case e.tag == atom.Script:
 		d.Scripted = true
 	}

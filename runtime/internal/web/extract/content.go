@@ -2,6 +2,7 @@ package extract
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/web/blocks"
 	"github.com/skrun/skrun/runtime/internal/web/dom"
@@ -35,17 +36,20 @@ type Scorer interface {
 // fixed rules then keep the facts that a reader comes for, whatever their score.
 func MainContent(page *blocks.Page, scorer Scorer) []bool {
 	c := choice{Page: page, keep: make([]bool, len(page.Blocks))}
-	c.findRegion()
-	c.findFacts()
 	c.isStory = c.declaresStory()
+	c.isThread = c.looksLikeThread()
+	c.findFacts()
+	c.findRegion()
 	canScore := len(page.Blocks) > 0 && len(page.Blocks) <= maxScoredBlocks
-	whole := !canScore || c.regionWords > 0 && (c.isSimple() || c.isPriceOrStatusPage())
+	whole := !canScore || c.regionWords > 0 && (c.isSimple() || c.isPriceOrStatusPage() || c.isGeneratedManual())
 	if whole || !c.keepScored(scorer.Score(page)) {
 		c.keepRegion()
 	} else {
 		c.keepFacts()
+		c.keepPassages()
 		c.keepIntroductions()
 	}
+	c.keepComments(whole)
 	if !slices.Contains(c.keep, true) {
 		return slices.Repeat([]bool{true}, len(page.Blocks))
 	}
@@ -59,6 +63,7 @@ type choice struct {
 	inRegion    []bool // in the main landmark, if there is one, and in no menu, margin or footer
 	regionWords int32
 	isStory     bool // a news story or a post
+	isThread    bool // a discussion, whose comments are its content
 	facts       []fact
 	text        []byte
 }
@@ -75,10 +80,11 @@ func (c *choice) textOf(i int) []byte {
 }
 
 // isControl reports whether a block is links or buttons and little else.
-func (c *choice) isControl(i int) bool {
-	b := &c.Blocks[i]
+func isControl(b *blocks.Block) bool {
 	return b.Kind == blocks.Paragraph && 5*(b.LinkWords+b.ButtonWords) > 4*b.Words
 }
+
+func (c *choice) isControl(i int) bool { return isControl(&c.Blocks[i]) && !c.isStatusRow(i) }
 
 // isSimple reports whether the page is so short, or has so few links, that there is little to
 // leave out, and a miss would cost more than the extra words. A story is left to the model.
@@ -167,6 +173,42 @@ func (c *choice) isManual(content int32) bool {
 		}
 	}
 	return false
+}
+
+// manualGenerators write pages that hold nothing but documentation and menus.
+var manualGenerators = strings.Fields("javadoc doxygen docbook docutils sphinx asciidoc texi rustdoc pandoc publican")
+
+// isGeneratedManual reports whether a documentation tool made the page. In a reference, the short
+// lines and the lists of links are the content.
+func (c *choice) isGeneratedManual() bool {
+	return containsAny(strings.ToLower(c.Doc.Meta["generator"]), manualGenerators)
+}
+
+// keepPassages keeps running text that the model dropped from among text that it kept.
+func (c *choice) keepPassages() {
+	const passageWords = 15
+	type stretch struct{ first, last int }
+	kept := map[int32]stretch{} // by parent element
+	isPassage := func(b *blocks.Block) bool {
+		return b.Kind == blocks.Paragraph && b.Words >= passageWords && 3*b.LinkWords < b.Words
+	}
+	for i := range c.Blocks {
+		if b := &c.Blocks[i]; c.keep[i] && isPassage(b) {
+			s, found := kept[c.Doc.Nodes[b.Node].Parent]
+			if !found {
+				s.first = i
+			}
+			kept[c.Doc.Nodes[b.Node].Parent] = stretch{s.first, i}
+		}
+	}
+	for i := range c.Blocks {
+		b := &c.Blocks[i]
+		if c.keep[i] || !c.inRegion[i] || c.zone(i)&(inserts|blocks.Byline) != 0 {
+			continue
+		}
+		s := kept[c.Doc.Nodes[b.Node].Parent]
+		c.keep[i] = s.first < i && i < s.last && (isPassage(b) || b.Kind == blocks.Heading && c.keep[i+1])
+	}
 }
 
 // container returns the innermost element that holds all the kept blocks of the region, and more than one block.

@@ -2,6 +2,7 @@
 package extract
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -22,6 +23,10 @@ type Options struct {
 	Full    bool             // all visible text, not only the main content
 	Select  cascadia.Matcher // names the main content, on the pages where it matches any text
 	Exclude cascadia.Matcher // what to leave out, even with Full
+
+	RepeatLinks bool // write an address at every link to it, not only at the first
+	Anchors     bool // fill Result.Anchors
+	Links       bool // fill Result.Links
 }
 
 // A Result is what a page holds.
@@ -33,6 +38,13 @@ type Result struct {
 	NeedsJavaScript bool
 	// Cut is set if the page had too many elements to read them all.
 	Cut bool
+	// Note says what the text may lack, in whole sentences, or is "".
+	Note string
+	// Anchors holds, by id, the byte offset in Text of the line on which an element starts.
+	// It lacks the ids of what was left out.
+	Anchors map[string]int
+	// Links is the http and https address of every link that a visitor can see, in menus too.
+	Links []string
 }
 
 // Page reads HTML that is in UTF-8. Any input gives a result, in time linear in its size.
@@ -52,38 +64,56 @@ func Page(source string, options Options) Result {
 		selected, excludes = matches[0], len(matches[1]) > 0
 	}
 	page := Visible(doc)
-	format := blocks.Format{Plain: options.Plain, Base: base(doc, options.URL)}
-	result := Result{
-		Title:           title(page),
-		Refresh:         refresh(doc.Refresh, format.Base),
-		Cut:             doc.Cut,
-		NeedsJavaScript: !excludes && isShell(page, options.Full),
+	format := blocks.Format{Plain: options.Plain, Base: base(doc, options.URL), RepeatLinks: options.RepeatLinks}
+	result := Result{Title: title(page), Refresh: refresh(doc.Refresh, format.Base), Cut: doc.Cut}
+	if options.Links {
+		result.Links = page.Links(format.Base)
 	}
-	if len(selected) > 0 && !options.Full {
-		if part := blocks.Read(only(doc, selected), dom.Hidden); len(part.Blocks) > 0 {
-			page, options.Full = part, true
-		}
+	part := selectedPart(doc, selected, options.Full)
+	// What was excluded may be the article, so a page that lost text in that way is taken as it is.
+	if part == nil && !excludes {
+		part = result.checkScripts(page, options.Full)
 	}
-	if options.Full {
-		result.Text = page.Write(slices.Repeat([]bool{true}, len(page.Blocks)), format)
+	var keep []bool
+	if part == nil && !options.Full {
+		keep = MainContent(page, score.Learned())
+		result.Note = cmp.Or(result.Note, noteOnComments(page, keep))
 	} else {
-		result.Text = page.Write(MainContent(page, score.Learned()), format)
+		page = cmp.Or(part, page)
+		keep = slices.Repeat([]bool{true}, len(page.Blocks))
+	}
+	if options.Anchors {
+		result.Text, result.Anchors = page.WriteWithAnchors(keep, format)
+	} else {
+		result.Text = page.Write(keep, format)
 	}
 	return result
 }
 
-// Visible returns the text that a visitor sees. Where that is next to nothing because scripts
-// would draw it, it is what a visitor without scripts sees.
-func Visible(doc *dom.Document) *blocks.Page {
-	const fewWords, sentenceWords, noticeWords = 100, 10, 40
-	page := blocks.Read(doc, dom.Hidden|dom.NoScript)
-	isSentence := func(b blocks.Block) bool { return b.Words-b.LinkWords >= sentenceWords }
-	if page.Words[0] < fewWords && !slices.ContainsFunc(page.Blocks, isSentence) {
-		if fallback := blocks.Read(doc, dom.Hidden); fallback.Words[0] > 3*page.Words[0]+noticeWords {
-			return fallback
-		}
+// selectedPart returns the text of the selected elements, or nil if they have none or all text was asked for.
+func selectedPart(doc *dom.Document, selected []int32, full bool) *blocks.Page {
+	if len(selected) == 0 || full {
+		return nil
 	}
-	return page
+	if part := blocks.Read(only(doc, selected), dom.Hidden); len(part.Blocks) > 0 {
+		return part
+	}
+	return nil
+}
+
+// checkScripts records whether a page is a shell. It returns the article to read in its place, or nil.
+func (r *Result) checkScripts(page *blocks.Page, full bool) *blocks.Page {
+	if article := embeddedArticle(page); article != nil {
+		r.Note = noteArticleBody
+		return article
+	}
+	switch judge(page, full) {
+	case isShell:
+		r.NeedsJavaScript = true
+	case mayBeShell:
+		r.Note = noteMayNeedScripts
+	}
+	return nil
 }
 
 // only returns a copy of a document in which all is hidden but the selected elements.
@@ -106,29 +136,6 @@ func only(doc *dom.Document, selected []int32) *dom.Document {
 		}
 	}
 	return &part
-}
-
-// isShell reports whether a page has scripts, and no text but a note to wait or to turn scripts on.
-// Its menus and footer count as text only where they were asked for.
-func isShell(page *blocks.Page, full bool) bool {
-	const maxShellWords, maxNoticeWords = 60, 25
-	if !page.Doc.Scripted || page.Words[0] > maxShellWords {
-		return false
-	}
-	for i := range page.Blocks {
-		b := &page.Blocks[i]
-		text := strings.ToLower(string(page.AppendText(nil, b, 300)))
-		waits := b.Words <= 3 && (strings.HasPrefix(text, "loading") || strings.HasPrefix(text, "please wait"))
-		asks := b.Words <= maxNoticeWords && strings.Contains(text, "javascript") &&
-			(strings.Contains(text, "enable") || strings.Contains(text, "require"))
-		zone := page.Zones[b.Node]
-		isEdge := zone&(blocks.Footer|blocks.Bottom) != 0 || zone&blocks.Header != 0 && b.Links > 0
-		surrounds := zone&navigation != 0 || zone&blocks.Main == 0 && isEdge
-		if !waits && !asks && (full || !surrounds) {
-			return false
-		}
-	}
-	return true
 }
 
 // title returns the page's title, or else its first top heading.

@@ -19,6 +19,8 @@ const (
 func (c *choice) findFacts() {
 	const maxLineWords = 30
 	c.facts = make([]fact, len(c.Blocks))
+	headline := c.headline()
+	isStatusPage := containsAny(headline, statusWords)
 	for i := range c.Blocks {
 		b := &c.Blocks[i]
 		isMenu := c.zone(i)&blocks.Menu != 0 && (b.Links > 0 || c.zone(i)&blocks.Main == 0) // a menu may also list dishes
@@ -26,7 +28,7 @@ func (c *choice) findFacts() {
 		if isMenu || isProse || b.Kind == blocks.Code || c.zone(i)&(navigation|blocks.Comments|blocks.Related) != 0 {
 			continue
 		}
-		if c.HasStatus(b) {
+		if c.HasStatus(b) || isStatusPage && c.HasShortStatus(b) {
 			c.facts[i] |= status
 		}
 		if !blocks.HasPrice(c.textOf(i)) {
@@ -61,21 +63,37 @@ func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// isPriceOrStatusPage reports whether the page is a list of prices or of states. On such a page the
-// short lines are the content, and the model, which learned mostly from prose, is not asked.
-func (c *choice) isPriceOrStatusPage() bool {
-	const maxHeadlineWords, proseWords = 8, 40
-	var counts [status + 1]int // how many blocks state each kind of fact
-	var prose int32
+// headline returns the page's title and top headings in lower case, where they are short.
+func (c *choice) headline() string {
+	const maxWords, maxBytes = 8, 1000
 	headline := ""
-	if len(strings.Fields(c.Doc.Title)) <= maxHeadlineWords {
+	if len(strings.Fields(c.Doc.Title)) <= maxWords {
 		headline = c.Doc.Title
 	}
 	for i := range c.Blocks {
-		b := &c.Blocks[i]
-		if b.Level == 1 && b.Words <= maxHeadlineWords && len(headline) < 1000 {
+		if b := &c.Blocks[i]; b.Level == 1 && b.Words <= maxWords && len(headline) < maxBytes {
 			headline += " " + string(c.textOf(i))
 		}
+	}
+	return strings.ToLower(headline)
+}
+
+// isStatusRow reports whether a block gives a service's state, or is the name just before one.
+// The name is often a link, and the row is still no menu.
+func (c *choice) isStatusRow(i int) bool {
+	const maxStateWords = 3
+	isName := i+1 < len(c.Blocks) && c.facts[i+1]&status != 0 && c.Blocks[i+1].Words <= maxStateWords
+	return c.facts[i]&status != 0 || isName && c.Blocks[i].Links <= 1
+}
+
+// isPriceOrStatusPage reports whether the page is a list of prices or of states. On such a page the
+// short lines are the content, and the model, which learned mostly from prose, is not asked.
+func (c *choice) isPriceOrStatusPage() bool {
+	const proseWords = 40
+	var counts [status + 1]int // how many blocks state each kind of fact
+	var prose int32
+	for i := range c.Blocks {
+		b := &c.Blocks[i]
 		if !c.inRegion[i] {
 			continue
 		}
@@ -86,7 +104,7 @@ func (c *choice) isPriceOrStatusPage() bool {
 			counts[c.facts[i]&kind]++
 		}
 	}
-	headline = strings.ToLower(headline)
+	headline := c.headline()
 	return counts[price] > 0 && containsAny(headline, pricingWords) ||
 		containsAny(headline, statusWords) && (counts[status] > 0 || prose < c.regionWords/2) ||
 		(counts[status] >= 3 || counts[rate] >= 2) && c.regionWords < 600

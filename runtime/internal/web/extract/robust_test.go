@@ -65,7 +65,7 @@ var _ = It("stops at a million nodes, and says so", func() {
 var _ = It("gives links as text once a long base has made 16 MiB of addresses", func() {
 	page := `<base href="/` + strings.Repeat("a", 900) + `/"><p>` + strings.Repeat("<a href=x>link</a> ",
 		40_000) + "<a href=x>last</a>"
-	text := extract.Page(page, extract.Options{URL: pageURL, Full: true}).Text
+	text := extract.Page(page, extract.Options{URL: pageURL, Full: true, RepeatLinks: true}).Text
 	Expect(len(text)).To(BeNumerically("~", 17<<20, 1<<20))
 	Expect(text[len(text)-9:]).To(Equal("link last"))
 })

@@ -18,13 +18,10 @@ const inserts = blocks.Promotion | blocks.Caption | blocks.Social | blocks.Relat
 
 // declaresStory reports whether the page calls itself an article, and has an author or a date to show for it.
 func (c *choice) declaresStory() bool {
-	declares := func(kind string) bool {
-		return slices.ContainsFunc(c.Doc.Schemas, func(schema string) bool { return strings.Contains(schema, kind) })
-	}
-	if c.Doc.Meta["og:type"] != "article" || declares(`"DiscussionForumPosting"`) || declares(`"QAPage"`) {
+	if c.Doc.Meta["og:type"] != "article" || c.declaresType(threadTypes...) {
 		return false
 	}
-	if c.Doc.Meta["article:published_time"] != "" || declares(`"NewsArticle"`) {
+	if c.Doc.Meta["article:published_time"] != "" || c.declaresType("NewsArticle") {
 		return true
 	}
 	const signed = blocks.Article | blocks.Byline

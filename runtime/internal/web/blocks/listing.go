@@ -1,0 +1,136 @@
+package blocks
+
+import (
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html/atom"
+
+	"github.com/skrun/skrun/runtime/internal/web/dom"
+)
+
+// isListing reports whether an element is a listing, whose lines and indentation must be kept.
+func (r *walker) isListing(i int32) bool {
+	n := &r.Doc.Nodes[i]
+	switch n.Tag {
+	case atom.Pre, atom.Xmp, atom.Listing:
+		return true
+	case atom.Table:
+		return r.isCodeTable(i)
+	case atom.Div, atom.Code, atom.P, atom.Span, atom.Samp, atom.Tt, atom.Figure, atom.Section:
+	default:
+		return false
+	}
+	if n.End == i+1 || r.top().marks&monospace != 0 {
+		return false
+	}
+	if r.hasRole(i, editor) {
+		return true
+	}
+	isCode := n.Tag == atom.Code || n.Tag == atom.Samp || n.Tag == atom.Tt
+	isBox := r.hasRole(i, codeBox) || isCode && r.hasRole(i, namesLanguage)
+	mayBeCode := isCode || isBox || r.top().inCodeBox || r.hasRole(i, mayHoldCode) || r.hasRole(i+1, codeLine)
+	spaces := r.whiteSpace(i) | r.top().spaces
+	if !mayBeCode && spaces == 0 {
+		return false
+	}
+	isMonospace := isCode || isBox || r.hasRole(i, mayHoldCode) ||
+		strings.Contains(r.styleValue(i, "font-family"), "monospace")
+	switch lines := r.linesOf(i); {
+	case lines.hasProse:
+		return false
+	case lines.marked > 0 && (isMonospace || mayBeCode):
+		return true
+	case spaces == keepsSpaces && r.top().spaces == 0, spaces != 0 && isMonospace:
+		return lines.newlines > 0 || lines.breaks > 0 || lines.boxes > 1 && isMonospace
+	case isCode:
+		return lines.newlines > 0 && (isBox || r.top().inCodeBox) || lines.breaks > 0 && !r.inBlock() || lines.boxes > 1
+	case n.Tag == atom.Span:
+		return false
+	default:
+		return isBox && (lines.boxes == 0 && lines.newlines+lines.breaks > 0 || lines.boxes > 1 && !lines.hasBoxes)
+	}
+}
+
+// lineCounts is how an element's content is cut into lines.
+type lineCounts struct {
+	newlines, breaks int  // between its words
+	boxes, marked    int  // the children that are blocks, and those that are named as lines
+	hasProse         bool // it holds a paragraph, a list, a table or a listing of its own
+	hasBoxes         bool // a block in it holds another block, or code of several lines
+}
+
+// linesOf looks at the start of an element, so that nested candidates cost no more than their size.
+func (r *walker) linesOf(node int32) lineCounts {
+	const maxNodes, maxBytes = 200, 2000
+	var lines lineCounts
+	nodes, hasText, endsLine := r.Doc.Nodes, false, false
+	for i := node + 1; i < min(nodes[node].End, node+maxNodes); i++ {
+		switch n := &nodes[i]; {
+		case n.Is(dom.Text):
+			text := n.Data[:min(len(n.Data), maxBytes)]
+			words := strings.TrimSpace(text)
+			before, after, _ := strings.Cut(text, words)
+			endsLine = endsLine || strings.Contains(before, "\n")
+			if words != "" && hasText && endsLine || strings.Contains(words, "\n") {
+				lines.newlines++
+			}
+			endsLine = words == "" && endsLine || strings.Contains(after, "\n")
+			hasText = hasText || words != ""
+		case n.Tag == atom.Br:
+			lines.breaks++
+		case n.Parent == node && r.hasRole(i, codeLine|textLine):
+			lines.marked++
+		case n.Tag == atom.Div && n.Parent == node:
+			lines.boxes++
+		case n.Tag == atom.Div, n.Tag == atom.Code && lines.boxes > 0:
+			lines.hasBoxes = true
+		case n.Is(dom.Block):
+			lines.hasProse = true
+		}
+	}
+	return lines
+}
+
+// isCodeTable reports whether a table has a line of code in each row, as on a code host.
+func (r *walker) isCodeTable(table int32) bool {
+	const maxNodes = 24
+	nodes := r.Doc.Nodes
+	for i := table + 1; i < min(nodes[table].End, table+maxNodes) && nodes[i].Tag != atom.Table; i++ {
+		if nodes[i].Tag != atom.Td {
+			continue
+		}
+		isOneOfRows := nodes[nodes[i].Parent].End < nodes[table].End
+		if r.hasRole(i, codeCell) || r.hasRole(i, lineNumbers|gutter) && isOneOfRows {
+			return true
+		}
+		if r.isFirstCell(i) && r.Doc.Label(i) == "1" {
+			return r.isNumberedCode(nodes[nodes[i].Parent].Parent)
+		}
+	}
+	return false
+}
+
+func (r *walker) isFirstCell(i int32) bool {
+	return r.Doc.Nodes[i].Tag == atom.Td && r.Doc.Nodes[i].Parent == i-1
+}
+
+// isNumberedCode reports whether rows are each the next number and a line of code, and some line is indented.
+func (r *walker) isNumberedCode(body int32) bool {
+	nodes, number, isIndented := r.Doc.Nodes, 0, false
+	for row := range r.Doc.Children(body) {
+		number++
+		if nodes[row].End == row+1 || r.Doc.Label(row+1) != strconv.Itoa(number) {
+			return false
+		}
+		cell := nodes[row+1].End
+		if cell == nodes[row].End || nodes[cell].End != nodes[row].End {
+			return false
+		}
+		if cell+2 < nodes[cell].End {
+			tag, text := nodes[cell+1].Tag, &nodes[cell+2]
+			isIndented = isIndented || (tag == atom.Code || tag == atom.Pre) && text.Is(dom.Text) && isBlank(firstRune(text.Data))
+		}
+	}
+	return isIndented
+}
