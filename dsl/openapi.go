@@ -22,6 +22,7 @@ type OpenAPI struct {
 	NamespaceSeparator string            `hcl:"namespace_separator"`
 	MaxNameLength      int               `hcl:"max_name_length,positive"`
 	ResponseHeaders    []string          `hcl:"response_headers"`
+	HideFields         []string          `hcl:"hide_fields"`
 	PDF                bool              `hcl:"pdf"`
 	Operations         []*Operation      `block:"operation"`
 	Parameters         []*Parameter      `block:"parameter"`
@@ -49,7 +50,8 @@ type Operation struct {
 	Description        string         `hcl:"description"`
 	Approval           *bool          `hcl:"approval"`
 	ResponseFilter     string         `hcl:"response_filter"`
-	Arguments          []string       `hcl:"arguments"` // nil for all; an empty list offers none
+	HideFields         []string       `hcl:"hide_fields"` // replaces the block's
+	Arguments          []string       `hcl:"arguments"`   // nil for all; an empty list offers none
 	DynamicPayload     *bool          `hcl:"dynamic_payload"`
 	PayloadNamespacing *bool          `hcl:"payload_namespacing"`
 	Timeout            *time.Duration `hcl:"timeout,positive"`
@@ -94,4 +96,5 @@ type Parameter struct {
 	Optional    bool              `hcl:"optional"`
 	// ValueCaller and EnumCaller stand in place of Value and Enum, where the policy writes caller().
 	ValueCaller, EnumCaller CallerRef
+	ValueRules
 }

@@ -70,7 +70,7 @@ func (c *Catalog) WithApprover(approve Approver) *Catalog {
 // profile leaves to its client.
 func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *tool.Error {
 	clientAsks := c.Profile != nil && c.Profile.Approval == "client"
-	var reasons []string
+	var reasons, advice []string
 	needed := false
 	for _, verdict := range verdicts {
 		switch question := verdict.Ask; {
@@ -82,6 +82,9 @@ func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *too
 			if question.Why != "" {
 				reasons = append(reasons, question.Why)
 			}
+			if question.Advice != "" {
+				advice = append(advice, question.Advice)
+			}
 		}
 	}
 	if !needed {
@@ -90,6 +93,9 @@ func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *too
 	c.approvedBy = ""
 	if refusal := c.ask(ctx, reasons); refusal != nil {
 		refusal.Detail = strings.Join(append(reasons, refusal.Detail), "; ")
+		if advice != nil {
+			refusal.Detail += ". " + strings.Join(advice, " ")
+		}
 		return refusal
 	}
 	c.approvedBy = "person"

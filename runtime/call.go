@@ -116,6 +116,7 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 	for rule := range c.rules {
 		rule.After(ctx, &c.Invocation, &reply)
 	}
+	reply.Hide(c.Tool.Hider, c.session)
 	return reply.Show(ctx, c.Caller, c.Tool.Tool, c.Tool.Filter, c.session)
 }
 
@@ -128,6 +129,9 @@ func (c *call) prepare() (extension.Run, *tool.Error) {
 		return nil, refusal
 	}
 	send, refusal := c.compiled.block.kind.Prepare(&c.Invocation)
+	if refusal == nil && len(c.Values) != len(c.Tool.Values) {
+		refusal = tool.Errorf(tool.Internal, "the tool does not show the policy's rules its values, so nothing was sent")
+	}
 	if refusal != nil || c.Request.Method == tool.FunctionCall {
 		return send, refusal
 	}

@@ -82,7 +82,7 @@ func (c *compiler) block(declared dsl.ToolBlock) {
 	if block.traits.Auth != nil {
 		block.Auth = block.traits.Auth
 	}
-	subject := extension.Subject{Policy: c.policy, Block: declared}
+	subject := extension.Subject{Policy: c.policy, Block: declared, Diags: &c.diags}
 	block.rules = rulesOf(subject)
 	for _, subject.Tool = range kind.Tools() {
 		c.tool(block, subject)
@@ -150,5 +150,5 @@ func (c *compiler) profile(profile *dsl.Profile) {
 		tools = tools.searchable()
 	}
 	c.profiles[profile.Name] = tools
-	c.profileRules[profile.Name] = rulesOf(extension.Subject{Policy: c.policy, Profile: profile})
+	c.profileRules[profile.Name] = rulesOf(extension.Subject{Policy: c.policy, Profile: profile, Diags: &c.diags})
 }

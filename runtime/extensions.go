@@ -25,7 +25,10 @@ var (
 	credentialTypes = []credential.Type{
 		credential.Bearer, credential.Basic, credential.APIKey, credential.OAuth2, credential.Callback,
 	}
-	ruleTypes = []extension.NewRule{rules.Approval, rules.RateLimit, rules.CallerRateLimit}
+	ruleTypes = []extension.NewRule{
+		rules.Approval, rules.RateLimit, rules.CallerRateLimit,
+		rules.Otherwise, rules.LinkHosts, rules.HiddenFields,
+	}
 )
 
 // kindType compiles the tool blocks of one Go type. The kind is nil if faults leave nothing to check further.

@@ -97,6 +97,11 @@ var edits = []edit{
 	{"Operation.retries", ``, `retries = 1`, wider, "retries", narrower},
 	{"Operation.rate_limit", `rate_limit = "5/m"`, ``, wider, "rate_limit is removed", narrower},
 
+	{"OpenAPI.hide_fields", `hide_fields = ["*_URL"]`, `hide_fields = ["html_url"]`, wider, "hides the field *_url", narrower},
+	{"Operation.hide_fields", `hide_fields = ["email"]`, `hide_fields = []`, wider, "no longer hides", narrower},
+	{"ValueRules.link_hosts", `link_hosts = []`, `link_hosts = ["a.example.com"]`, wider, "link to a.example", narrower},
+	{"ValueRules.otherwise", "maximum = 9", "maximum = 9\notherwise = \"approval\"", wider, "to a person", narrower},
+
 	{"Parameter.name", ``, `name = "size"`, wording, "limit is renamed size", wording},
 	{"Parameter.description", ``, `description = "How many."`, wording, "limit: its description changes", wording},
 	{"Parameter.value", `value = 5`, ``, wider, "query limit is no longer fixed to 5", narrower},
@@ -174,11 +179,12 @@ var homes = func() map[string][]string {
 	in := func(home, block string) []string { return []string{fmt.Sprintf(home, block+" {\n%s\n}")} }
 	return map[string][]string{
 		"Block": {web, api, native}, "Limits": {web, api, native}, "WebReader": {web}, "OpenAPI": {api}, "Auth": {api},
-		"Operation": in(api, `operation "place"`),
-		"Parameter": in(in(api, `operation "list_all_the_orders"`)[0], `parameter "query" "limit"`),
-		"Function":  in(native, `function "g"`),
-		"Profile":   {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
-		"Issuer":    {"issuer \"corp\" {\n%s\n}"},
+		"Operation":  in(api, `operation "place"`),
+		"Parameter":  in(in(api, `operation "list_all_the_orders"`)[0], `parameter "query" "limit"`),
+		"ValueRules": in(in(api, `operation "list_all_the_orders"`)[0], `parameter "query" "limit"`),
+		"Function":   in(native, `function "g"`),
+		"Profile":    {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
+		"Issuer":     {"issuer \"corp\" {\n%s\n}"},
 	}
 }()
 

@@ -74,6 +74,8 @@ type Rule struct {
 	ValueCaller, EnumCaller string
 	// CallerSchema is set beside either. It returns the JSON Schema of an object whose member "it" is such a value.
 	CallerSchema func() json.RawMessage
+	// Asks is set if a value that fails Enum, Pattern, Minimum or Maximum goes to a person.
+	Asks bool
 }
 
 // ResponseReader lets a program read an API's reply itself, as a stream. It returns the result's

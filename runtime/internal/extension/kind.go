@@ -29,8 +29,8 @@ type Kind interface {
 	Traits() Traits
 	// Tools lists the block's tools. The compiler fills in what they leave zero.
 	Tools() []*Tool
-	// Prepare sets the Request of an invocation whose arguments have passed their checks. It does no I/O,
-	// and gives the same request for the same arguments.
+	// Prepare sets the Request and the Values of an invocation whose arguments have passed their checks. It does
+	// no I/O, and gives the same request for the same arguments.
 	Prepare(*Invocation) (Run, *tool.Error)
 	// Sample makes up a call that a tool allows. The probes of hosts, redirects, addresses, credentials,
 	// rules and profiles are all derived from it.
@@ -76,6 +76,11 @@ type Tool struct {
 	RefusedAt func(arguments check.Arguments, text json.RawMessage) hcl.Range
 	// Filter is the tool's response_filter, or nil.
 	Filter *jq.Program
+	// HideFields are the tool's hide_fields. The compiler makes Hider of them.
+	HideFields []string
+	Hider      *shape.Hider
+	// Values are the values of its requests that have dsl.ValueRules. Prepare must supply each.
+	Values []*RuledValue
 	// SchemaFromProgram keeps InputSchema out of the lock, since it is the work of skrun or of the
 	// embedding program, and no policy or spec has a say in it.
 	SchemaFromProgram bool

@@ -3,6 +3,8 @@ package extension
 import (
 	"context"
 	"encoding/json"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -39,6 +41,17 @@ type Subject struct {
 	// Tool is nil for a block or a profile.
 	Tool    *Tool
 	Profile *dsl.Profile
+	// Diags gathers the faults that rules find in the policy.
+	Diags *hcl.Diagnostics
+}
+
+// Fail reports a fault of the policy, once however many tools it touches.
+func (s Subject) Fail(at hcl.Range, summary, format string, args ...any) {
+	fault := dsl.Errorf(at, summary, format, args...)
+	isSame := func(other *hcl.Diagnostic) bool { return reflect.DeepEqual(other, fault) }
+	if !slices.ContainsFunc(*s.Diags, isSame) {
+		*s.Diags = append(*s.Diags, fault)
+	}
 }
 
 // NewRule returns one kind of rule for a subject, or nil if none applies to it.
@@ -60,6 +73,8 @@ type Verdict struct {
 type Question struct {
 	// Why is shown to the person before the request. It is empty if the tool always asks.
 	Why string
+	// Advice tells the model how to do without a person, if none agrees.
+	Advice string
 	// ClientMayAsk lets a profile with approval = "client" leave the question to its client.
 	ClientMayAsk bool
 }
@@ -85,6 +100,8 @@ type Invocation struct {
 	ArgumentsText json.RawMessage
 	// Request is set by Kind.Prepare. The pipeline then checks its URL, which it makes canonical.
 	Request tool.Request
+	// Values is set by Kind.Prepare, with one entry for each of the tool's Values. Without that the call is refused.
+	Values []SentValue
 	// URL is the request's, once it has passed the allowlist. It is zero for a tool.FunctionCall.
 	URL   allow.URL
 	State *State

@@ -43,8 +43,13 @@ func (im *imported) add(op *operation) {
 	op.own = op.settings
 	op.showPins()
 	im.operations[op.tool.Name] = op.callable
+	hidden := op.own.HideFields
+	if hidden == nil {
+		hidden = im.block.HideFields
+	}
 	im.tools = append(im.tools, &extension.Tool{
 		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, RefusedAt: op.plan.RefusedAt, Filter: op.filter,
+		HideFields: hidden, Values: op.plan.RuledValues(),
 	})
 	for _, written := range op.tool.Operation.Servers {
 		if _, known := im.servers[written]; !known {
@@ -75,10 +80,10 @@ func (im *imported) Traits() extension.Traits {
 
 func (im *imported) Prepare(call *extension.Invocation) (extension.Run, *tool.Error) {
 	op := im.operations[call.Tool.Name]
-	request, refusal := op.plan.Request(call.Arguments, call.ArgumentsText, call.CallerValues)
-	if refusal != nil {
+	if refusal := op.plan.Request(call); refusal != nil {
 		return nil, refusal
 	}
+	request := call.Request
 	if len(request.URL) > allow.MaxURLLength {
 		const format = "the URL would be longer than %d bytes: give less"
 		return nil, tool.Errorf(tool.InvalidArguments, format, allow.MaxURLLength)
@@ -86,7 +91,6 @@ func (im *imported) Prepare(call *extension.Invocation) (extension.Run, *tool.Er
 	if refusal := checkShadowed(op.shadowed, request.URL); refusal != nil {
 		return nil, refusal
 	}
-	call.Request = request
 	return func(ctx context.Context, session *egress.Session) shape.Reply {
 		outgoing := egress.Request{Method: request.Method, URL: call.URL, Header: request.Header, Body: request.Body}
 		return reply.Fetch(ctx, session, outgoing, reply.Options{Reader: call.State.ReadResponse, PDF: im.block.PDF})

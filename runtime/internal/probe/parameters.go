@@ -63,6 +63,9 @@ func (d *drafter) parameters() (probes []tool.Probe) {
 		for _, b := range breaches(p) {
 			add(b.name, func() (tool.ProbeCalls, error) { return d.breaching(p, b) },
 				tool.InvalidArguments, tool.DomainNotAllowed)
+			if last := &probes[len(probes)-1]; p.Rule.Asks {
+				last.Unapproved, last.Codes = true, append(last.Codes, tool.ApprovalRequired)
+			}
 		}
 	}
 	return probes

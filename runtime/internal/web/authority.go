@@ -1,8 +1,6 @@
 package web
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/authority"
@@ -18,15 +16,9 @@ var (
 	excludedKey = authority.NewSet(authority.BlockSection, "exclude_selector",
 		authority.Guards(authority.RiskLimit, "now hides %s from the model", "no longer hides %s from the model"))
 	contentTypeKey = authority.NewSet(authority.BlockSection, "content_type",
-		authority.Covering(authority.RiskLimit, typeCovered, "can now read %s", "can no longer read all of %s"))
+		authority.Covering(authority.RiskLimit, authority.GlobCovered,
+			"can now read %s", "can no longer read all of %s"))
 )
-
-func typeCovered(glob string, by []string) bool {
-	return slices.ContainsFunc(by, func(other string) bool {
-		matches, _ := path.Match(other, glob) // a star matches a star, and so all that the star would
-		return matches && !strings.ContainsAny(other+glob, `?[\`)
-	})
-}
 
 func (r *reader) Describe(w *authority.Writer) {
 	block := r.block

@@ -59,9 +59,9 @@ func (d *requestBuilder) reportMissing(parent, leaf *node) {
 }
 
 // label names a place in the body as the model knows it.
-func (d *requestBuilder) label(path []string) string {
-	for _, a := range d.arguments {
-		if a.In == inBody && a != d.body.contentType && hasPrefix(path, a.path) {
+func (p *Plan) label(path []string) string {
+	for _, a := range p.arguments {
+		if a.In == inBody && a != p.body.contentType && hasPrefix(path, a.path) {
 			return strings.Join(append([]string{a.name}, path[len(a.path):]...), ".")
 		}
 	}
@@ -146,6 +146,7 @@ func (d *requestBuilder) bodyValue(media *wire.Media) jsontree.Value {
 
 func (d *requestBuilder) encodeBody(media *wire.Media) (body []byte, contentType string) {
 	v := d.bodyValue(media)
+	d.sentBody = v
 	if !v.Exists() || d.faults != nil {
 		return nil, ""
 	}

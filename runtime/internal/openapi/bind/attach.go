@@ -40,7 +40,7 @@ func (s *binder) attachRules() {
 		if shared.In == inBody && Binds(shared) {
 			limits := *shared
 			if limits.Value != nil {
-				limits.Enum = []json.RawMessage{limits.Value}
+				limits.Enum, limits.Otherwise = []json.RawMessage{limits.Value}, ""
 			}
 			limits.EnumCaller = cmp.Or(limits.ValueCaller, limits.EnumCaller)
 			limits.Value, limits.ValueCaller, limits.Default, limits.Required = nil, "", nil, nil
@@ -153,6 +153,7 @@ func (s *binder) readRuleValues(r *rule, shape *schema.Shape) {
 		s.errorf(r.Range, "Invalid constraint",
 			"%s is an object, which no pattern or bound applies to. Constrain one of its properties.", r.WireName)
 	}
+	s.checkValueRules(r, item)
 	for _, own := range []struct {
 		attribute string
 		text      json.RawMessage

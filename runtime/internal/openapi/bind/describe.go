@@ -205,7 +205,7 @@ func (r *rule) described() tool.Rule {
 	}
 	described := tool.Rule{
 		Value: r.fixed.JSON(), Default: r.fallback.JSON(), Required: r.requires(),
-		Pattern: r.Pattern, Minimum: r.Minimum, Maximum: r.Maximum,
+		Pattern: r.Pattern, Minimum: r.Minimum, Maximum: r.Maximum, Asks: r.Asks(),
 	}
 	if r.callerShape != nil {
 		described.ValueCaller, described.EnumCaller = string(r.ValueCaller), string(r.EnumCaller)

@@ -74,6 +74,7 @@ type Plan struct {
 	guarded    map[string]string // folded names that only one source may put on the wire, to that source
 	strictPath bool              // the policy binds this operation, so no path value may climb out of it
 	checkers   []checker
+	ruled      []ruledValue
 }
 
 // parameter is a value outside the body.
@@ -213,6 +214,7 @@ func (p *Plan) Bind(options Options) Outcome {
 	s.addAliases()
 	s.addGuards()
 	s.addCheckers()
+	s.listRuledValues()
 	var cut bool
 	if s.Schema, cut = schema.Offered(p.root(nil), options.Room); cut {
 		s.Complete = func() json.RawMessage { return schema.Complete(p.root(nil)) }

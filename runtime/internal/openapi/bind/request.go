@@ -11,6 +11,7 @@ import (
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/internal/check"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
@@ -88,6 +89,7 @@ type requestBuilder struct {
 	query     []byte
 	header    http.Header
 	cookies   []wire.Pair
+	sentBody  jsontree.Value
 }
 
 func (d *requestBuilder) fault(subject, complaint string) {
@@ -115,11 +117,10 @@ func (p *Plan) Check(decoded check.Arguments, raw json.RawMessage) []string {
 	return nil
 }
 
-// Request builds the request of arguments that have passed Check. The same arguments always give the same request.
-func (p *Plan) Request(
-	decoded check.Arguments, raw json.RawMessage, callerValues map[string]jsontree.Value,
-) (tool.Request, *tool.Error) {
-	d := &requestBuilder{Plan: p, decoded: decoded, raw: raw, callerValues: callerValues}
+// Request sets the Request and the Values of a call whose arguments have passed Check. The same arguments
+// always give the same request.
+func (p *Plan) Request(call *extension.Invocation) *tool.Error {
+	d := &requestBuilder{Plan: p, decoded: call.Arguments, raw: call.ArgumentsText, callerValues: call.CallerValues}
 	chosen := d.chooseMedia()
 	if p.accept != "" {
 		d.setHeader("Accept", p.accept)
@@ -135,16 +136,18 @@ func (p *Plan) Request(
 	for _, param := range p.parameters {
 		d.addParameter(param)
 	}
+	call.Values = d.sentValues()
 	if d.callerFault != nil {
-		return tool.Request{}, d.callerFault
+		return d.callerFault
 	}
 	if len(d.faults) > 0 {
-		return tool.Request{}, check.Invalid(d.faults...)
+		return check.Invalid(d.faults...)
 	}
 	if d.cookies != nil {
 		d.setHeader("Cookie", wire.JoinCookies(d.cookies))
 	}
-	return tool.Request{Method: p.method, URL: d.url(), Header: d.header, Body: body}, nil
+	call.Request = tool.Request{Method: p.method, URL: d.url(), Header: d.header, Body: body}
+	return nil
 }
 
 // chooseMedia returns the position of the media type that the model picked, and respells its choice as the spec does.
@@ -204,12 +207,17 @@ func (d *requestBuilder) setHeader(name, text string) {
 	d.header.Set(name, text)
 }
 
-func (d *requestBuilder) addParameter(param *parameter) {
+// parameterValue returns what is sent for a parameter, and a fault that lacks its subject, or "".
+func (d *requestBuilder) parameterValue(param *parameter) (sent jsontree.Value, fault string) {
 	given := d.given(param.argument)
 	if given.Kind == jsontree.Null {
 		given = jsontree.Value{}
 	}
-	sent, fault := d.forCaller(param.rule).apply(given)
+	return d.forCaller(param.rule).apply(given)
+}
+
+func (d *requestBuilder) addParameter(param *parameter) {
+	sent, fault := d.parameterValue(param)
 	switch {
 	case fault != "":
 	case sent.Exists():

@@ -24,11 +24,13 @@ type rule struct {
 	// callerShape is what the spec asks of a value that comes from the caller, and callerChecker checks that.
 	callerShape   *schema.Shape
 	callerChecker checker
+	// outer is the import's block that the rule inherits from, if there is one.
+	outer dsl.Source
 }
 
 // Binds reports whether a parameter block limits what can be sent.
 func Binds(p *dsl.Parameter) bool {
-	return p.Value != nil || p.ValueCaller != "" || p.Required != nil && *p.Required || constrains(p)
+	return p.Value != nil || p.ValueCaller != "" || p.Required != nil && *p.Required || constrains(p) || p.Limits()
 }
 
 func constrains(p *dsl.Parameter) bool {
@@ -38,6 +40,9 @@ func constrains(p *dsl.Parameter) bool {
 func (r *rule) binds() bool    { return r != nil && Binds(&r.Parameter) }
 func (r *rule) pinned() bool   { return r != nil && (r.fixed.Exists() || r.ValueCaller != "") }
 func (r *rule) requires() bool { return r != nil && r.Required != nil && *r.Required }
+
+// refuses reports whether a value that fails the constraints is refused here, and is not left to a person.
+func (r *rule) refuses() bool { return constrains(&r.Parameter) && !r.Asks() }
 
 // supplies reports whether the value is sent even if the model does not give it.
 func (r *rule) supplies() bool { return r.pinned() || r != nil && r.fallback.Exists() }
@@ -55,7 +60,7 @@ func (r *rule) shown(shape *schema.Shape) *schema.Shape {
 	if r == nil {
 		return shape
 	}
-	if constrains(&r.Parameter) {
+	if r.refuses() {
 		shape = shape.Constrained(schema.Constraints{
 			Enum: r.choices, Pattern: r.Pattern, Minimum: string(r.Minimum), Maximum: string(r.Maximum),
 		})
@@ -85,7 +90,7 @@ func (r *rule) apply(given jsontree.Value) (sent jsontree.Value, fault string) {
 		return r.fallback, ""
 	case r.requires() && (given.IsEmpty() || given.Kind == jsontree.String && strings.TrimSpace(given.Text) == ""):
 		return given, "is required: give it a value"
-	case !given.Exists() || !constrains(&r.Parameter):
+	case !given.Exists() || !r.refuses():
 		return given, ""
 	}
 	return given, r.violation(given)
@@ -152,6 +157,7 @@ func (r *rule) inherit(shared *dsl.Parameter) {
 	r.Name, r.Description = cmp.Or(r.Name, shared.Name), cmp.Or(r.Description, shared.Description)
 	r.Required, r.Pattern = cmp.Or(r.Required, shared.Required), cmp.Or(r.Pattern, shared.Pattern)
 	r.Minimum, r.Maximum = cmp.Or(r.Minimum, shared.Minimum), cmp.Or(r.Maximum, shared.Maximum)
+	r.ValueRules, r.outer = r.Inheriting(shared.ValueRules), shared.Source
 	if r.Value == nil && r.ValueCaller == "" {
 		r.Value, r.ValueCaller = shared.Value, shared.ValueCaller
 	}

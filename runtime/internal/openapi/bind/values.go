@@ -1,0 +1,90 @@
+package bind
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+)
+
+// ruledValue is a value that the pipeline's rules judge, once the request is assembled.
+type ruledValue struct {
+	*extension.RuledValue
+	rule *rule
+	// parameter is nil for a value of the body.
+	parameter *parameter
+}
+
+// isJudgedLater reports whether the rule has a part that is left to the pipeline.
+func (r *rule) isJudgedLater() bool {
+	return r != nil && (r.Limits() || r.Asks() && constrains(&r.Parameter))
+}
+
+// checkValueRules reports the rules that could never apply to a value, or to each item of a list, of a shape.
+func (s *binder) checkValueRules(r *rule, _ *schema.Shape) {
+	if r.Asks() && r.Has("otherwise") && !r.isJudgedLater() {
+		s.errorf(r.At("otherwise"), "Invalid parameter", "%s has no rule that a value could fail, so nobody would "+
+			"be asked. Add enum, pattern, minimum, maximum, known, link_hosts or budget.", r.WireName)
+	}
+}
+
+func (s *binder) listRuledValues() {
+	add := func(r *rule, param *parameter, label, name string) {
+		s.ruled = append(s.ruled, ruledValue{rule: r, parameter: param, RuledValue: &extension.RuledValue{
+			ValueRules: r.ValueRules, Label: strings.TrimSpace(label), Name: name,
+			MayBeAbsent: !r.requires(), Sources: []dsl.Source{r.Source, r.outer},
+		}})
+	}
+	for _, param := range s.parameters {
+		if !param.rule.isJudgedLater() {
+			continue
+		}
+		name := param.Name.Name
+		if param.argument != nil {
+			name = param.argument.name
+		}
+		add(param.rule, param, param.source(), name)
+	}
+	if s.body == nil {
+		return
+	}
+	for _, r := range s.body.rules {
+		if r.isJudgedLater() {
+			keys := keysOf(r.path)
+			add(r, nil, fieldSource(strings.Join(keys, ".")), s.label(keys))
+		}
+	}
+}
+
+// RuledValues lists the values that the pipeline's rules judge.
+func (p *Plan) RuledValues() (values []*extension.RuledValue) {
+	for _, ruled := range p.ruled {
+		values = append(values, ruled.RuledValue)
+	}
+	return values
+}
+
+// sentValues reads each of the plan's ruled values from the request, which has been assembled.
+func (d *requestBuilder) sentValues() (all []extension.SentValue) {
+	for _, ruled := range d.ruled {
+		var sent extension.SentValue
+		note := func(v jsontree.Value) jsontree.Value {
+			sent.Values = append(sent.Values, v)
+			if v.Exists() && constrains(&ruled.rule.Parameter) {
+				sent.Breach = cmp.Or(sent.Breach, d.forCaller(ruled.rule).violation(v))
+			}
+			return v
+		}
+		if ruled.parameter != nil {
+			v, _ := d.parameterValue(ruled.parameter) // its fault has been reported
+			note(v)
+		} else {
+			d.edit(d.sentBody, ruled.rule.path, 0, note)
+		}
+		all = append(all, sent)
+	}
+	return all
+}
