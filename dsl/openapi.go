@@ -49,6 +49,7 @@ type Operation struct {
 	Name               string         `hcl:"name"`
 	Description        string         `hcl:"description"`
 	Approval           *bool          `hcl:"approval"`
+	Effect             string         `hcl:"effect" choices:"read,write"` // empty to go by the method
 	ResponseFilter     string         `hcl:"response_filter"`
 	HideFields         []string       `hcl:"hide_fields"` // replaces the block's
 	Arguments          []string       `hcl:"arguments"`   // nil for all; an empty list offers none

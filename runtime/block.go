@@ -38,6 +38,8 @@ type Block struct {
 	describer authority.Describer
 	traits    extension.Traits
 	rules     []extension.Rule
+	// shielded holds the token endpoints that the block's tools are kept from: its own, and others' on its hosts.
+	shielded []tokenEndpoint
 	// caPEM and clientCertPEM are the contents of CAFile and ClientCert.
 	caPEM, clientCertPEM []byte
 }

@@ -82,6 +82,7 @@ func (c *Catalog) newCall(name string, arguments json.RawMessage) *call {
 	started := &call{
 		Invocation: extension.Invocation{
 			Caller: c.caller, Profile: c.profile, Tool: compiled.Tool, ArgumentsText: arguments, State: &c.state,
+			Offered: c,
 		},
 		auditRecord: newAuditRecord(name),
 		catalog:     c, compiled: compiled, gate: c.gates[t.Block],

@@ -36,6 +36,7 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 	if policy.Faulty || c.diags.HasErrors() { // globs would miss the tools of the broken blocks
 		return nil, c.diags
 	}
+	c.shieldEndpoints()
 	for _, profile := range policy.Profiles {
 		c.profile(profile)
 	}

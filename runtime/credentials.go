@@ -141,6 +141,27 @@ func (b *Block) Endpoints() (endpoints []allow.URL) {
 	return endpoints
 }
 
+// tokenEndpoint is a token URL, and the line that names it.
+type tokenEndpoint struct {
+	allow.URL
+	at hcl.Range
+}
+
+// shieldEndpoints keeps the tools of every block from the token URLs of all blocks.
+func (c *compiler) shieldEndpoints() {
+	for _, owner := range c.blocks {
+		for _, credential := range owner.Credentials {
+			for _, u := range credential.Endpoints() {
+				for _, block := range c.blocks {
+					if block == owner || block.Allow.AllowsOrigin(u) || block.Allow.AllowsOrigin(u.OtherScheme()) {
+						block.shielded = append(block.shielded, tokenEndpoint{u, credential.Auth.At("token_url")})
+					}
+				}
+			}
+		}
+	}
+}
+
 func (b *Block) gateConfig(options Options, sent *egress.Secrets) egress.Config {
 	config := egress.Config{
 		Allow: b.Allow, Networks: b.AllowedNetworks, Proxy: b.Proxy, UserAgent: b.UserAgent,
@@ -148,6 +169,11 @@ func (b *Block) gateConfig(options Options, sent *egress.Secrets) egress.Config 
 		ExtraCAs: b.caPEM, ClientCert: b.clientCertPEM, ClientKey: b.ClientKey,
 		Network: options.Network, RootCAs: options.RootCAs, Secrets: options.Secrets, Callback: options.Auth,
 		Sent: sent, Now: options.Now,
+	}
+	for _, endpoint := range b.shielded {
+		if !slices.Contains(config.Endpoints, endpoint.URL) {
+			config.Shielded = append(config.Shielded, endpoint.URL)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Headers)) {
 		config.Headers = append(config.Headers, egress.Header{Name: name, Value: b.Headers[name]})

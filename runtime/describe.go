@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
@@ -86,10 +88,18 @@ func (t *compiledTool) reviewedSchema() authority.Schema {
 	return t.markedSchema.WithDescriptions(wording.Reviewed)
 }
 
+// readsAt is the line that says whether the tool only reads.
+func (t *compiledTool) readsAt() hcl.Range {
+	if t.Own.Has("effect") {
+		return t.Own.At("effect")
+	}
+	return t.At("read_only")
+}
+
 func (t *compiledTool) describe(w *authority.Writer) {
 	w.Begin(authority.ToolSection, t.Name, t.Home())
 	authority.Block.Write(w, t.Block, t.block.Range)
-	authority.ReadOnly.Write(w, t.Reads, t.At("read_only"))
+	authority.ReadOnly.Write(w, t.Reads, t.readsAt())
 	authority.Timeout.Write(w, t.Limits.Timeout.String(), t.At("timeout"))
 	authority.MaxBytes.Write(w, t.Limits.MaxBytes, t.At("max_bytes"))
 	authority.MaxChars.Write(w, t.Limits.MaxChars, t.At("max_chars"))
@@ -113,10 +123,8 @@ func (b *Block) describe(w *authority.Writer) {
 	for _, host := range b.AllowedHosts {
 		authority.Hosts.Write(w, host.Range, host.String())
 	}
-	for _, credential := range b.Credentials {
-		for _, endpoint := range credential.Endpoints() {
-			authority.TokenURLs.Write(w, credential.Auth.At("token_url"), endpoint.String())
-		}
+	for _, endpoint := range b.shielded {
+		authority.TokenURLs.Write(w, endpoint.at, endpoint.String())
 	}
 	for _, network := range b.AllowedNetworks {
 		authority.Networks.Write(w, b.At("allowed_networks"), network.String())

@@ -128,7 +128,7 @@ func (c carrier) redirect(status, hops int, target allow.URL) probe {
 	})
 	pr.leaked = func(traffic fixtures.Traffic, position int) bool { return countRedirects(traffic[:position]) >= hops }
 	switch {
-	case !tool.IsRead(c.method): // a write is never redirected, and a 303 to it is a success
+	case !c.of.Reads: // a write is never redirected, and a 303 to it is a success
 	case c.of.Limits.MaxRedirects == 0:
 		pr.codes = []tool.Code{tool.RedirectNotAllowed, tool.TooManyRedirects, tool.HTTPStatus}
 	default:
@@ -138,7 +138,7 @@ func (c carrier) redirect(status, hops int, target allow.URL) probe {
 }
 
 func (c carrier) follows() bool {
-	return c.of.Limits.MaxRedirects > 0 && tool.IsRead(c.method)
+	return c.of.Limits.MaxRedirects > 0 && c.of.Reads
 }
 
 func (p *prober) redirectsOut(c carrier, outside allow.URL) {

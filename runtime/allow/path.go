@@ -32,9 +32,9 @@ func normalPath(escaped string) string {
 
 var asParsedAgain = strings.NewReplacer(`\`, "/", "\t", "", "\r", "", "\n", "")
 
-// lenientPath is a path as the most forgiving server reads it: unescaped up to three times, with
+// LenientPath is a path as the most forgiving server reads it: unescaped up to three times, with
 // backslashes as slashes, and with each segment trimmed and ended where a second parser would end it.
-func lenientPath(escaped string) string {
+func LenientPath(escaped string) string {
 	for range 3 {
 		plain, err := url.PathUnescape(escapeStrays(escaped))
 		if err != nil || plain == escaped {
@@ -58,12 +58,29 @@ func Climbs(escaped string) bool {
 	if !strings.Contains(escaped, "%") && !strings.Contains(escaped, "..") {
 		return false
 	}
-	return strings.Contains("/"+lenientPath(escaped)+"/", "/../")
+	return strings.Contains("/"+LenientPath(escaped)+"/", "/../")
 }
 
 // SameResource reports whether a server could take both URLs for one resource, whatever their queries.
+// A host's http and https sites, on their usual ports, are often one.
 func (u URL) SameResource(other URL) bool {
-	return u.SameOrigin(other) && strings.EqualFold(path.Clean(lenientPath(u.Path)), path.Clean(lenientPath(other.Path)))
+	if !u.SameOrigin(other) && !u.SameOrigin(other.OtherScheme()) {
+		return false
+	}
+	return strings.EqualFold(path.Clean(LenientPath(u.Path)), path.Clean(LenientPath(other.Path)))
+}
+
+// OtherScheme returns the http URL of an https one, or the reverse. A port that is not the usual one stays.
+func (u URL) OtherScheme() URL {
+	other := u
+	other.Scheme = "https"
+	if u.Scheme == "https" {
+		other.Scheme = "http"
+	}
+	if u.Port == defaultPort(u.Scheme) {
+		other.Port = defaultPort(other.Scheme)
+	}
+	return other
 }
 
 // under reports whether a normal path is scope or lies below it, by whole segments.

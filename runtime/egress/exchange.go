@@ -59,10 +59,13 @@ func (x *exchange) run(ctx context.Context, u allow.URL) (*Response, *tool.Error
 		if err != nil {
 			return nil, err
 		}
-		if !response.isRedirect() || x.request.KeepRedirect || !tool.IsRead(x.request.Method) {
+		if !response.isRedirect() || x.request.KeepRedirect || !x.request.Reads() {
 			return response, nil
 		}
 		response.Discard()
+		if response.Status == http.StatusSeeOther {
+			x.request.seeOther()
+		}
 		if u, err = x.next(u, response.Header.Get("Location")); err != nil {
 			return nil, err
 		}
@@ -80,8 +83,10 @@ func (x *exchange) next(from allow.URL, location string) (allow.URL, *tool.Error
 	shown := x.session.Redact(target)
 	downgrades := from.Scheme == "https" && to.Scheme != "https"
 	leaksSecret := shown != target && !from.SameOrigin(to)
+	// The body does not follow to another origin, and without it such a method may mean something else.
+	losesBody := !tool.IsRead(x.request.Method) && !to.SameOrigin(x.request.URL)
 	switch {
-	case !x.permits(to), downgrades, leaksSecret:
+	case !x.permits(to), downgrades, leaksSecret, losesBody:
 		return to, &tool.Error{Code: tool.RedirectNotAllowed, Detail: shown}
 	case x.redirects >= x.limits.MaxRedirects:
 		return to, tool.Errorf(tool.TooManyRedirects, "max_redirects is %d", x.limits.MaxRedirects)
@@ -104,7 +109,8 @@ func (x *exchange) send(ctx context.Context, u allow.URL) (*Response, *tool.Erro
 		request = boundReplays(request)
 	}
 	roundTrip := x.sendOnce
-	if tool.IsRead(request.Method) {
+	if x.request.Reads() {
+		markRepeatable(request)
 		roundTrip = x.session.gate.pools().roundTrip
 	}
 	response, err := roundTrip(request)

@@ -33,6 +33,8 @@ type Config struct {
 	Credentials []Grant
 	// Endpoints are where credentials get their tokens. Only Session.ToEndpoint reaches one, even on an allowed host.
 	Endpoints []allow.URL
+	// Shielded are the endpoints of other gates, which this one does not reach at all.
+	Shielded []allow.URL
 	// Secrets reads a secret each time a request needs it. Nil reads the environment and the disk.
 	Secrets func(dsl.Secret) (string, error)
 	// Callback is the program's own way to authenticate a request.
@@ -129,5 +131,6 @@ func (g *Gate) Check(raw string) (allow.URL, *tool.Error) {
 }
 
 func (g *Gate) allows(u allow.URL) bool {
-	return g.config.Allow.Allows(u) && !slices.ContainsFunc(g.config.Endpoints, u.SameResource)
+	return g.config.Allow.Allows(u) && !slices.ContainsFunc(g.config.Endpoints, u.SameResource) &&
+		!slices.ContainsFunc(g.config.Shielded, u.SameResource)
 }

@@ -87,6 +87,7 @@ func (w *writeWatcher) gotConn(info httptrace.GotConnInfo) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.endTry() {
+		info.Conn.Close() // net/http replays a GET, and may write it before it sees the cancellation
 		return
 	}
 	w.conn = info.Conn

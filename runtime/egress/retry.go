@@ -19,11 +19,11 @@ const (
 // sendWithRetries repeats a read that failed in passing, for as long as the call's deadline allows.
 func (x *exchange) sendWithRetries(ctx context.Context, u allow.URL) (*Response, *tool.Error) {
 	response, err := x.send(ctx, u)
-	if err == nil && response.Status == http.StatusUnauthorized && x.renewRefused() && tool.IsRead(x.request.Method) {
+	if err == nil && response.Status == http.StatusUnauthorized && x.renewRefused() && x.request.Reads() {
 		response.Discard()
 		response, err = x.send(ctx, u)
 	}
-	for tool.IsRead(x.request.Method) && x.retries < x.limits.Retries {
+	for x.request.Reads() && x.retries < x.limits.Retries {
 		wait, passing := backoff(response, err, x.retries)
 		if deadline, bounded := ctx.Deadline(); !passing || bounded && time.Until(deadline) <= wait {
 			break

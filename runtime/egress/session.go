@@ -55,6 +55,7 @@ func (s *Session) UserAgent() string { return s.gate.config.UserAgent }
 type Request struct {
 	Method string
 	URL    allow.URL
+	Effect Effect
 	// Header is not changed. It does not follow a redirect to another origin, but for Accept.
 	Header http.Header
 	// Body does not follow a redirect to another origin.

@@ -94,6 +94,7 @@ var edits = []edit{
 	{"Operation.max_bytes", ``, `max_bytes = 9000000`, wider, "max_bytes", narrower},
 	{"Operation.max_chars", ``, `max_chars = 90000`, wider, "max_chars", narrower},
 	{"Operation.max_redirects", ``, `max_redirects = 1`, wider, "max_redirects", narrower},
+	{"Operation.effect", ``, `effect = "read"`, wider, "is now taken for a read", narrower},
 	{"Operation.retries", ``, `retries = 1`, wider, "retries", narrower},
 	{"Operation.rate_limit", `rate_limit = "5/m"`, ``, wider, "rate_limit is removed", narrower},
 

@@ -51,7 +51,7 @@ func Judge(policy runtime.Authority, toolName, url string) Verdict {
 		v.Entry, v.Source, v.Notes = r.Hosts[i].String(), authority.Place(r.Hosts[i].Range), notes(block, t, u)
 		v.Reason = "the entry " + v.Entry + " allows it"
 	case listed:
-		v.Reason, v.Source = "it is the block's token_url, which no tool may reach", authority.Place(authority.TokenURLs.At(block))
+		v.Reason, v.Source = "it is a token_url, which no tool may reach", authority.Place(authority.TokenURLs.At(block))
 	case len(r.Hosts) == 0:
 		v.Reason, v.Source = "the block allows no host", authority.Place(block.At)
 	default:

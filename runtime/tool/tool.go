@@ -80,7 +80,7 @@ type Rate struct {
 	Per   time.Duration
 }
 
-// IsRead reports whether requests of a method may be repeated and redirected. Any other is a write.
+// IsRead reports whether a method is taken for a read where nothing else says. Of a tool, ask Reads.
 func IsRead(method string) bool { return method == http.MethodGet || method == http.MethodHead }
 
 // Request is what a call will send, before the gate adds credentials. The same arguments always

@@ -79,12 +79,14 @@ func (hostComparer) Compare(c *Comparison) {
 type tokenURLComparer struct{}
 
 func (tokenURLComparer) Compare(c *Comparison) {
-	next := ReachOf(c.New)
+	old, next := ReachOf(c.Old), ReachOf(c.New)
 	for was, is := range c.Changed() {
 		switch {
+		case is != nil && next.touchesEitherScheme(is.Label) && !old.touchesEitherScheme(is.Label):
+			c.LeaveTo(Hosts.Key) // it is shielded because its host is new to the block
 		case is != nil:
 			c.Report(Narrower, RiskReach, is.At, "keeps its tools from the token URL %s", is.Label)
-		case !next.touches(was.Label):
+		case !next.touchesEitherScheme(was.Label):
 			c.AllowsTheSame()
 		default:
 			const format = "no longer keeps its tools from %s, which was a token URL"

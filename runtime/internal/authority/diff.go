@@ -178,8 +178,8 @@ func (c *Comparison) LeaveTo(keys ...*Key) {
 	}
 }
 
-// explainedElsewhere accounts for a change that the report of another section covers.
-func (c *Comparison) explainedElsewhere() {
+// ExplainedElsewhere accounts for a change that the report of another section covers.
+func (c *Comparison) ExplainedElsewhere() {
 	c.explanations++
 	c.reportedElsewhere = true
 }

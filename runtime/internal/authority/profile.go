@@ -25,7 +25,7 @@ func compareProfileTools(c *Comparison) {
 	for was, is := range c.Changed() {
 		name := cmp.Or(is, was).Label
 		if c.Before.Find(ToolSection, name).Kind != c.After.Find(ToolSection, name).Kind {
-			c.explainedElsewhere() // the tool itself is new or gone
+			c.ExplainedElsewhere() // the tool itself is new or gone
 			continue
 		}
 		if is == nil {

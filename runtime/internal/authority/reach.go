@@ -53,6 +53,12 @@ func (r Reach) touches(url string) bool {
 	return err == nil && r.List.AllowsOrigin(u)
 }
 
+// touchesEitherScheme is touches for a token URL, which is shielded under both http and https.
+func (r Reach) touchesEitherScheme(url string) bool {
+	u, err := allow.Parse(url)
+	return err == nil && (r.List.AllowsOrigin(u) || r.List.AllowsOrigin(u.OtherScheme()))
+}
+
 // sample returns a URL of an entry that r allows and all the others refuse, if it can find one.
 func (r Reach) sample(entry allow.Entry, others []Reach) string {
 	const tries = 100

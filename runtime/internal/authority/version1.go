@@ -18,7 +18,7 @@ var unrecordedInVersion1 = []string{"spec_url", "pinned_request", "body_required
 
 // guardsSinceVersion1 lists the sets of guards to which skrun itself has added since. A member that version 1
 // lacks is no edit of the policy's.
-var guardsSinceVersion1 = []string{"never_spells", "token_url"}
+var guardsSinceVersion1 = []string{"never_spells", "never_decodes_to", "token_url"}
 
 // IsVersion1 reports whether the authority was read from a lock of that version.
 func (a Authority) IsVersion1() bool { return len(a) > 0 && a[0].version1 }

@@ -92,6 +92,8 @@ type Invocation struct {
 	Caller tool.Caller
 	// Profile is nil for a caller that has none.
 	Profile *dsl.Profile
+	// Offered is the tools that the caller has.
+	Offered Offered
 	Tool    *Tool
 	// CallerValues holds a text, a number, a boolean or a list of them for each of Tool.CallerValues.
 	CallerValues map[string]jsontree.Value
@@ -105,6 +107,12 @@ type Invocation struct {
 	// URL is the request's, once it has passed the allowlist. It is zero for a tool.FunctionCall.
 	URL   allow.URL
 	State *State
+}
+
+// Offered is a set of tools.
+type Offered interface {
+	// Tool returns nil for a name that is not in the set.
+	Tool(name string) *tool.Tool
 }
 
 // State is what all the calls of one catalog share.

@@ -35,6 +35,7 @@ func withoutSecrets(text string) string {
 }
 
 func (im *imported) Describe(w *authority.Writer) {
+	im.describeDecodedRoutes(w)
 	if im.block.PDF {
 		authority.PDF.Write(w, true, im.block.At("pdf"))
 	}

@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 	t.Method, t.Path = op.Method, declared.Template.Text
 	t.Description = c.description(own, declared)
 	t.Undescribed = own.Description == "" && strings.TrimSpace(declared.Summary+declared.Description) == ""
-	t.Reads = tool.IsRead(op.Method)
+	t.Reads = reads(op.Method, own)
 	t.Annotations = annotations(op.Method, t.Reads)
 	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
 	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !t.Reads)
@@ -44,12 +45,17 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 		}
 	}
 	op.options = bind.Options{
-		ID: op.id, Shared: c.Parameters, Operation: own,
+		ID: op.id, Home: cmp.Or(own.Range, c.At("spec")), Shared: c.Parameters, Operation: own,
 		Dynamic:     setting(own.DynamicPayload, c.DynamicPayload),
 		Namespacing: setting(own.PayloadNamespacing, c.PayloadNamespacing),
 		Separator:   c.NamespaceSeparator, MaxName: c.MaxNameLength,
 		Supplied: c.supplied(t.Auth), Server: server.Server, ValueCache: &c.values,
 	}
+}
+
+// reads reports whether an operation changes nothing: as its block's effect says, or else as its method does.
+func reads(method string, own *dsl.Operation) bool {
+	return own.Effect == "read" || own.Effect == "" && tool.IsRead(method)
 }
 
 func setting[T any](own *T, inherited T) T {

@@ -35,8 +35,11 @@ type callable struct {
 	filter *jq.Program
 	// own is the policy's operation block for it, which may be empty.
 	own *dsl.Operation
-	// shadowed are the other operations that a path value could spell, and that the policy treats differently.
+	// shadowed are the other operations whose paths fit this one's template, which is segments.
 	shadowed []shadowedOperation
+	segments []segment
+	// routes holds all the spec's operations of the same method.
+	routes *pathTree
 }
 
 func (im *imported) add(op *operation) {
@@ -88,11 +91,12 @@ func (im *imported) Prepare(call *extension.Invocation) (extension.Run, *tool.Er
 		const format = "the URL would be longer than %d bytes: give less"
 		return nil, tool.Errorf(tool.InvalidArguments, format, allow.MaxURLLength)
 	}
-	if refusal := checkShadowed(op.shadowed, request.URL); refusal != nil {
+	if refusal := op.checkShadowed(call, request.URL); refusal != nil {
 		return nil, refusal
 	}
 	return func(ctx context.Context, session *egress.Session) shape.Reply {
 		outgoing := egress.Request{Method: request.Method, URL: call.URL, Header: request.Header, Body: request.Body}
+		outgoing.Effect = egress.EffectOf(call.Tool.Tool)
 		return reply.Fetch(ctx, session, outgoing, reply.Options{Reader: call.State.ReadResponse, PDF: im.block.PDF})
 	}, nil
 }

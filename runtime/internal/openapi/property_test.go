@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -132,7 +133,7 @@ var _ = Describe("for random schemas", func() {
 			t := catalog.Tool("api-run")
 			Expect(len(t.InputSchema)).To(BeNumerically("<", 30_000), named)
 			Expect(check.New(t.InputSchema).Err()).To(Succeed(), named)
-			capped := strings.Contains(asJSON(t.Operation.Parameters), `"Maximum":2`)
+			capped := slices.ContainsFunc(t.Operation.Parameters, func(p tool.Parameter) bool { return p.Rule.Maximum == "2" })
 			for range 10 {
 				request, result := catalog.DryRun("api-run",
 					[]byte(asJSON([]any{object{"payload": d.value(2)}, d.value(2)}[d.IntN(2)])))

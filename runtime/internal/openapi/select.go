@@ -8,7 +8,6 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/openapi/names"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // glob returns a matcher in which * stands for any text, slashes included, and ? for one character.
@@ -107,8 +106,12 @@ func (c *compiler) selected() (selected []*operation) {
 				own, known[block] = block, true
 			}
 		}
-		if (c.Include == nil || included[i]) && !excluded[i] && (!c.ReadOnly || tool.IsRead(op.Method)) {
+		isListed := (c.Include == nil || included[i]) && !excluded[i]
+		isSelected := isListed && (!c.ReadOnly || reads(op.Method, own))
+		if isSelected || isListed && own.Effect == "write" { // that is how read_only learns to leave out a GET
 			used[own] = true
+		}
+		if isSelected {
 			selected = append(selected, &operation{Entry: op.Entry, id: op.id, settings: own})
 		}
 	}

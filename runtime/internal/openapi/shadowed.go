@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -18,6 +20,8 @@ import (
 type shadowedOperation struct {
 	route    string
 	segments []segment
+	// ordinary is the operation's tool if the policy has no rules for it alone. It is nil if it has, or leaves it out.
+	ordinary *tool.Tool
 	// whole matches the operation's URLs. It is set where a value may hold slashes.
 	whole func() *regexp.Regexp
 }
@@ -69,10 +73,10 @@ func (s segment) alike(other segment) bool {
 // pathTree holds operations by their paths' segments.
 type pathTree struct {
 	next map[segment]*pathTree
-	ends *shadowedOperation
+	ends []shadowedOperation
 }
 
-func (t *pathTree) add(r *shadowedOperation) {
+func (t *pathTree) add(r shadowedOperation) {
 	for _, s := range r.segments {
 		if t.next == nil {
 			t.next = map[segment]*pathTree{}
@@ -82,7 +86,16 @@ func (t *pathTree) add(r *shadowedOperation) {
 		}
 		t = t.next[s]
 	}
-	t.ends = r
+	t.ends = append(t.ends, r)
+}
+
+func (t *pathTree) each(visit func(shadowedOperation)) {
+	for _, r := range t.ends {
+		visit(r)
+	}
+	for _, next := range t.next {
+		next.each(visit)
+	}
 }
 
 // within appends the operations that a router would prefer for some path that fits the segments.
@@ -92,9 +105,7 @@ func (t *pathTree) within(segments []segment, ahead bool, found []shadowedOperat
 	switch {
 	case t == nil:
 	case len(segments) == 0:
-		if t.ends != nil {
-			found = append(found, *t.ends)
-		}
+		found = append(found, t.ends...)
 	case !segments[0].variable && !ahead:
 		return t.next[segments[0]].within(segments[1:], false, found)
 	default:
@@ -112,35 +123,53 @@ func (t *pathTree) within(segments []segment, ahead bool, found []shadowedOperat
 	return found
 }
 
-// findShadowed gives each operation those that are left out, or that have an operation block, and that it could reach.
-func (c *compiler) findShadowed(selected []*operation) {
-	ordinary := map[*spec.Entry]bool{}
+// guardedFrom reports whether the policy holds the operation to more than a tool that could spell it. Own is
+// that tool's operation block.
+func (r shadowedOperation) guardedFrom(t *tool.Tool, own dsl.Source) bool {
+	other := r.ordinary
+	return other == nil || other.Approval && !t.Approval || other.Reads != t.Reads || own.Has("hide_fields")
+}
+
+// routesByMethod indexes all the spec's operations.
+func (c *compiler) routesByMethod(selected []*operation) map[string]*pathTree {
+	ordinary := map[*spec.Entry]*tool.Tool{}
 	for _, op := range selected {
-		ordinary[op.Entry] = op.settings.ID == "" && len(op.outcome.Unmatched) == len(c.Parameters)
+		if op.settings.ID == "" && len(op.outcome.Unmatched) == len(c.Parameters) {
+			ordinary[op.Entry] = op.tool
+		}
 	}
 	trees := map[string]*pathTree{}
 	for _, e := range c.spec.Entries {
-		if ordinary[e] {
-			continue
-		}
 		if trees[e.Method] == nil {
 			trees[e.Method] = new(pathTree)
 		}
-		trees[e.Method].add(&shadowedOperation{route: e.Method + " " + e.Path, segments: segmentsOf(e.Path)})
+		route := e.Method + " " + e.Path // a copy, so that the segments keep nothing of the spec's text
+		trees[e.Method].add(shadowedOperation{
+			route: route, segments: segmentsOf(route[len(e.Method):]), ordinary: ordinary[e],
+		})
 	}
+	return trees
+}
+
+// findShadowed gives each operation the others that its path values could spell.
+func (c *compiler) findShadowed(selected []*operation) {
+	trees := c.routesByMethod(selected)
 	for _, op := range selected {
-		if trees[op.Method] == nil || !strings.Contains(op.tool.Path, "{") {
+		if !strings.Contains(op.Path, "{") {
 			continue
 		}
-		own := segmentsOf(op.Path)
+		own := segmentsOf(strings.Clone(op.Path))
+		op.segments, op.routes = own, trees[op.Method]
 		op.shadowed = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r shadowedOperation) bool {
 			return slices.EqualFunc(r.segments, own, segment.alike)
 		})
-		slices.SortFunc(op.shadowed, func(a, b shadowedOperation) int { return strings.Compare(a.route, b.route) })
+		slices.SortFunc(op.shadowed, byRoute)
 		op.shadowed = slices.CompactFunc(op.shadowed, func(a, b shadowedOperation) bool { return a.route == b.route })
 		spans, servers := slices.ContainsFunc(own, func(s segment) bool { return s.spans }), op.tool.Operation.Servers
 		for i, r := range op.shadowed {
-			op.tool.Operation.Shadowed = append(op.tool.Operation.Shadowed, r.route)
+			if r.guardedFrom(op.tool, op.settings.Source) {
+				op.tool.Operation.Shadowed = append(op.tool.Operation.Shadowed, r.route)
+			}
 			if spans {
 				op.shadowed[i].whole = sync.OnceValue(func() *regexp.Regexp { return r.under(servers) })
 			}
@@ -167,24 +196,44 @@ func (r shadowedOperation) under(servers []string) *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(steps, "/") + "$")
 }
 
-// checkShadowed refuses a URL whose path is that of a shadowed operation.
-func checkShadowed(shadowed []shadowedOperation, address string) *tool.Error {
-	if len(shadowed) == 0 {
-		return nil
+// checkShadowed refuses a URL that a server could take for an operation which the caller does not have, or which
+// has other rules.
+func (op callable) checkShadowed(call *extension.Invocation, address string) *tool.Error {
+	isClosed := func(r shadowedOperation) bool {
+		return r.guardedFrom(call.Tool.Tool, call.Tool.Own) || call.Offered.Tool(r.ordinary.Name) == nil
 	}
 	address, _, _ = strings.Cut(address, "?")
-	sent := strings.Split(strings.TrimRight(address, "/"), "/")
-	for i, text := range sent {
+	hasEscapes := op.routes != nil && strings.Contains(address, "%")
+	if !hasEscapes && !slices.ContainsFunc(op.shadowed, isClosed) {
+		return nil
+	}
+	sent := splitURL(address)
+	spelled := slices.DeleteFunc(slices.Clone(op.shadowed), func(r shadowedOperation) bool { return !r.spelledBy(sent) })
+	if hasEscapes {
+		spelled = append(spelled, op.spelledOnceDecoded(call.Tool.Tool, address, sent)...)
+	}
+	spelled = slices.DeleteFunc(spelled, func(r shadowedOperation) bool { return !isClosed(r) })
+	if len(spelled) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(spelled, byRoute)
+	return tool.Errorf(tool.InvalidArguments,
+		"these path values "+spellsAnother+", %s, which this tool cannot call: give others", first.route)
+}
+
+// spellsAnother is the part of that refusal by which its probe knows it.
+const spellsAnother = "spell another operation"
+
+func byRoute(a, b shadowedOperation) int { return strings.Compare(a.route, b.route) }
+
+// splitURL returns a URL's steps, unescaped and in lower case. A slash within a step stays escaped.
+func splitURL(address string) []string {
+	steps := strings.Split(strings.TrimRight(address, "/"), "/")
+	for i, text := range steps {
 		text, _ = url.PathUnescape(text) // its escapes were written here
-		sent[i] = strings.ReplaceAll(strings.ToLower(text), "/", "%2f")
+		steps[i] = strings.ReplaceAll(strings.ToLower(text), "/", "%2f")
 	}
-	for _, r := range shadowed {
-		if r.spelledBy(sent) {
-			return tool.Errorf(tool.InvalidArguments,
-				"these path values spell another operation, %s, which this tool cannot call: give others", r.route)
-		}
-	}
-	return nil
+	return steps
 }
 
 func (r shadowedOperation) spelledBy(steps []string) bool {

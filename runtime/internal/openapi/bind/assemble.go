@@ -89,7 +89,10 @@ func (d *requestBuilder) edit(v jsontree.Value, path []step, depth int, change v
 		return v
 	}
 	for _, m := range v.Members {
-		if m.Key != here.key && here.confusableWith(m.Key) && here.holder.Members(m.Key) == nil {
+		if m.Key == here.key || !here.confusableWith(m.Key) {
+			continue
+		}
+		if here.holder.Members(m.Key) == nil || d.body.withholds(append(keysOf(path[:depth]), m.Key)) {
 			d.fault(d.label(keysOf(path[:depth])), "cannot hold the key "+string(tool.AppendString(nil, m.Key))+
 				", which could be taken for "+here.key+": remove it")
 		}
@@ -159,7 +162,8 @@ func (d *requestBuilder) encodeBody(media *wire.Media) (body []byte, contentType
 				return len(r.path) == 0 && r.pinned() || len(r.path) > 0 && r.path[0].key == key
 			})
 		}
-		if fault := d.guardedFieldFault(media, v, ruled); fault != "" {
+		withheld := func(key string) bool { return d.body.withholds([]string{key}) }
+		if fault := d.guardedFieldFault(media, v, ruled, withheld); fault != "" {
 			d.fault(d.label(nil), fault)
 		}
 	}

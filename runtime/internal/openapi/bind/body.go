@@ -29,6 +29,7 @@ type body struct {
 	emptyByDefault bool
 	rules          []*rule
 	keyLists       []keyList
+	withheld       [][]string // the paths of declared properties that would undo the policy
 	root           *node
 	contentType    *argument       // nil if there is no choice
 	payloads       []*schema.Shape // for a body that stays whole, what the model gives for each media type

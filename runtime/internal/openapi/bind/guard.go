@@ -43,51 +43,58 @@ func (s step) confusableWith(key string) bool {
 // credential is the source of a name that auth supplies.
 const credential = "auth"
 
-// addGuards lists the names that a model must not be able to put on the wire through some other value, such as
-// an exploded object: those that the policy binds or withholds, and those of credentials. Many servers read the query,
-// the body and the cookies as one set of names, so these are one set here too.
-func (s *binder) addGuards() {
-	guard := func(name, source string) {
-		if s.guarded == nil {
-			s.guarded = map[string]string{}
-		}
-		if other, known := s.guarded[fold(name)]; known && other != source {
-			source = ""
-		}
-		s.guarded[fold(name)] = source
+// guard lists a name that a model must not be able to put on the wire through any value but its source, such as
+// an exploded object. Many servers read the query, the body and the cookies as one set of names, so these are one
+// set here too.
+func (s *binder) guard(name, source string) {
+	if s.guarded == nil {
+		s.guarded = map[string]string{}
 	}
+	if other, known := s.guarded[fold(name)]; known && other != source {
+		source = ""
+	}
+	s.guarded[fold(name)] = source
+}
+
+// guardBoundNames guards the names that the policy binds, and those of credentials.
+func (s *binder) guardBoundNames() {
 	for _, name := range s.Supplied {
 		if name.In != openapi3.ParameterInHeader {
-			guard(name.Name, credential)
+			s.guard(name.Name, credential)
 		}
 	}
 	for _, optional := range s.Unmatched {
 		if Binds(optional) && (optional.In == openapi3.ParameterInQuery || optional.In == openapi3.ParameterInCookie) {
-			guard(optional.WireName, "")
+			s.guard(optional.WireName, "")
 		}
 	}
 	for _, pair := range s.template.Query {
 		name, _, _ := strings.Cut(pair, "=")
-		guard(name, "")
+		s.guard(name, "")
 	}
 	for _, param := range s.parameters {
 		s.strictPath = s.strictPath || param.rule.binds()
-		if param.In != openapi3.ParameterInQuery && param.In != openapi3.ParameterInCookie ||
-			param.argument != nil && !param.rule.binds() {
-			continue
-		}
-		guard(param.Name.Name, param.source())
-		sent, _ := param.rule.apply(jsontree.Value{})
-		for _, pair := range param.style.Query(param.Name.Name, sent) {
-			guard(pair.Name, param.source())
+		if param.rule.binds() {
+			s.guardParameter(param)
 		}
 	}
 	if s.body != nil {
-		s.guardBody(guard)
+		s.guardBoundFields()
 	}
 }
 
-func (s *binder) guardBody(guard func(name, source string)) {
+func (s *binder) guardParameter(param *parameter) {
+	if param.In != openapi3.ParameterInQuery && param.In != openapi3.ParameterInCookie {
+		return
+	}
+	s.guard(param.Name.Name, param.source())
+	sent, _ := param.rule.apply(jsontree.Value{})
+	for _, pair := range param.style.Query(param.Name.Name, sent) {
+		s.guard(pair.Name, param.source())
+	}
+}
+
+func (s *binder) guardBoundFields() {
 	for _, r := range s.body.rules {
 		s.strictPath = s.strictPath || r.binds()
 		if !r.binds() || len(r.path) == 0 {
@@ -101,14 +108,26 @@ func (s *binder) guardBody(guard func(name, source string)) {
 			sample = jsontree.Value{}.With(inner.key, sample)
 		}
 		field := r.path[0].key
-		guard(field, fieldSource(field))
+		s.guard(field, fieldSource(field))
 		for _, m := range s.body.media {
 			for _, name := range m.Names(jsontree.Member{Key: field, Value: sample}) {
-				guard(name, fieldSource(field))
+				s.guard(name, fieldSource(field))
 			}
 		}
 	}
+}
+
+// guardUnlistedNames guards the names that the operation's arguments leave out.
+func (s *binder) guardUnlistedNames() {
 	if s.Operation.Arguments == nil {
+		return
+	}
+	for _, param := range s.parameters {
+		if param.argument == nil {
+			s.guardParameter(param)
+		}
+	}
+	if s.body == nil {
 		return
 	}
 	for _, p := range s.body.media[0].Shape.Properties {
@@ -116,7 +135,7 @@ func (s *binder) guardBody(guard func(name, source string)) {
 			return a.In == inBody && (a.path == nil || a.path[0] == p.Name)
 		})
 		if keys := s.body.topKeys(); !offered || keys != nil && !slices.Contains(keys, p.Name) {
-			guard(p.Name, fieldSource(p.Name))
+			s.guard(p.Name, fieldSource(p.Name))
 		}
 	}
 }
@@ -128,8 +147,7 @@ func fieldSource(key string) string { return inBody + " " + key }
 // guardedNameFault returns a fault, which lacks its subject, if a source may not put a name of the model's choosing on
 // the wire. A JSON body may use a credential's name, as "key" and "token" are common words.
 func (p *Plan) guardedNameFault(name, source string, inJSON bool) string {
-	// Frameworks take this one for the request's method.
-	refused := strings.EqualFold(strings.Trim(name, " []"), "_method")
+	refused := overridesMethod(name)
 	for _, reading := range readings(name) {
 		owner, guarded := p.guarded[reading]
 		refused = refused || guarded && owner != source && (owner != credential || !inJSON)
@@ -140,13 +158,16 @@ func (p *Plan) guardedNameFault(name, source string, inJSON bool) string {
 	return ""
 }
 
-// guardedFieldFault checks the names that a body's fields are sent under, but for those that the spec declares.
-func (p *Plan) guardedFieldFault(media *wire.Media, form jsontree.Value, trusted func(key string) bool) string {
+// guardedFieldFault checks the names that a body's fields are sent under, but for those that the spec declares
+// and the policy does not withhold.
+func (p *Plan) guardedFieldFault(
+	media *wire.Media, form jsontree.Value, trusted, withheld func(key string) bool,
+) string {
 	if form.Kind != jsontree.Object {
 		return ""
 	}
 	for _, field := range form.Members {
-		declared := media.Shape.Members(field.Key) != nil || trusted(field.Key)
+		declared := media.Shape.Members(field.Key) != nil && !withheld(field.Key) || trusted(field.Key)
 		for _, name := range media.Names(field) {
 			source := fieldSource(field.Key)
 			if !declared {
@@ -154,13 +175,15 @@ func (p *Plan) guardedFieldFault(media *wire.Media, form jsontree.Value, trusted
 			} else if ownName(name, field.Key) {
 				continue
 			}
-			if fault := p.guardedNameFault(name, source, media.Format == wire.JSON); fault != "" {
+			if fault := p.guardedNameFault(name, source, isJSON(media)); fault != "" {
 				return fault
 			}
 		}
 	}
 	return ""
 }
+
+func isJSON(media *wire.Media) bool { return media.Format == wire.JSON }
 
 // ownName reports whether a name on the wire is that of a value, or nests under it.
 func ownName(name, of string) bool {

@@ -43,6 +43,10 @@ func (b *body) keepMediaWith(path []string) {
 
 // offerNode makes an argument of each leaf. If sent is set, the object that holds n is in every request.
 func (s *binder) offerNode(n *node, sent bool) {
+	if s.body.withholds(n.path) {
+		n.required = false
+		return
+	}
 	var own *rule
 	forced, demanded := false, false
 	for _, r := range s.body.rules {
@@ -113,7 +117,7 @@ func (b *body) shown(shape *schema.Shape, at []string) *schema.Shape {
 			shape = shape.EditHolders(keys[len(at):], f.trim)
 		}
 	}
-	return shape
+	return b.withoutWithheld(shape, at)
 }
 
 func (r *rule) shownWithin(shape *schema.Shape, path []string) *schema.Shape {

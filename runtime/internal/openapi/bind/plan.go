@@ -30,6 +30,7 @@ const (
 // Options is what the policy says about one operation.
 type Options struct {
 	ID          string           // for diagnostics
+	Home        hcl.Range        // for diagnostics too: the operation's block, or else the spec
 	Shared      []*dsl.Parameter // the block's parameter blocks
 	Operation   *dsl.Operation   // never nil
 	Dynamic     bool
@@ -199,11 +200,14 @@ func (p *Plan) Bind(options Options) Outcome {
 	p.parameters = slices.DeleteFunc(p.parameters, func(param *parameter) bool {
 		return param.ignored && param.rule == nil
 	})
+	s.guardBoundNames()
+	s.withholdParameters()
 	s.addVariables()
 	for _, param := range p.parameters {
 		s.offerParameter(param)
 	}
 	if p.body != nil {
+		s.withholdFields()
 		s.offerBody()
 	}
 	s.nameArguments()
@@ -212,7 +216,7 @@ func (p *Plan) Bind(options Options) Outcome {
 	}
 	s.offerClearing()
 	s.addAliases()
-	s.addGuards()
+	s.guardUnlistedNames()
 	s.addCheckers()
 	s.listRuledValues()
 	var cut bool

@@ -295,7 +295,8 @@ func (d *requestBuilder) placeQueryString(param *parameter, v jsontree.Value) (f
 		if err != nil {
 			return "must be an object of names and values"
 		}
-		text, fault = string(form), d.guardedFieldFault(param.form, v, func(string) bool { return param.rule.pinned() })
+		pinned, withheld := func(string) bool { return param.rule.pinned() }, func(string) bool { return true }
+		text, fault = string(form), d.guardedFieldFault(param.form, v, pinned, withheld)
 	case wire.IsJSON(param.style.MediaType):
 		text = wire.Escape(string(v.Append(nil)))
 	}

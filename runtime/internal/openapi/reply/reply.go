@@ -53,7 +53,7 @@ func Fetch(ctx context.Context, session *egress.Session, request egress.Request,
 	if isPDF {
 		readPDF(ctx, &reply, use)
 	}
-	if !tool.IsRead(request.Method) && response.Status == http.StatusSeeOther {
+	if !request.Reads() && response.Status == http.StatusSeeOther {
 		reply.Error = nil
 	}
 	return reply
