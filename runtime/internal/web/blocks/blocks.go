@@ -51,7 +51,10 @@ type Block struct {
 }
 
 // nesting is how deep a block is in lists and quotations.
-type nesting struct{ indent, quotes uint8 }
+type nesting struct {
+	indent, quotes uint8
+	quoteIndent    uint8 // the part of indent that comes before the quotation marks
+}
 
 // A span is text in one style, with no white space at its ends unless it is in a code block.
 type span struct {

@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/web/dom"
@@ -26,6 +27,7 @@ const (
 	signature   // a declaration, in which every space is written out
 	highlighted // a part of a word that a search found
 	keepsSpaces // white-space: pre
+	collapses   // white-space: normal, which undoes the others
 	keepsLines  // white-space: pre-wrap or pre-line
 )
 
@@ -35,7 +37,8 @@ var roleOfClass = indexByWord(map[classRole]string{
 	renderedFormula:             "MathJax MathJax_Preview MathJax_SVG MathJax_CHTML MathJax_MathML",
 	renderedFormula | displayed: "MathJax_Display MathJax_SVG_Display MJXc-display",
 	formulaImage: `math latex tex equation formula formulaInl formulaDsp inlineequation informalequation stem
-		stemblock ql-img-inline-formula ql-img-displayed-equation equation_image Wirisformula eeimg`,
+		stemblock ql-img-inline-formula ql-img-displayed-equation equation_image Wirisformula eeimg
+		mwe-math-fallback-image-inline mwe-math-fallback-image-display`,
 	codeBox: `code-block codeblock codeBlock code_block code-snippet hljs code sourceCode programlisting literallayout
 		codehilite codecolorer phpcode w3-code`,
 	mayHoldCode: "fragment syntaxhighlighter highlight font-mono terminal",
@@ -97,13 +100,24 @@ func (r *walker) styleValue(node int32, property string) string {
 	return strings.TrimSpace(rest)
 }
 
-// whiteSpace returns keepsSpaces or keepsLines if an element's style says so, and else 0.
+// spacesIn returns what a child of the open element keeps of its white space: keepsSpaces, keepsLines or 0.
+func (r *walker) spacesIn(node int32) classRole {
+	return cmp.Or(r.whiteSpace(node), r.top().spaces) &^ collapses
+}
+
+// whiteSpace returns keepsSpaces, keepsLines or collapses if an element's style says so, and else 0.
 func (r *walker) whiteSpace(node int32) classRole {
 	switch r.styleValue(node, "white-space") {
 	case "pre":
 		return keepsSpaces
 	case "pre-wrap", "pre-line", "break-spaces":
 		return keepsLines
+	case "normal", "nowrap":
+		return collapses
 	}
-	return r.roles[r.Doc.Nodes[node].Class] & (keepsSpaces | keepsLines)
+	role := r.roles[r.Doc.Nodes[node].Class] & (keepsSpaces | keepsLines)
+	if role == 0 && r.Doc.Nodes[node].Is(dom.Preformatted) {
+		return keepsLines
+	}
+	return role
 }

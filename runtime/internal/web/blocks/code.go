@@ -35,7 +35,7 @@ func (r *walker) codeText(listing int32) []byte {
 	nodes := r.Doc.Nodes
 	// Where elements make the lines, the newlines of the source only lay out the markup.
 	lines := lineCounts{}
-	if nodes[listing].Tag != atom.Pre && r.whiteSpace(listing) == 0 {
+	if nodes[listing].Tag != atom.Pre && r.spacesIn(listing) == 0 {
 		lines = r.linesOf(listing)
 	}
 	skipsNewlines := lines.breaks > 0

@@ -2,6 +2,7 @@ package blocks
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -142,6 +143,9 @@ func texAttribute(d *dom.Document, node int32) string {
 		if key == "data-tex" || key == "data-latex" {
 			return value
 		}
+		if key == "data-mathml" {
+			return texOf(dom.ParseXHTML(value), dom.Body)
+		}
 	}
 	return ""
 }
@@ -183,6 +187,8 @@ func (r *walker) precedesSource(i int32) bool {
 	return next < end && nodes[next].Tag == atom.Script
 }
 
+var power = regexp.MustCompile(`[\w)]\^[\w(-]`)
+
 // imageFormula returns the alt text of an image that is a formula, or "".
 func (r *walker) imageFormula(img int32) string {
 	d := r.Doc
@@ -190,7 +196,8 @@ func (r *walker) imageFormula(img int32) string {
 	if alt == "" {
 		return ""
 	}
-	isTeX := strings.ContainsAny(alt, `\^`) && strings.ContainsAny(alt, "{=")
+	isTeX := strings.ContainsAny(alt, `\^`) && strings.ContainsAny(alt, "{=") ||
+		strings.Contains(alt, "^") && power.MatchString(alt)
 	if isTeX || bareTeX(alt) != alt && strings.Trim(alt, "$") != "" {
 		return alt
 	}

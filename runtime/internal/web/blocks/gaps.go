@@ -93,12 +93,11 @@ func (r *walker) areSeparateWords(left, right *span) bool {
 	}
 	if right.gap == tagGap { // Only a label in bold or a link is apt to be set apart with no class.
 		endsPhrase := unicode.IsUpper(b) && (unicode.IsDigit(a) || strings.Contains(left.text, " "))
-		return endsPhrase || !inParagraph && (differ&bold != 0 || left.link != right.link || unicode.IsUpper(b) && !r.inHeading())
+		isLabel := differ&bold != 0 || left.link != right.link || unicode.IsUpper(b) && r.top().level == 0
+		return endsPhrase || isLabel && !inParagraph
 	}
 	return true
 }
-
-func (r *walker) inHeading() bool { return r.top().level > 0 }
 
 // isQualifier reports whether text ends in the first part of a dotted name, as "java.lang." does,
 // and not in the last word of a sentence.

@@ -29,8 +29,9 @@ func (r *walker) isListing(i int32) bool {
 	}
 	isCode := n.Tag == atom.Code || n.Tag == atom.Samp || n.Tag == atom.Tt
 	isBox := r.hasRole(i, codeBox) || isCode && r.hasRole(i, namesLanguage)
+	isBox = isBox || n.Tag == atom.Div && r.declaresCode(i)
 	mayBeCode := isCode || isBox || r.top().inCodeBox || r.hasRole(i, mayHoldCode) || r.hasRole(i+1, codeLine)
-	spaces := r.whiteSpace(i) | r.top().spaces
+	spaces := r.spacesIn(i)
 	if !mayBeCode && spaces == 0 {
 		return false
 	}
@@ -43,8 +44,11 @@ func (r *walker) isListing(i int32) bool {
 		return true
 	case spaces == keepsSpaces && r.top().spaces == 0, spaces != 0 && isMonospace:
 		return lines.newlines > 0 || lines.breaks > 0 || lines.boxes > 1 && isMonospace
+	case n.Is(dom.Preformatted) && !isCode:
+		return lines.indents > 0 && 3*lines.indents >= lines.newlines && !lines.hasLinks
 	case isCode:
-		return lines.newlines > 0 && (isBox || r.top().inCodeBox) || lines.breaks > 0 && !r.inBlock() || lines.boxes > 1
+		return lines.newlines > 0 && (isBox || r.top().inCodeBox || r.standsAsBlock(i)) ||
+			lines.breaks > 0 && !r.inBlock() || lines.boxes > 1
 	case n.Tag == atom.Span:
 		return false
 	default:
@@ -52,10 +56,31 @@ func (r *walker) isListing(i int32) bool {
 	}
 }
 
+// declaresCode reports whether an element names a language, and has "code" in its class.
+func (r *walker) declaresCode(i int32) bool {
+	d := r.Doc
+	return d.Nodes[i].Class != 0 && (d.Has(i, "data-lang") || d.Has(i, "data-language")) &&
+		strings.Contains(d.Attr(i, "class"), "code")
+}
+
+// standsAsBlock reports whether a code element is in no paragraph or item, and has no text beside it.
+func (r *walker) standsAsBlock(code int32) bool {
+	nodes, next := r.Doc.Nodes, r.Doc.Nodes[code].End
+	end := nodes[nodes[code].Parent].End
+	if next < end && nodes[next].Is(dom.Text) && strings.TrimSpace(nodes[next].Data) == "" {
+		next++
+	}
+	around := nodes[r.top().block].Tag
+	return !r.inBlock() && r.table == nil && around != atom.P && around != atom.Li && around != atom.Dt &&
+		(next == end || nodes[next].Is(dom.Block))
+}
+
 // lineCounts is how an element's content is cut into lines.
 type lineCounts struct {
-	newlines, breaks int  // between its words
-	boxes, marked    int  // the children that are blocks, and those that are named as lines
+	newlines, breaks int // between its words
+	boxes, marked    int // the children that are blocks, and those that are named as lines
+	indents          int // the lines that start with white space
+	hasLinks         bool
 	hasProse         bool // it holds a paragraph, a list, a table or a listing of its own
 	hasBoxes         bool // a block in it holds another block, or code of several lines
 }
@@ -72,11 +97,15 @@ func (r *walker) linesOf(node int32) lineCounts {
 			words := strings.TrimSpace(text)
 			before, after, _ := strings.Cut(text, words)
 			endsLine = endsLine || strings.Contains(before, "\n")
-			if words != "" && hasText && endsLine || strings.Contains(words, "\n") {
+			if words != "" && hasText && endsLine {
 				lines.newlines++
 			}
+			lines.newlines += strings.Count(words, "\n")
+			lines.indents += strings.Count(text, "\n  ") + strings.Count(text, "\n\t")
 			endsLine = words == "" && endsLine || strings.Contains(after, "\n")
 			hasText = hasText || words != ""
+		case n.Tag == atom.A:
+			lines.hasLinks = true
 		case n.Tag == atom.Br:
 			lines.breaks++
 		case n.Parent == node && r.hasRole(i, codeLine|textLine):
@@ -101,7 +130,7 @@ func (r *walker) isCodeTable(table int32) bool {
 			continue
 		}
 		isOneOfRows := nodes[nodes[i].Parent].End < nodes[table].End
-		if r.hasRole(i, codeCell) || r.hasRole(i, lineNumbers|gutter) && isOneOfRows {
+		if r.hasRole(i, codeCell) || (r.hasRole(i, lineNumbers|gutter) || r.Doc.Has(i, "data-line-number")) && isOneOfRows {
 			return true
 		}
 		if r.isFirstCell(i) && r.Doc.Label(i) == "1" {
@@ -129,7 +158,8 @@ func (r *walker) isNumberedCode(body int32) bool {
 		}
 		if cell+2 < nodes[cell].End {
 			tag, text := nodes[cell+1].Tag, &nodes[cell+2]
-			isIndented = isIndented || (tag == atom.Code || tag == atom.Pre) && text.Is(dom.Text) && isBlank(firstRune(text.Data))
+			isCode := tag == atom.Code || tag == atom.Pre
+			isIndented = isIndented || isCode && text.Is(dom.Text) && isBlank(firstRune(text.Data))
 		}
 	}
 	return isIndented

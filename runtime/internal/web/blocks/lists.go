@@ -35,6 +35,9 @@ func (r *walker) nest(f *frame) {
 	case atom.Li:
 		r.startItem(f)
 	case atom.Blockquote:
+		if f.quotes == 0 {
+			f.quoteIndent = f.indent
+		}
 		f.quotes = min(f.quotes+1, maxQuotes)
 	default:
 		if level := dom.HeadingLevel(tag); level > 0 && r.table == nil {
@@ -143,6 +146,13 @@ func (r *walker) tickBox(i int32) string {
 		return "[-]"
 	}
 	return ""
+}
+
+// isDrawnBox reports whether an input is followed by an empty element, which a style draws in its place.
+func (r *walker) isDrawnBox(input int32) bool {
+	nodes, next := r.Doc.Nodes, input+1
+	return next < nodes[nodes[input].Parent].End && nodes[next].Class != 0 && nodes[next].End == next+1 &&
+		nodes[next].Tag != atom.Input && r.tickBox(input) != ""
 }
 
 func (r *walker) holdsInput(item int32) bool {

@@ -233,7 +233,9 @@ func fillPattern(pattern string, parts []string) string {
 	for i, piece := range strings.Split(pattern, "#") {
 		if i > 0 {
 			part := operand(parts, int(piece[0]-'1'))
-			if i == 1 && pattern[0] == '#' && strings.ContainsAny(part, "+-−^_/") && !strings.HasSuffix(part, ")") {
+			isCompound := strings.ContainsAny(part, "+-−^_/") || strings.Contains(part, `\frac`)
+			isBracketed := strings.HasPrefix(part, "(") && strings.IndexByte(part, ')') == len(part)-1
+			if i == 1 && pattern[0] == '#' && isCompound && !isBracketed {
 				part = "{" + part + "}"
 			}
 			piece = part + piece[1:]

@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"cmp"
 	"strings"
 	"unicode"
 
@@ -95,6 +94,8 @@ func (r *walker) visit(i int32) bool {
 	n := &r.Doc.Nodes[i]
 	r.node = i
 	switch {
+	case n.Tag == atom.Input && r.isDrawnBox(i):
+		r.readEmpty(i)
 	case n.Is(r.skip):
 		if n.Tag != atom.Rp {
 			r.widenGap(styleGap)
@@ -233,7 +234,7 @@ func (r *walker) style(f *frame) {
 		f.marks |= verbatim
 	}
 	f.inCodeBox = f.inCodeBox || r.hasRole(f.node, codeBox|mayHoldCode)
-	f.spaces = cmp.Or(r.whiteSpace(f.node), f.spaces)
+	f.spaces = r.spacesIn(f.node)
 	if sign := r.scriptSign(f.node); sign != "" {
 		r.openScript(f, sign)
 	}

@@ -45,6 +45,7 @@ func (r *walker) openScript(f *frame, sign string) {
 	case isLarge && !touches, isLarge && r.isNoteMark(f):
 		return
 	case isLarge:
+	case start == '.' && startsWithDigit(text[1:]) && touches && !r.endsInPrice(): // 10 to the power of .5
 	case !isAlphanumeric(start) && !strings.ContainsRune("+-−–(∞", start) || strings.ContainsFunc(text, isCurrencySign):
 		r.widenGap(styleGap)
 		return
@@ -89,6 +90,12 @@ func (r *walker) closeScript(closer string) {
 func (r *walker) isNumerator(node int32, after rune) bool {
 	next := int(r.Doc.Nodes[node].End) + 1
 	return isFractionBar(after) || after == '/' && next < len(r.Doc.Nodes) && r.Doc.Nodes[next].Tag == atom.Sub
+}
+
+// endsInPrice reports whether the open block ends in an amount of money.
+func (r *walker) endsInPrice() bool {
+	last := Block{from: max(r.open.from, r.open.to-2), to: r.open.to}
+	return HasPrice(r.AppendText(nil, &last, 200))
 }
 
 func isFractionBar(c rune) bool { return c == '⁄' || c == '∕' }

@@ -88,14 +88,14 @@ type writer struct {
 func (w *writer) put(s string) { w.out = append(w.out, s...) }
 
 func (w *writer) block(b *Block) {
-	margin := ""
-	if !w.Plain {
-		margin = strings.Repeat("> ", int(b.quotes))
+	firstLine := strings.Repeat(" ", max(int(b.indent)-len(b.marker), 0)) + b.marker
+	margin := strings.Repeat(" ", int(b.indent))
+	if !w.Plain && b.quotes > 0 {
+		marks, at := strings.Repeat("> ", int(b.quotes)), b.quoteIndent
+		firstLine, margin = firstLine[:at]+marks+firstLine[at:], margin[:at]+marks+margin[at:]
 	}
-	w.put(margin)
-	w.put(strings.Repeat(" ", max(int(b.indent)-len(b.marker), 0)))
-	w.put(b.marker)
-	w.newline = "\n" + margin + strings.Repeat(" ", int(b.indent))
+	w.put(firstLine)
+	w.newline = "\n" + margin
 	spans := w.spans[b.from:b.to]
 	switch b.Kind {
 	case Code:

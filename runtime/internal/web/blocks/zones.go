@@ -52,6 +52,9 @@ const (
 const notForWrappers = Menu | Sidebar | Bottom | Comments | Related | Social | Promotion | Consent |
 	Byline | Caption | Contents | Note | Form | Dialog
 
+// topical are the zones whose words also name a text's subject, as in "cookie-policy" and "social-security".
+const topical = Menu | Social | Consent | Dialog
+
 var zoneOfWord = indexByWord(map[Zone]string{
 	Body: "article entry post story prose markdown richtext wysiwyg",
 	Menu: "nav navbar navigation menu megamenu submenu navheader navfooter docnav navpath breadcrumb breadcrumbs " +
@@ -69,7 +72,7 @@ var zoneOfWord = indexByWord(map[Zone]string{
 	Caption:  "caption credit",
 	Contents: "toc",
 	Note: "admonition callout warning caution danger alert notice note tip hint important " +
-		"deprecated jumbotron infobox",
+		"deprecated deprecation footnote footnotes jumbotron infobox",
 	Offer:  "price prices pricing plan plans tier tiers",
 	Health: "status incident incidents uptime maintenance",
 })
@@ -103,6 +106,9 @@ func (p *Page) zones() []Zone {
 		if zone&(Sidebar|Aside|Related) != 0 && zone&^(Sidebar|Aside|Related|Note) == 0 {
 			zone = text.placeBox(i, zone)
 		}
+		if zone&topical != 0 && declared == 0 && zones[i]&(Main|Article|Body) != 0 && text.isBareProse(i) {
+			zone &^= topical
+		}
 		if zone&Note != 0 {
 			zone &^= Aside
 		}
@@ -127,77 +133,6 @@ func (p *Page) zones() []Zone {
 	return zones
 }
 
-var sectionClasses = setOf(`section, chapter, appendix, preface, sect1, sect2, sect3, sect4, refsect1, refsect2,
-	refentry, sectionbody, simplesect`)
-
-func isSection(d *dom.Document, node int32) bool {
-	isSectionClass := func(class string) bool { return sectionClasses[class] }
-	return d.Nodes[node].Tag == atom.Section || slices.ContainsFunc(d.ClassesOf(node), isSectionClass)
-}
-
-// runningText finds the boxes that an author set into the text, though they are named like a site's margins.
-type runningText struct {
-	*Page
-	hasLooked          bool
-	linked, paragraphs []int32 // by node: its words in links, and the words in its children that are paragraphs
-}
-
-// placeBox returns the zone of an element that is marked as side content. Where it is prose among
-// paragraphs, as DocBook's and AsciiDoc's sidebars are, it is a note.
-func (t *runningText) placeBox(node int32, zone Zone) Zone {
-	const fewWords = 20
-	if t.linked == nil {
-		t.count()
-	}
-	d, n := t.Doc, &t.Doc.Nodes[node]
-	if 3*t.linked[node] > t.Words[node] {
-		return zone
-	}
-	if n.Tag == atom.P { // A paragraph is no margin, whatever its class.
-		return zone &^ (Sidebar | Related)
-	}
-	isAmongText := t.paragraphs[n.Parent] >= fewWords && n.Parent > dom.Body
-	isBookBox := n.Tag != atom.Section && d.Nodes[n.Parent].Tag != atom.Section && isSection(d, n.Parent) &&
-		len(d.ClassesOf(node)) == 1 && len(d.ClassesOf(n.Parent)) == 1
-	if zone&Related == 0 && (isAmongText || isBookBox) {
-		return Note
-	}
-	return zone
-}
-
-// hasLookalike reports whether an element after this one has its classes. It looks only once a page.
-func (t *runningText) hasLookalike(node int32) bool {
-	n, hasLooked := &t.Doc.Nodes[node], t.hasLooked
-	t.hasLooked = true
-	isAlike := func(other dom.Node) bool { return other.Class == n.Class }
-	return !hasLooked && n.Class != 0 && slices.ContainsFunc(t.Doc.Nodes[n.End:], isAlike)
-}
-
-func isSignatureClass(class string) bool { return strings.HasSuffix(class, "ignature") }
-
-func (t *runningText) count() {
-	const sentenceWords = 10
-	nodes := t.Doc.Nodes
-	t.linked, t.paragraphs = make([]int32, len(nodes)), make([]int32, len(nodes))
-	for i := range t.Blocks {
-		b := &t.Blocks[i]
-		t.linked[b.Node] += b.LinkWords
-		if b.Kind != Paragraph || b.Words-b.LinkWords < sentenceWords {
-			continue
-		}
-		paragraph := b.Node
-		if wrapper := nodes[paragraph].Parent; slices.Contains(t.Doc.ClassesOf(wrapper), "paragraph") {
-			paragraph = wrapper
-		}
-		if nodes[b.Node].Tag == atom.P || slices.Contains(t.Doc.ClassesOf(b.Node), "para") {
-			t.paragraphs[nodes[paragraph].Parent] += b.Words
-		}
-	}
-	for i := len(nodes) - 1; i > 0; i-- {
-		t.linked[nodes[i].Parent] += t.linked[i]
-	}
-}
-
 func zoneOfName(name string) Zone {
 	if strings.ContainsAny(name, ":[(") { // a utility class, whose words are about style
 		return 0
@@ -209,6 +144,9 @@ func zoneOfName(name string) Zone {
 			return zone
 		}
 		zone |= zoneOfWord[string(word)]
+	}
+	if strings.HasPrefix(name, "tsd-") || strings.HasPrefix(name, "doc-") || strings.HasPrefix(name, "deprecation") {
+		zone &^= Comments // This is a comment in source code, from which the page was made.
 	}
 	return zone
 }

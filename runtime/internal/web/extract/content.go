@@ -176,39 +176,12 @@ func (c *choice) isManual(content int32) bool {
 }
 
 // manualGenerators write pages that hold nothing but documentation and menus.
-var manualGenerators = strings.Fields("javadoc doxygen docbook docutils sphinx asciidoc texi rustdoc pandoc publican")
+var manualGenerators = strings.Fields("javadoc doxygen docbook docutils sphinx asciidoc texi makeinfo rustdoc pandoc")
 
 // isGeneratedManual reports whether a documentation tool made the page. In a reference, the short
 // lines and the lists of links are the content.
 func (c *choice) isGeneratedManual() bool {
 	return containsAny(strings.ToLower(c.Doc.Meta["generator"]), manualGenerators)
-}
-
-// keepPassages keeps running text that the model dropped from among text that it kept.
-func (c *choice) keepPassages() {
-	const passageWords = 15
-	type stretch struct{ first, last int }
-	kept := map[int32]stretch{} // by parent element
-	isPassage := func(b *blocks.Block) bool {
-		return b.Kind == blocks.Paragraph && b.Words >= passageWords && 3*b.LinkWords < b.Words
-	}
-	for i := range c.Blocks {
-		if b := &c.Blocks[i]; c.keep[i] && isPassage(b) {
-			s, found := kept[c.Doc.Nodes[b.Node].Parent]
-			if !found {
-				s.first = i
-			}
-			kept[c.Doc.Nodes[b.Node].Parent] = stretch{s.first, i}
-		}
-	}
-	for i := range c.Blocks {
-		b := &c.Blocks[i]
-		if c.keep[i] || !c.inRegion[i] || c.zone(i)&(inserts|blocks.Byline) != 0 {
-			continue
-		}
-		s := kept[c.Doc.Nodes[b.Node].Parent]
-		c.keep[i] = s.first < i && i < s.last && (isPassage(b) || b.Kind == blocks.Heading && c.keep[i+1])
-	}
 }
 
 // container returns the innermost element that holds all the kept blocks of the region, and more than one block.
@@ -244,15 +217,6 @@ func (c *choice) keepCard(i int, maxWords int32) {
 		alike := c.inRegion[j] || c.zone(j)&(navigation|(sideContent|headerOrFooter)&^c.zone(i)) == 0 && !c.isControl(j)
 		if b := &c.Blocks[j]; c.within(j, card) && alike && (b.ButtonWords < b.Words || b.Words == 0) {
 			c.keep[j] = true
-		}
-	}
-}
-
-// keepIntroductions keeps the heading or the line that comes before kept code or a kept table.
-func (c *choice) keepIntroductions() {
-	for i := len(c.Blocks) - 2; i >= 0; i-- {
-		if next := &c.Blocks[i+1]; c.keep[i+1] && c.inRegion[i] && next.Kind >= blocks.Code && c.Blocks[i].ButtonWords == 0 {
-			c.keep[i] = true
 		}
 	}
 }

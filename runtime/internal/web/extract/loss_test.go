@@ -24,17 +24,27 @@ func keepsFact(source string) {
 }
 
 var _ = DescribeTable("a box that an author set into the text is kept", keepsFact,
-	Entry("DocBook", "<div>"+prose+`<div class="section"><h2>A</h2><div class="sidebar">FACT</div></div><div class="section">`+prose),
+	Entry("DocBook",
+		"<div>"+prose+
+			`<div class="section"><h2>A</h2><div class="sidebar">FACT</div></div><div class="section">`+prose),
 	Entry("Sphinx", `<section>`+prose+`<aside class="sidebar"><p>FACT</p></aside>`+prose+"</section>"),
 	Entry("a bare aside", `<article>`+prose+`<aside>FACT</aside>`+prose+"</article>"),
 	Entry("a paragraph with an odd class", `<main>`+prose+`<p class="step-related">`+sentence+sentence+"</p>"+prose),
 	Entry("a section about comments", `<div>`+prose+`<div class="sect2" id="sql-comments"><pre>FACT</pre></div></div>`),
 	Entry("a short line of a generated manual", `<meta name="generator" content="javadoc"><main>`+prose+"<h3>FACT</h3>"),
+	Entry("a section whose subject is cookies", `<main>`+prose+`<div id="cookie-rules"><p>`+sentence+sentence+sentence+
+		"</div>"+prose),
+	Entry("a footnote", `<main>`+prose+`<aside class="footnote-list"><p>FACT</p></aside></main>`),
+	Entry("Javadoc's reason for deprecating", `<main>`+prose+`<div class="deprecation-comment">FACT</div></main>`),
+	Entry("the term of a definition", `<main><dl><dt>FACT<dd>`+prose+"</dl></main>"),
+	Entry("a paragraph between two others", `<main>`+prose+"<p>"+sentence+sentence+"</p>"+prose),
+	Entry("the lead under a headline", `<main><div><h1>A</h1><p>`+sentence+sentence+"In short.</p></div><div>"+prose),
 	Entry("but not the site's sidebar", `<div><div>`+prose+`<pre>FACT</pre></div><div class="sidebar"><p>CHROME`),
 )
 
 var _ = Describe("comments", func() {
-	comments := strings.Repeat(`<div class="comment"><a href="/u">ann</a><p>`+sentence+"</p><button>Reply</button></div>", 5)
+	comment := `<div class="comment"><a href="/u">ann</a><p>` + sentence + "</p><button>Reply</button></div>"
+	comments := strings.Repeat(comment, 5)
 
 	DescribeTable("are the content of a thread", keepsFact,
 		Entry("under a link", `<h1><a href="/a">A link</a></h1>`+comments),
@@ -77,6 +87,9 @@ var _ = DescribeTable("a shell or a challenge needs JavaScript",
 		connection before proceeding.</p><div>Ray ID: 8a1b</div><footer>Performance and security by Acme</footer>`),
 	Entry(nil, `<h1>Making sure you’re not a bot!</h1><p>Loading...</p><details><summary>Why?</summary>`+
 		strings.Repeat(sentence, 14)+"</details>"),
+	Entry(nil,
+		`<h1>Acme</h1><p>`+strings.Repeat(`<a href="/a">Our products</a> `, 5)+`<a href="/in">Log in</a><p>© Acme`),
+	Entry(nil, "<p>Press & Hold to confirm you are a human (and not a bot).</p><p>Reference ID 12</p>"),
 	Entry(nil, "<p>Please enable JS and disable any ad blocker</p>"),
 	Entry(nil, "<h1>Einen Moment bitte</h1><noscript>Bitte aktivieren Sie JavaScript.</noscript>"),
 )
@@ -94,6 +107,7 @@ var _ = DescribeTable("a short page with scripts is read",
 	Entry("a page about challenges", "<title>Checking your browser</title><h1>Checking your browser</h1><p>"+sentence+
 		"</p>"+prose, false),
 	Entry("a page that starts like a wait", "<h1>Loading docks</h1><p>"+sentence, false),
+	Entry("a page about JavaScript", "<h1>FACT</h1><p>You need JavaScript arrays here.", false),
 	Entry("a tagline above an empty root", "<p>"+sentence+`</p><div id="root"></div>`, true),
 	Entry("a state above an empty root", `<h1>FACT: operational</h1><div id="root"></div>`, true),
 	Entry("a headline alone", "<h1>FACT</h1>", true),
@@ -146,8 +160,9 @@ var _ = Describe("links", func() {
 })
 
 var _ = It("says on which line each id falls", func() {
-	result := extract.Page(`<nav id="menu"><p>x<p>y<p>z</nav><p>é<a name="next"></a></p><section id="s"><h2>Two<a id="end"></a>
-		</h2><p>Three <b id="user-content-in">in</b></section><table id="t"><tr><th>a<th>b<tr><td>1<td>2<tr id="row"><td>3<td>4
+	result := extract.Page(`<nav id="menu"><p>x<p>y<p>z</nav><p>é<a name="next"></a></p>
+		<section id="s"><h2>Two<a id="end"></a></h2><p>Three <b id="user-content-in">in</b></section>
+		<table id="t"><tr><th>a<th>b<tr><td>1<td>2<tr id="row"><td>3<td>4
 		</table><pre><span>c</span> <span id="line">d</span></pre><p id="gone" hidden>e`, extract.Options{Anchors: true})
 	lines := map[string]string{}
 	for id, offset := range result.Anchors {

@@ -46,7 +46,8 @@ func (c *choice) trimMenus() {
 	for i := range start {
 		c.inRegion[i] = c.inRegion[i] && !c.isControl(i)
 	}
-	isLinkRow := func(i int) bool { return c.isControl(i) && c.Blocks[i].Links > 1 }
+	// Links under a heading of their own, such as "See also", are content.
+	isLinkRow := func(i int) bool { return c.isControl(i) && c.Blocks[i].Links > 1 && c.Blocks[i-1].Level < 2 }
 	for i := len(c.Blocks) - 1; start >= 0 && i > start && (!c.inRegion[i] || isLinkRow(i)); i-- {
 		c.inRegion[i] = false
 	}

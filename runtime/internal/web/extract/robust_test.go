@@ -27,6 +27,8 @@ var hostile = []string{
 	`<i class="sr-only">a</i>`,
 	`<div role="table"><div role="row"><div role="cell">a`, `<!--$?--><template id="B:1"></template><div id="S:1">`,
 	"<i title=a></i>",
+	"<math><mfrac><mn>1", `<span class="katex">a`, `<span class="MathJax">a`, "<ol reversed><li>a", "<sub>a<sup>1",
+	`<div class="code-block">a`, "<code>a</code>", `<div class="sidebar"><p>a`, "<ol><li><blockquote><ol><li>a",
 	"<style>div .a .a b{display:none}</style><div class=a>", "<sup>1", "<div>$</div><div>1</div><div>/", "<button>",
 	`<code class="hljs">a`, "<select><option>$1", "< a<b c=&d>", "<!-- -- -->", "<script></scr>",
 }
@@ -110,7 +112,7 @@ func FuzzExtract(f *testing.F) {
 	f.Add(`<base href="/a/"><meta http-equiv="refresh" content="0;url='b'">`, uint8(0))
 	selector, exclude := cascadia.MustCompile("div, td"), cascadia.MustCompile("p > b")
 	f.Fuzz(func(t *testing.T, source string, mode uint8) {
-		options := extract.Options{URL: pageURL, Plain: mode&1 != 0, Full: mode&2 != 0}
+		options := extract.Options{URL: pageURL, Anchors: true, Links: true, Plain: mode&1 != 0, Full: mode&2 != 0}
 		if mode&4 != 0 {
 			options.Select, options.Exclude = selector, exclude
 		}

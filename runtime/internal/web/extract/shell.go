@@ -29,6 +29,7 @@ type survey struct {
 	text, headings, controls int32
 	hasFact                  bool // It gives a price or a state.
 	hasMenu                  bool
+	hasLogin                 bool
 	hasChrome                bool // It has words in a menu, a header or a footer.
 	waits                    bool // It says that it is loading, or that it needs scripts.
 	challenges               bool // Its title or a heading says that it is checking the visitor.
@@ -37,10 +38,12 @@ type survey struct {
 func (s survey) words() int32 { return s.text + s.headings + s.controls }
 
 var (
-	waitWords = strings.Split("loading,please wait,one moment,wird geladen,lädt,laden,bitte warten,chargement,"+
-		"cargando,carregando,caricamento,загрузка,読み込み中,加载中,正在加载,로딩", ",")
-	scriptWords = strings.Split("enable,require,need,disabled,turn on,without,support,aktivier,benötig,activ,"+
-		"habilit,ativ,attiv,abilit,включ,有効,启用,开启", ",")
+	waitWords = strings.Split("loading,please wait,one moment,redirecting,wird geladen,lädt,bitte warten,"+
+		"chargement,cargando,carregando,caricamento,загрузка,読み込み中,加载中,正在加载,로딩", ",")
+	enableWords    = strings.Fields("enable disabled aktivier activ habilit ativ attiv abilit включ 有効 启用 开启")
+	needWords      = strings.Fields("require need without support turn benötig")
+	siteWords      = strings.Fields("site app page browser this continue seite")
+	loginWords     = strings.Split("log in,login,sign in,sign up,anmelden,connexion,iniciar sesión,ログイン,登录", ",")
 	challengeWords = strings.Split("checking your browser,checking if the site,checking that you,not a bot,"+
 		"not a robot,are you a robot,you are human,you are a human,you're human,verifying you,verify your browser,"+
 		"human verification,browser verification,bot verification,security verification,client challenge,ddos-guard,"+
@@ -49,7 +52,7 @@ var (
 	// shortChallenges mean a challenge only where they are nearly all of a title or a heading.
 	shortChallenges = strings.Split("just a moment,one moment,attention required,einen moment,un instant,un momento,"+
 		"security check,しばらくお待ちください,请稍候", ",")
-	appRoots = strings.Fields("root app __next __nuxt ___gatsby svelte react-root app-root q-app application main-app")
+	appRoots = strings.Fields("root app __next __nuxt ___gatsby svelte mount react-root app-root q-app main-app")
 )
 
 // surveyPage stops counting once the page is too long to be a shell.
@@ -66,18 +69,21 @@ func surveyPage(page *blocks.Page) survey {
 		}
 		text := strings.ToLower(string(page.AppendText(nil, b, 300)))
 		startsWith := func(word string) bool { return strings.HasPrefix(text, word) }
-		isWait := b.Words <= maxWaitWords && slices.ContainsFunc(waitWords, startsWith) && !strings.ContainsAny(text, ":$€")
+		isWait := b.Words <= maxWaitWords && slices.ContainsFunc(waitWords, startsWith) && !strings.Contains(text, ":")
 		switch {
 		case b.Kind >= blocks.Code:
 			s.text += b.Words
 		case b.Words <= maxNoticeWords && asksForScripts(text), isWait && b.Kind != blocks.Heading:
 			s.waits = true
+		case b.Words <= maxNoticeWords && (startsWith("©") || startsWith("copyright ")):
+			s.hasChrome = true
 		case s.challenges && page.Zones[b.Node]&blocks.Fold != 0: // It explains the challenge.
 		case b.Kind == blocks.Heading, namesChallenge(text):
 			s.challenges = s.challenges || namesChallenge(text)
 			s.headings += b.Words
 		case isControl(b):
 			s.controls += b.Words
+			s.hasLogin = s.hasLogin || containsAny(text, loginWords)
 		default:
 			s.text += b.Words
 		}
@@ -87,14 +93,18 @@ func surveyPage(page *blocks.Page) survey {
 }
 
 func namesChallenge(line string) bool {
-	const maxWords, maxShortWords = 10, 4
+	const maxWords, maxShortWords = 14, 4
 	words := len(strings.Fields(line))
 	return words <= maxWords && containsAny(line, challengeWords) ||
 		words <= maxShortWords && containsAny(line, shortChallenges)
 }
 
 func asksForScripts(text string) bool {
-	return (strings.Contains(text, "javascript") || strings.Contains(text, " js ")) && containsAny(text, scriptWords)
+	if !strings.Contains(text, "javascript") && !strings.Contains(text, " js ") {
+		return false
+	}
+	isTerse := strings.Contains(text, "required") && strings.Count(text, " ") < 4
+	return isTerse || containsAny(text, enableWords) || containsAny(text, needWords) && containsAny(text, siteWords)
 }
 
 // isChrome reports whether a block is in what a site puts around every page.
@@ -117,21 +127,24 @@ const (
 func judge(page *blocks.Page, full bool) verdict {
 	const fewControlWords, maxChallengeWords, maxHeadlineWords = 6, 70, 12
 	if !page.Doc.Scripted {
+		if len(page.Blocks) == 0 && hasNotice(page.Doc) {
+			return isShell
+		}
 		return hasContent
 	}
 	s := surveyPage(page)
 	if s.words() > maxShellWords {
 		return hasContent
 	}
-	hasRoot := hasEmptyRoot(page)
-	hasSign := s.waits || hasRoot
+	hasSign := s.waits || hasEmptyRoot(page)
+	offersOnlyLogin := s.hasLogin && s.headings <= 2 // The heading is at most the site's name.
 	isBare := s.text == 0 && !s.hasFact && (!full || !s.hasChrome)
 	switch {
 	case s.challenges && s.text <= maxChallengeWords && !s.hasFact && (hasSign || hasNotice(page.Doc) || !s.hasMenu):
 		return isShell
 	case isBare && s.headings == 0 && s.controls <= fewControlWords:
 		return isShell
-	case isBare && hasSign && s.headings <= maxHeadlineWords && s.controls <= maxTaglineWords:
+	case isBare && (hasSign || offersOnlyLogin) && s.headings <= maxHeadlineWords && s.controls <= maxTaglineWords:
 		return isShell
 	case s.text <= maxTaglineWords && (hasSign || hasNotice(page.Doc)), s.text+s.controls == 0 && !s.hasFact:
 		return mayBeShell
