@@ -96,6 +96,9 @@ var _ = Describe("skrun serve under faults", func() {
 		},
 		Entry("a long batch", "["+strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"ping"},`, 1000)+"{}]",
 			"more than 1000 messages"),
+		Entry("a long name for a session to keep",
+			strings.Replace(initializeRequest, `"t"`, `"`+strings.Repeat("x", 1<<20)+`"`, 1),
+			"only a tools/call may be larger"),
 		Entry("many values", `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"_meta":{"a":[`+
 			strings.Repeat("0,", 1_000_000)+"0]}}}", "more than 1000000 values"),
 	)

@@ -75,7 +75,7 @@ var soakSeries = map[string]float64{
 var _ = It("stays flat through a soak of faults, hang-ups and reloads", Label("soak"), func() {
 	length, err := time.ParseDuration(os.Getenv("SKRUN_SOAK"))
 	if err != nil {
-		Skip("set SKRUN_SOAK=10m, and give go test -timeout 20m, to run the soak")
+		Skip("set SKRUN_SOAK=10m, and give go test -timeout 30m, to run the soak")
 	}
 	api := newNotesAPI()
 	addFaults(api)

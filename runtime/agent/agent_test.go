@@ -229,6 +229,8 @@ var _ = Describe("the loop", func() {
 		Entry("at an error", fixtures.Response{Status: 401, Body: `{"error": {"message": "Wrong key ` + key + `"}}`},
 			"status 401: Wrong key [redacted]"),
 		Entry("at a web page", fixtures.HTML("<h1>Sign in</h1>"), "not a chat completion: <h1>Sign in"),
+		Entry("at a reply that would be huge once decoded", fixtures.JSON(`{"choices": [{"message": {"tool_calls": [`+
+			strings.Repeat("{},", 250_000)+`{}]}}]}`), "more than 250000 values"),
 		Entry("at no choices", fixtures.JSON(`{"choices": []}`), "not a chat completion"),
 		Entry("at an empty answer", fixtures.JSON(`{"choices": [{"message": {"content": null}}]}`), "it is empty"),
 	)

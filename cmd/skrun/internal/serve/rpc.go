@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -18,7 +19,9 @@ import (
 // message of a batch, so a request well within its limit in bytes could exhaust the memory.
 const (
 	maxMessageValues = 1_000_000
-	maxBatch         = 1000
+	// maxPlainMessageBytes is for a request or notification that is no call.
+	maxPlainMessageBytes = 1 << 20
+	maxBatch             = 1000
 )
 
 // sizeUp counts the messages of a batch, which is zero if the text is not one, and says what the SDK
@@ -36,6 +39,11 @@ func sizeUp(text []byte) (messages int, cost int64, refusal []byte) {
 	}
 	if messages > maxBatch {
 		return 0, 0, invalidRequest(jsonrpc.ID{}, "the batch holds more than %d messages", maxBatch)
+	}
+	if len(text) > maxPlainMessageBytes {
+		if head := peek(text); head.Method != "" && head.Method != direct.CallTool {
+			return 0, 0, invalidRequest(head.id(), "only a tools/call may be larger than %d bytes", maxPlainMessageBytes)
+		}
 	}
 	return messages, sdkCost.of(text) + batchedMessageCost*int64(messages), nil
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	goruntime "runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -286,6 +287,51 @@ var _ = Describe("a session", func() {
 		Expect(d.server.sessions.count()).To(Equal(1))
 		d.server.sessions.expire(time.Now().Add(sessionLife + time.Second))
 		Eventually(status).Should(Equal(http.StatusNotFound))
+	})
+
+	It("keeps nothing large of what it is told", func() {
+		liveBytes := func() uint64 {
+			var stats goruntime.MemStats
+			goruntime.GC()
+			goruntime.GC() // Pools are emptied by the second.
+			goruntime.ReadMemStats(&stats)
+			return stats.HeapAlloc
+		}
+		const sessions, size = 8, 256 << 10
+		before, large := liveBytes(), `"`+strings.Repeat("x", size)+`"`
+		initialize := `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":` + large +
+			`,"capabilities":{},"clientInfo":{"name":` + large + `}}}`
+		for range sessions {
+			header := plainHeader(sessionHeader, exchange(d.serveMCP, plainHeader(), initialize).Header.Get(sessionHeader))
+			for _, message := range []string{
+				`{"jsonrpc":"2.0","method":"notifications/initialized","params":{"_meta":{"a":` + large + `}}}`,
+				"[" + strings.Repeat(`{"jsonrpc":"2.0","method":"notifications/roots/list_changed"},`, 20) +
+					`{"jsonrpc":"2.0","id":1,"method":"ping"}]`,
+				`{"jsonrpc":"2.0","id":1,"method":"logging/setLevel","params":{"level":` + large + `}}`,
+			} {
+				Expect(exchange(d.serveMCP, header, message).Status).To(BeNumerically("<", 300))
+			}
+		}
+		Expect(d.server.sessions.count()).To(Equal(sessions + 1))
+		Eventually(liveBytes).Should(BeNumerically("<", before+sessions*size*3/4))
+	})
+
+	It("is not the one that makes room when it is new, though all the others are in use", func() {
+		d.server.sessions.enter(d.session, d.key)
+		newest := d.initialize()
+		d.server.sessions.mu.Lock()
+		defer d.server.sessions.mu.Unlock()
+		d.server.sessions.endIdle(time.Time{}, 1)
+		Expect(d.server.sessions.byID).To(And(HaveKey(d.session), HaveKey(newest)))
+	})
+
+	It("makes room when all profiles' sessions outgrow their memory", func() {
+		d.server.daemon.options.MaxMemory = 2 * 96 << 10
+		second, third := d.initialize(), d.initialize()
+		Expect(status()).To(Equal(http.StatusNotFound))
+		for _, d.session = range []string{second, third} {
+			Expect(status()).To(Equal(http.StatusOK))
+		}
 	})
 
 	It("makes room when it is the longest idle, but not while it is in use", func() {

@@ -34,6 +34,8 @@ type session struct {
 	place    *list.Element
 	requests int // open just now
 	used     time.Time
+	// queueDepth is the most messages that the SDK may have had queued for it.
+	queueDepth int
 	// calls cancels the direct calls in flight.
 	calls map[jsonrpc.ID]context.CancelFunc
 }

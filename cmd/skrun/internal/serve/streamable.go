@@ -2,6 +2,7 @@ package serve
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -170,6 +171,10 @@ func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, a admission,
 		c.serveOutsideSession(w, r, body)
 	default:
 		c.server.stateful.ServeHTTP(w, r)
+	}
+	if r.Method == http.MethodPost && !stateless {
+		sessionID := cmp.Or(first(r.Header, sessionHeader), first(w.Header(), sessionHeader))
+		c.server.displace(sessionID, r, len(body), batched)
 	}
 }
 

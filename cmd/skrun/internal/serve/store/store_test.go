@@ -2,10 +2,6 @@ package store_test
 
 import (
 	"context"
-	"log/slog"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -23,23 +19,7 @@ func TestStore(t *testing.T) {
 	RunSpecs(t, "Store")
 }
 
-func onRedis() store.Store {
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		Skip("redis-server is not installed")
-	}
-	dir, err := os.MkdirTemp("", "redis") // short, as a socket's path must be
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(os.RemoveAll, dir)
-	socket := filepath.Join(dir, "socket")
-	server := exec.Command("redis-server", "--port", "0", "--unixsocket", socket, "--save", "", "--dir", dir)
-	Expect(server.Start()).To(Succeed())
-	DeferCleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	Eventually(socket, time.Minute).Should(BeAnExistingFile())
-	s, err := store.NewRedis("unix://"+socket, "", slog.New(slog.DiscardHandler))
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(s.Close)
-	return s
-}
+func onRedis() store.Store { return connect("unix://" + startRedis().socket) }
 
 var _ = DescribeTableSubtree("a store", func(open func() store.Store) {
 	ctx := context.Background()
@@ -53,6 +33,13 @@ var _ = DescribeTableSubtree("a store", func(open func() store.Store) {
 		Expect(s.Take(ctx, []runtime.Quota{wide, narrow})).To(BeNumerically("~", time.Hour, time.Minute))
 		Expect(s.Take(ctx, []runtime.Quota{wide})).To(BeZero())
 		Expect(s.Take(ctx, []runtime.Quota{wide})).NotTo(BeZero())
+	})
+
+	It("says which quota is used up", func() {
+		s, quotas := open(), []runtime.Quota{quota("wide", 2, time.Hour), quota("narrow", 1, time.Hour)}
+		Expect(s.Take(ctx, quotas)).To(BeZero())
+		Expect(s.Take(ctx, quotas)).NotTo(BeZero())
+		Expect(quotas).To(HaveExactElements(HaveField("UsedUp", false), HaveField("UsedUp", true)))
 	})
 
 	It("has room again after the period", func() {
