@@ -118,6 +118,8 @@ func (d *decoder) scalar(value cty.Value, at hcl.Range, f field, into reflect.Va
 		*target, err = parsed(value, parseDuration)
 	case *Rate:
 		*target, err = parsed(value, ParseRate)
+	case *Allowance:
+		*target, err = parsed(value, ParseAllowance)
 	case *netip.Prefix:
 		*target, err = parsed(value, parseNetwork)
 	case *Path:
@@ -142,6 +144,9 @@ func (d *decoder) scalar(value cty.Value, at hcl.Range, f field, into reflect.Va
 	}
 	if err == nil && f.option == "positive" && into.IsZero() {
 		err = errors.New("it must be more than zero")
+	}
+	if err == nil && f.option == "nonempty" && into.IsZero() {
+		err = errors.New("it cannot be empty")
 	}
 	return true, err
 }

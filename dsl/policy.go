@@ -18,6 +18,8 @@ type Policy struct {
 	Natives  []*Native    `block:"native"`
 	Issuers  []*Issuer    `block:"issuer"`
 	Profiles []*Profile   `block:"profile"`
+	Known    []*Known     `block:"known"`
+	Budgets  []*Budget    `block:"budget"`
 	// Others holds tool blocks that no file can declare. Each needs a kind of its own in the runtime.
 	Others []ToolBlock
 

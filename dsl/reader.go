@@ -13,6 +13,9 @@ type WebReader struct {
 	ContentTypes     []string `hcl:"content_types"`
 	Selector         string   `hcl:"selector"`
 	ExcludeSelectors []string `hcl:"exclude_selectors"`
+	// Known and Otherwise are the rules about the URL, as in ValueRules.
+	Known     string `hcl:"known,nonempty"`
+	Otherwise string `hcl:"otherwise" choices:"refuse,approval"`
 }
 
 // NewWebReader returns a web_reader block with the defaults.

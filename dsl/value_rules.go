@@ -5,6 +5,9 @@ import "cmp"
 // ValueRules are the rules about one value of a request that no JSON Schema can state. Each kind's
 // parameter block embeds them.
 type ValueRules struct {
+	// Known and Budget each name a block.
+	Known  string `hcl:"known,nonempty"`
+	Budget string `hcl:"budget,nonempty"`
 	// LinkHosts is nil for any link. An empty list allows none.
 	LinkHosts []Host `hcl:"link_hosts"`
 	// Otherwise says what becomes of a value that fails these rules, or the block's enum, pattern or bounds.
@@ -12,13 +15,14 @@ type ValueRules struct {
 }
 
 // Limits reports whether the rules can stop a value.
-func (r ValueRules) Limits() bool { return r.LinkHosts != nil }
+func (r ValueRules) Limits() bool { return r.Known != "" || r.Budget != "" || r.LinkHosts != nil }
 
 // Asks reports whether a value that fails goes to a person.
 func (r ValueRules) Asks() bool { return r.Otherwise == "approval" }
 
 // Inheriting fills in what the rules leave unsaid from those of an outer block.
 func (r ValueRules) Inheriting(outer ValueRules) ValueRules {
+	r.Known, r.Budget = cmp.Or(r.Known, outer.Known), cmp.Or(r.Budget, outer.Budget)
 	r.Otherwise = cmp.Or(r.Otherwise, outer.Otherwise)
 	if r.LinkHosts == nil {
 		r.LinkHosts = outer.LinkHosts

@@ -56,10 +56,7 @@ var periods = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": 
 func ParseRate(text string) (Rate, error) {
 	count, period, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "/")
 	calls, _ := strconv.Atoi(count)
-	per, ok := periods[period]
-	if !ok {
-		per, _ = time.ParseDuration(period)
-	}
+	per := parsePeriod(period)
 	if calls <= 0 || per < time.Millisecond {
 		return Rate{}, errors.New(`a rate is a number of calls per s, m, h, d or other period, such as "60/m" or "5/10s"`)
 	}
@@ -67,13 +64,24 @@ func ParseRate(text string) (Rate, error) {
 }
 
 // String is the rate as a policy writes it.
-func (r Rate) String() string {
+func (r Rate) String() string { return fmt.Sprintf("%d/%s", r.Calls, formatPeriod(r.Per)) }
+
+// parsePeriod reads a unit or a duration. It returns zero for any other text.
+func parsePeriod(text string) time.Duration {
+	period, ok := periods[text]
+	if !ok {
+		period, _ = time.ParseDuration(text)
+	}
+	return period
+}
+
+func formatPeriod(period time.Duration) string {
 	for unit, length := range periods {
-		if r.Per == length {
-			return fmt.Sprintf("%d/%s", r.Calls, unit)
+		if period == length {
+			return unit
 		}
 	}
-	return fmt.Sprintf("%d/%s", r.Calls, r.Per)
+	return period.String()
 }
 
 func parseDuration(text string) (time.Duration, error) {

@@ -25,19 +25,35 @@ func (c *call) admit(ctx context.Context) *tool.Error {
 	if refusal := c.catalog.audit.refusal(); refusal != nil {
 		return refusal
 	}
+	verdicts, expenses, refusal := c.hearRules(ctx)
+	switch {
+	case refusal != nil:
+	case expenses == nil:
+		refusal = c.askPerson(ctx, verdicts)
+	default:
+		refusal = c.askAndSpend(ctx, verdicts, newBill(expenses, c.Caller))
+	}
+	if refusal != nil {
+		return refusal
+	}
+	return c.takeQuotas(ctx, verdicts)
+}
+
+// hearRules returns the verdicts that do more than allow the call, and what it is to take from budgets. It
+// stops at the first refusal.
+func (c *call) hearRules(ctx context.Context) ([]extension.Verdict, []extension.Expense, *tool.Error) {
 	var verdicts []extension.Verdict
+	var expenses []extension.Expense
 	for rule := range c.rules {
 		verdict := rule.Before(ctx, &c.Invocation)
 		if verdict.Refusal != nil {
 			c.decidedAt = verdict.At
-			return verdict.Refusal
+			return nil, nil, verdict.Refusal
 		}
-		if verdict.Ask != nil || verdict.Quotas != nil {
+		if verdict.Ask != nil || verdict.Quotas != nil || verdict.Unchecked != nil {
 			verdicts = append(verdicts, verdict)
 		}
+		expenses = append(expenses, verdict.Expenses...)
 	}
-	if refusal := c.askPerson(ctx, verdicts); refusal != nil {
-		return refusal
-	}
-	return c.takeQuotas(ctx, verdicts)
+	return verdicts, expenses, nil
 }

@@ -66,12 +66,10 @@ func (c *Catalog) WithApprover(approve Approver) *Catalog {
 	return &view
 }
 
-// askPerson puts the questions of all the rules to a person at once, but for those that the caller's
-// profile leaves to its client.
-func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *tool.Error {
+// questions gathers what the rules want a person asked, but for what the caller's profile leaves to its
+// client. It notes the line that asks first, and whether the client was trusted.
+func (c *call) questions(verdicts []extension.Verdict) (reasons, advice []string, needed bool) {
 	clientAsks := c.Profile != nil && c.Profile.Approval == "client"
-	var reasons, advice []string
-	needed := false
 	for _, verdict := range verdicts {
 		switch question := verdict.Ask; {
 		case question == nil:
@@ -87,10 +85,18 @@ func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *too
 			}
 		}
 	}
+	if needed {
+		c.approvedBy = ""
+	}
+	return reasons, advice, needed
+}
+
+// askPerson puts the questions of all the rules to a person at once.
+func (c *call) askPerson(ctx context.Context, verdicts []extension.Verdict) *tool.Error {
+	reasons, advice, needed := c.questions(verdicts)
 	if !needed {
 		return nil
 	}
-	c.approvedBy = ""
 	if refusal := c.ask(ctx, reasons); refusal != nil {
 		refusal.Detail = strings.Join(append(reasons, refusal.Detail), "; ")
 		if advice != nil {

@@ -44,22 +44,6 @@ func (c *Catalog) Refuse(name string, why *tool.Error) tool.Result {
 	return result
 }
 
-// DryRun returns the request that Call would send, with each secret's reference in its place. It
-// sends nothing, reads no secret and asks for no approval. A refusal is in the result, as Call gives it.
-func (c *Catalog) DryRun(name string, arguments json.RawMessage) (tool.Request, tool.Result) {
-	name, arguments = c.Target(name, arguments)
-	call := c.newCall(name, arguments)
-	if call == nil {
-		return tool.Request{}, c.discover(name, arguments)
-	}
-	_, refusal := call.prepare()
-	result := call.finish(tool.Result{Error: refusal})
-	if refusal != nil {
-		return tool.Request{}, result
-	}
-	return call.session.Preview(call.Request), result
-}
-
 // call is one run of the pipeline. Each step is one of its methods.
 type call struct {
 	extension.Invocation
@@ -70,6 +54,8 @@ type call struct {
 	session  *egress.Session
 	// unidentified is set if the caller lacks a value that the tool needs.
 	unidentified *tool.Error
+	// bill is what the call has taken from budgets, or nil.
+	bill *bill
 }
 
 // newCall returns nil if the view cannot run a tool of that name.
@@ -87,6 +73,10 @@ func (c *Catalog) newCall(name string, arguments json.RawMessage) *call {
 		auditRecord: newAuditRecord(name),
 		catalog:     c, compiled: compiled, gate: c.gates[t.Block],
 	}
+	started.Pipeline = started
+	if c.takeReply != nil {
+		started.Purpose = extension.ToLookUp
+	}
 	use := egress.Use{Caller: c.caller, Limits: t.Limits, Auth: t.Auth, Operation: t.Operation, Memory: c.memory}
 	use.CallerValues, started.unidentified = started.readCaller()
 	started.session = started.gate.Open(use)
@@ -99,6 +89,7 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 		if cause := recover(); cause != nil {
 			result = tool.Result{Error: c.panicked(cause)}
 		}
+		c.settleBill(ctx, result.Status)
 	}()
 	send, refusal := c.prepare()
 	if refusal == nil {
@@ -116,6 +107,10 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 	reply.Parse(c.session)
 	for rule := range c.rules {
 		rule.After(ctx, &c.Invocation, &reply)
+	}
+	if take := c.catalog.takeReply; take != nil {
+		take(ctx, &reply)
+		reply.Body, reply.Text = nil, ""
 	}
 	reply.Hide(c.Tool.Hider, c.session)
 	return reply.Show(ctx, c.Caller, c.Tool.Tool, c.Tool.Filter, c.session)

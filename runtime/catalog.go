@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/known"
+	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/internal/signin"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -25,6 +28,8 @@ type Catalog struct {
 	offered toolSet
 	approve Approver
 	memory  tool.Memory
+	// takeReply is set in the view that makes a lookup. It gets the whole reply, which nobody is then shown.
+	takeReply func(context.Context, *shape.Reply)
 }
 
 // compiled is what follows from the policy alone, and is shared by fresh catalogs.
@@ -34,6 +39,7 @@ type compiled struct {
 	issuers []*Issuer
 	all     toolSet
 	tools   map[string]*compiledTool
+	known   map[string]*known.Set
 	// profiles and profileRules are by the profile's name.
 	profiles     map[string]toolSet
 	profileRules map[string][]extension.Rule
@@ -72,6 +78,10 @@ func (p *compiled) connect(options Options) *Catalog {
 	}
 	if live.state.Now == nil {
 		live.state.Now = time.Now
+	}
+	live.state.Store, live.state.Digest = options.Store, p.digest
+	if options.Store == nil {
+		live.state.Store = NewMemoryStore(live.state.Now)
 	}
 	if live.limiter == nil {
 		live.limiter = NewMemoryLimiterWithClock(live.state.Now)

@@ -29,6 +29,8 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 	for _, declared := range policy.Issuers {
 		c.issuer(declared)
 	}
+	c.checkBudgets()
+	c.compileKnown()
 	for _, declared := range policy.ToolBlocks() {
 		c.block(declared)
 	}
@@ -37,6 +39,7 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 		return nil, c.diags
 	}
 	c.shieldEndpoints()
+	c.bindKnown()
 	for _, profile := range policy.Profiles {
 		c.profile(profile)
 	}
@@ -44,7 +47,12 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 		return nil, c.diags
 	}
 	c.digest = sync.OnceValue(c.computeDigest)
-	return c.connect(options), c.diags
+	catalog := c.connect(options)
+	c.checkLookups(catalog)
+	if c.diags.HasErrors() {
+		return nil, c.diags
+	}
+	return catalog, c.diags
 }
 
 // Load reads a policy and compiles it, and reports the faults of both steps together. The policy is
@@ -83,7 +91,7 @@ func (c *compiler) block(declared dsl.ToolBlock) {
 	if block.traits.Auth != nil {
 		block.Auth = block.traits.Auth
 	}
-	subject := extension.Subject{Policy: c.policy, Block: declared, Diags: &c.diags}
+	subject := extension.Subject{Policy: c.policy, Block: declared, Known: c.known, Diags: &c.diags}
 	block.rules = rulesOf(subject)
 	for _, subject.Tool = range kind.Tools() {
 		c.tool(block, subject)

@@ -40,6 +40,18 @@ func (p *compiled) sections(yield func(authority.Section) bool) {
 			return
 		}
 	}
+	for _, budget := range sortedBy(p.policy.Budgets, func(b *dsl.Budget) string { return b.Name }) {
+		describeBudget(budget, w)
+		if !yield(w.Section()) {
+			return
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.known)) {
+		p.known[name].Describe(w)
+		if !yield(w.Section()) {
+			return
+		}
+	}
 	for _, profile := range sortedBy(p.policy.Profiles, func(p *dsl.Profile) string { return p.Name }) {
 		p.describeProfile(profile, w)
 		if !yield(w.Section()) {

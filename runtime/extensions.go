@@ -27,7 +27,7 @@ var (
 	}
 	ruleTypes = []extension.NewRule{
 		rules.Approval, rules.RateLimit, rules.CallerRateLimit,
-		rules.Otherwise, rules.LinkHosts, rules.HiddenFields,
+		rules.Otherwise, rules.LinkHosts, rules.Budget, rules.Known, rules.Remember, rules.HiddenFields,
 	}
 )
 

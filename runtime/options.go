@@ -39,6 +39,8 @@ type Options struct {
 	WithoutNative bool
 	// Limiter counts calls against rate limits. Nil counts in memory, for this catalog alone.
 	Limiter Limiter
+	// Store keeps budgets and known values. Nil keeps them in memory, for this catalog alone.
+	Store Store
 	// Now is the clock by which this catalog counts and remembers. It does not affect timeouts. Nil is time.Now.
 	Now func() time.Time
 }

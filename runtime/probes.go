@@ -32,7 +32,11 @@ func probesOf(rules []extension.Rule) (probes []tool.Probe) {
 	return probes
 }
 
+// try passes over what is not known or has no room in a budget, since a probe's store grants both.
 func (c *Catalog) try(t *tool.Tool, arguments json.RawMessage) *tool.Error {
-	_, result := c.DryRun(t.Name, arguments)
+	result := c.Preview(t.Name, arguments).Result
+	if code := result.Code(); code == tool.ValueNotKnown || code == tool.BudgetExceeded {
+		return nil
+	}
 	return result.Error
 }

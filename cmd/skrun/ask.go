@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skrun/skrun/dsl"
-	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/agent"
 )
 
@@ -19,6 +18,7 @@ const maxPromptBytes = 4 << 20
 
 type askFlags struct {
 	view   viewFlags
+	state  stateFlags
 	model  agent.Options
 	keyEnv string
 	asJSON bool
@@ -40,6 +40,7 @@ is read from standard input. Audit lines go to standard error.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.ask(cmd, args[0]) },
 	}
 	f.view.register(cmd)
+	f.state.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.model.Model, "model", "", "the model's `name` at the endpoint")
 	flags.StringVar(&f.model.BaseURL, "base-url", "", "the `URL` that /chat/completions is under")
@@ -68,7 +69,7 @@ func (f *askFlags) ask(cmd *cobra.Command, argument string) error {
 	if err != nil {
 		return err
 	}
-	catalog, err := f.view.compile(runtime.Options{Audit: os.Stderr, Approve: terminalApprover()})
+	catalog, err := f.state.compile(&f.view)
 	if err != nil {
 		return err
 	}

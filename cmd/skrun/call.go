@@ -16,6 +16,7 @@ import (
 
 func callCommand() *cobra.Command {
 	view := viewFlags{policyFlags: policyFlags{quiet: true}}
+	var state stateFlags
 	var dryRun, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "call TOOL [JSON | -]",
@@ -28,7 +29,10 @@ goes to standard error.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: view.completeTool,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			catalog, err := view.compile(runtime.Options{Audit: os.Stderr, Approve: terminalApprover()})
+			if dryRun {
+				state.redis = "" // which would be connected to, though no dry run uses it
+			}
+			catalog, err := state.compile(&view)
 			if err != nil {
 				return err
 			}
@@ -41,14 +45,11 @@ goes to standard error.`,
 					return printResult(catalog.Call(ctx, args[0], arguments))
 				})
 			}
-			request, result := catalog.DryRun(args[0], arguments)
-			if request.Method == "" { // it was refused, or needs no request
-				return printResult(result)
-			}
-			return printRequest(request, asJSON)
+			return printPreview(catalog.Preview(args[0], arguments), asJSON)
 		},
 	}
 	view.register(cmd)
+	state.register(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the request and send nothing; needs no secrets")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a dry run's request as JSON")
 	return cmd
@@ -75,8 +76,16 @@ func printResult(result tool.Result) error {
 	return exitFailed
 }
 
-func printRequest(request tool.Request, asJSON bool) error {
+// printPreview prints a dry run's request. What is left open goes to standard error, or in the JSON.
+func printPreview(preview runtime.Preview, asJSON bool) error {
+	request := preview.Request
+	if preview.Result.Error != nil || request.Method == "" { // it was refused, or needs no request
+		return printResult(preview.Result)
+	}
 	if !asJSON {
+		if note := preview.Note(); note != "" {
+			defer fmt.Fprintln(os.Stderr, dsl.OneLine(note))
+		}
 		_, err := fmt.Print(runtime.FormatRequest(request))
 		return err
 	}
@@ -86,7 +95,8 @@ func printRequest(request tool.Request, asJSON bool) error {
 		Headers http.Header `json:"headers"`
 		Text    string      `json:"body,omitempty"`
 		Bytes   []byte      `json:"body_base64,omitempty"`
-	}{Method: request.Method, URL: request.URL, Headers: request.Header, Bytes: request.Body}
+		Note    string      `json:"note,omitempty"`
+	}{Method: request.Method, URL: request.URL, Headers: request.Header, Bytes: request.Body, Note: preview.Note()}
 	if utf8.Valid(request.Body) {
 		shown.Text, shown.Bytes = string(request.Body), nil
 	}

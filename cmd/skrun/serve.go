@@ -25,6 +25,7 @@ import (
 
 type serveFlags struct {
 	viewFlags
+	state     stateFlags
 	stdio     bool
 	locked    bool
 	lockFile  string
@@ -68,8 +69,7 @@ loopback only. SIGHUP reloads the policy; SIGTERM lets calls finish, then exits.
 	flags.BoolVar(&f.locked, "locked", false, "refuse to start or reload unless tools.lock matches the policy")
 	flags.StringVar(&f.lockFile, "lock-file", "", "like --locked, with the lock at this `path`")
 	flags.StringVar(&f.options.AuditLog, "audit-log", "", "append audit lines to this `file`, not to standard error")
-	flags.StringVar(&f.options.Redis, "redis", "", "share rate limits and approvals through the Redis or Valkey at "+
-		"this `URL`;\nits password may be in SKRUN_REDIS_PASSWORD")
+	f.state.register(cmd)
 	flags.IntVar(&f.options.MaxCalls, "max-calls", serve.DefaultMaxCalls,
 		"the most calls that a profile may have in flight")
 	flags.IntVar(&f.options.MaxRequestBytes, "max-request-bytes", serve.DefaultMaxRequestBytes, "the largest request")
@@ -132,7 +132,7 @@ func (f *serveFlags) open() (*serve.Daemon, error) {
 	}
 	f.options.MaxMemory = memory.Bound(size)
 	f.options.Load, f.options.Version, f.options.Runtime.Audit = f.load, buildVersion(), os.Stderr
-	f.options.RedisPassword = os.Getenv("SKRUN_REDIS_PASSWORD")
+	f.options.Redis, f.options.RedisPassword, f.options.Runtime.Store = f.state.redis, redisPassword(), f.state.onDisk()
 	if f.stdio {
 		return serve.Stdio(f.options, os.Stdin, os.Stdout)
 	}
@@ -141,6 +141,7 @@ func (f *serveFlags) open() (*serve.Daemon, error) {
 
 func (f *serveFlags) load(options runtime.Options) (*runtime.Catalog, []string, error) {
 	catalog, err := f.compile(options)
+	f.state.notePolicy(catalog)
 	switch {
 	case f.files == nil:
 		return nil, nil, err

@@ -70,9 +70,10 @@ func (s *Sealed) carrierOf(t *tool.Tool) (carrier, error) {
 
 // carrierWith finds out where an allowed call goes.
 func (s *Sealed) carrierWith(t *tool.Tool, arguments json.RawMessage) (carrier, error) {
-	request, result := s.catalog.DryRun(t.Name, arguments)
-	if result.Error != nil {
-		return carrier{}, fmt.Errorf("the call that should be allowed is refused: %w", result.Error)
+	preview := s.catalog.Preview(t.Name, arguments)
+	request := preview.Request
+	if request.Method == "" { // what the rules say of a request shows when the call is made
+		return carrier{}, fmt.Errorf("the call that should be allowed is refused: %w", preview.Result.Error)
 	}
 	u, err := allow.Parse(request.URL)
 	u.Query = ""

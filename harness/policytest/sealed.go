@@ -39,7 +39,7 @@ type Sealed struct {
 }
 
 // Seal compiles a policy, which it takes over. Of options, the network, the roots, the secrets, the
-// approver and the limiter are replaced in each Lab. A proxy is set aside, as the network has none.
+// approver, the limiter and the store are replaced in each Lab. A proxy is set aside, as the network has none.
 func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics) {
 	s := &Sealed{
 		options: options, standIns: standIns,
@@ -49,6 +49,7 @@ func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics
 		return lab.catalog.Call(ctx, name, arguments)
 	}
 	s.options.RootCAs, s.options.Limiter, s.options.WithoutNative = fixtures.RootCAs(), nil, options.Native == nil
+	s.options.Store = nil // so that no test touches a real budget
 	s.options.Secrets = func(secret dsl.Secret) (string, error) { return standIns.Secret(secret.Name()), nil }
 	if options.Auth != nil {
 		s.standIns.Callback = "" // there is no telling what the program attaches

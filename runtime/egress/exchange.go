@@ -108,6 +108,9 @@ func (x *exchange) send(ctx context.Context, u allow.URL) (*Response, *tool.Erro
 	if u.Scheme == "https" {
 		request = boundReplays(request)
 	}
+	if x.session.notesSending {
+		request = x.session.noteConnection(request)
+	}
 	roundTrip := x.sendOnce
 	if x.request.Reads() {
 		markRepeatable(request)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/skrun/skrun/dsl"
@@ -34,6 +35,9 @@ type Use struct {
 type Session struct {
 	gate *Gate
 	use  Use
+	// connected is set once a request has a connection, if notesSending is set.
+	notesSending bool
+	connected    atomic.Bool
 
 	mu      sync.Mutex
 	secrets []*echoes

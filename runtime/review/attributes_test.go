@@ -42,6 +42,15 @@ func oauth(url, id, secret string, more ...string) string {
 
 const token, key, password = `token = secret_env("T")`, `key = secret_env("K")`, `password = secret_env("P")`
 
+const remembers = `remember "shop-*" { select = "." }` + "\n"
+
+// definitions are in every policy, for its rules to name.
+const definitions = `
+known "few" { values = ["1"] }
+known "many" { values = ["1", "2"] }
+budget "daily" { limit = "10/d" }
+`
+
 var edits = []edit{
 	{"Block.description", `description = "Old."`, `description = "New."`, wording, "description changes", wording},
 	{"Block.allowed_hosts", oneHost, twoHosts, wider, "can now reach us.example.com", narrower},
@@ -101,6 +110,19 @@ var edits = []edit{
 	{"OpenAPI.hide_fields", `hide_fields = ["*_URL"]`, `hide_fields = ["html_url"]`, wider, "hides the field *_url", narrower},
 	{"Operation.hide_fields", `hide_fields = ["email"]`, `hide_fields = []`, wider, "no longer hides", narrower},
 	{"ValueRules.link_hosts", `link_hosts = []`, `link_hosts = ["a.example.com"]`, wider, "link to a.example", narrower},
+	{"ValueRules.known", `known = "few"`, `known = "many"`, wider, "known many, in place of few", narrower},
+	{"ValueRules.budget", `budget = "daily"`, ``, wider, "no longer taken from the budget daily", narrower},
+	{"WebReader.known", `known = "few"`, ``, wider, "url need no longer be among the known few", narrower},
+	{"WebReader.otherwise", `known = "few"`, "known = \"few\"\notherwise = \"approval\"", wider, "a person", narrower},
+	{"Known.values", `values = ["a@b.example"]`, `values = ["*@b.example"]`, wider, "includes *@b.example", narrower},
+	{"Known.ttl", remembers, remembers + `ttl = "2h"`, wider, "from 1h0m0s to 2h0m0s", narrower},
+	{"Known.ignore_case", ``, `ignore_case = true`, wider, "now ignores case", narrower},
+	{"Lookup.select", `select = ".a"`, `select = ".b"`, wider, "now looks up .b from shop-list", wider},
+	{"Lookup.arguments", `select = "."`, "select = \".\"\narguments = { limit = 2 }", wider, `{"limit":2}`, wider},
+	{"Remember.select", `select = ".a"`, `select = ".b"`, wider, "now remembers .b from shop-place", wider},
+	{"Budget.limit", `limit = "24/d"`, `limit = "1.01/h"`, wider, "from 24/d to 1.01/h", wider},
+	{"Budget.limit", `limit = "1/h"`, `limit = "24/d"`, wider, "from 1/h to 24/d", narrower},
+	{"Budget.per", `limit = "1/d"`, "limit = \"1/d\"\nper = \"caller\"", wider, "for each caller", narrower},
 	{"ValueRules.otherwise", "maximum = 9", "maximum = 9\notherwise = \"approval\"", wider, "to a person", narrower},
 
 	{"Parameter.name", ``, `name = "size"`, wording, "limit is renamed size", wording},
@@ -177,12 +199,17 @@ var homes = func() map[string][]string {
 		api    = "openapi \"shop\" {\n%s\n}"
 		native = "native \"own\" {\nfunction \"f\" {}\n%s\n}"
 	)
+	withShop := fmt.Sprintf(api, "") + "\n"
 	in := func(home, block string) []string { return []string{fmt.Sprintf(home, block+" {\n%s\n}")} }
 	return map[string][]string{
 		"Block": {web, api, native}, "Limits": {web, api, native}, "WebReader": {web}, "OpenAPI": {api}, "Auth": {api},
 		"Operation":  in(api, `operation "place"`),
 		"Parameter":  in(in(api, `operation "list_all_the_orders"`)[0], `parameter "query" "limit"`),
 		"ValueRules": in(in(api, `operation "list_all_the_orders"`)[0], `parameter "query" "limit"`),
+		"Known":      {withShop + "known \"k\" {\n%s\n}"},
+		"Lookup":     in(withShop+"known \"k\" {\n%s\n}", `lookup "shop-list_all_the_orders"`),
+		"Remember":   in(withShop+"known \"k\" {\n%s\n}", `remember "shop-p*"`),
+		"Budget":     {withShop + "budget \"b\" {\n%s\n}"},
 		"Function":   in(native, `function "g"`),
 		"Profile":    {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
 		"Issuer":     {"issuer \"corp\" {\n%s\n}"},
@@ -227,7 +254,7 @@ var _ = Describe("diff, attribute by attribute", func() {
 			}
 		}
 		a, b := certificates()
-		return files{"tools.hcl": text, "shop.yaml": shopSpec, "moved.yaml": strings.Replace(shopSpec, "/orders", "/admin", 1), "a.pem": a, "b.pem": b}
+		return files{"tools.hcl": text + definitions, "shop.yaml": shopSpec, "moved.yaml": strings.Replace(shopSpec, "/orders", "/admin", 1), "a.pem": a, "b.pem": b}
 	}
 	expect := func(changes review.Changes, effect review.Effect, words string) {
 		GinkgoHelper()

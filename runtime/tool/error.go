@@ -27,6 +27,8 @@ const (
 	AuthFailed         Code = "AUTH_FAILED"
 	RateLimited        Code = "RATE_LIMITED"
 	ApprovalRequired   Code = "APPROVAL_REQUIRED"
+	ValueNotKnown      Code = "VALUE_NOT_KNOWN"
+	BudgetExceeded     Code = "BUDGET_EXCEEDED"
 	AuditFailed        Code = "AUDIT_FAILED"
 	Internal           Code = "INTERNAL"
 )
@@ -37,6 +39,7 @@ func Codes() []Code {
 		DomainNotAllowed, RedirectNotAllowed, AddressNotAllowed, TooManyRedirects, Timeout, Network, HTTPStatus,
 		UnsupportedType, RobotsDisallowed, NeedsJavaScript, InvalidArguments, OutcomeUnknown, TooLarge, FilterFailed,
 		FunctionFailed, FunctionMissing, UnknownTool, AuthFailed, RateLimited, ApprovalRequired, AuditFailed, Internal,
+		ValueNotKnown, BudgetExceeded,
 	}
 }
 

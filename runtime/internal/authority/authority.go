@@ -26,6 +26,8 @@ type SectionKind string
 // The kinds of section.
 const (
 	BlockSection   SectionKind = "block"
+	BudgetSection  SectionKind = "budget"
+	KnownSection   SectionKind = "known"
 	ProfileSection SectionKind = "profile"
 	ToolSection    SectionKind = "tool"
 )

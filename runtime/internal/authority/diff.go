@@ -192,6 +192,8 @@ func (c *Comparison) added() {
 		c.addedProfile()
 	case ToolSection:
 		c.addedTool()
+	case BudgetSection, KnownSection:
+		c.addedDefinition()
 	default:
 		c.Report(Wider, RiskReach, c.subject.At, "is new")
 	}
@@ -201,6 +203,8 @@ func (c *Comparison) removed() {
 	switch request := ShownRequest(c.Old); {
 	case c.subject.Kind == ProfileSection:
 		c.removedProfile()
+	case c.subject.Kind == BudgetSection || c.subject.Kind == KnownSection:
+		c.Report(Wording, RiskText, c.subject.At, "is gone") // each value that loses the rule is reported
 	case request != "":
 		c.Report(Narrower, RiskRead, c.subject.At, "is gone: it was %s", request)
 	case c.subject.Kind == BlockSection || c.subject.Kind == ToolSection:

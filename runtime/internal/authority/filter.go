@@ -10,11 +10,10 @@ import (
 // compareFilter calls a first filter narrower only if the model then sees nothing but parts of the reply.
 func compareFilter(c *Comparison) {
 	was, is := c.Texts()
-	old, oldErr := gojq.Parse(was)
 	next, err := gojq.Parse(is)
 	summary := Transition("response_filter", was, is)
 	switch {
-	case oldErr == nil && err == nil && old.String() == next.String(): // only its layout or comments differ
+	case isSameProgram(was, is):
 		c.Report(Wording, RiskLimit, c.At(), "%s", summary)
 	case was != "" || err != nil:
 		c.Report(Wider, RiskLimit, c.At(), "%s", summary)

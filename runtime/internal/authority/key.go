@@ -30,7 +30,9 @@ type CompareFunc func(*Comparison)
 func (f CompareFunc) Compare(c *Comparison) { f(c) }
 
 // keys finds a key by its name, which is all that a lock holds of it. It is complete once the program has started.
-var keys = map[SectionKind]map[string]*Key{BlockSection: {}, ProfileSection: {}, ToolSection: {}}
+var keys = map[SectionKind]map[string]*Key{
+	BlockSection: {}, BudgetSection: {}, KnownSection: {}, ProfileSection: {}, ToolSection: {},
+}
 
 // leadingKeys come first in a section, in this order. Any other follows them, by name.
 var leadingKeys = map[SectionKind][]string{

@@ -79,7 +79,7 @@ func hostsBeyond(entries, others []string) (beyond []string) {
 }
 
 // valueRuleKeys are the keys, beside a parameter's constraints, of the rules that otherwise applies to.
-var valueRuleKeys = []string{"link_hosts"}
+var valueRuleKeys = []string{"known", "link_hosts", "budget"}
 
 // hasValueRule reports whether a tool has a rule that a value could fail.
 func hasValueRule(tool Section, label string) bool {

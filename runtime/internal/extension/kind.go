@@ -81,6 +81,8 @@ type Tool struct {
 	Hider      *shape.Hider
 	// Values are the values of its requests that have dsl.ValueRules. Prepare must supply each.
 	Values []*RuledValue
+	// IsSource is set by the compiler if known values are learned from the tool. A reader then lists a page's links.
+	IsSource bool
 	// SchemaFromProgram keeps InputSchema out of the lock, since it is the work of skrun or of the
 	// embedding program, and no policy or spec has a say in it.
 	SchemaFromProgram bool

@@ -3,18 +3,22 @@ package extension
 import (
 	"context"
 	"encoding/json"
+	"math/big"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/known"
 	"github.com/skrun/skrun/runtime/internal/shape"
+	"github.com/skrun/skrun/runtime/internal/store"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -41,6 +45,8 @@ type Subject struct {
 	// Tool is nil for a block or a profile.
 	Tool    *Tool
 	Profile *dsl.Profile
+	// Known holds the policy's sets of known values, by name.
+	Known map[string]*known.Set
 	// Diags gathers the faults that rules find in the policy.
 	Diags *hcl.Diagnostics
 }
@@ -51,6 +57,13 @@ func (s Subject) Fail(at hcl.Range, summary, format string, args ...any) {
 	isSame := func(other *hcl.Diagnostic) bool { return reflect.DeepEqual(other, fault) }
 	if !slices.ContainsFunc(*s.Diags, isSame) {
 		*s.Diags = append(*s.Diags, fault)
+	}
+}
+
+// FailToFind reports a name that no block has, unless that block may only have failed to load.
+func (s Subject) FailToFind(at hcl.Range, summary, format string, args ...any) {
+	if !s.Policy.Faulty {
+		s.Fail(at, summary, format, args...)
 	}
 }
 
@@ -67,6 +80,20 @@ type Verdict struct {
 	At hcl.Range
 	// Quotas are the rate limits that the call counts against.
 	Quotas []Quota
+	// Expenses are what the call takes from budgets. The pipeline gives them back if the call has no effect.
+	Expenses []Expense
+	// Unchecked lists what a preview could not find out.
+	Unchecked []string
+}
+
+// Expense is an amount that a call takes from a budget.
+type Expense struct {
+	Budget *dsl.Budget
+	Amount *big.Rat
+	// Of names the values that make up the amount.
+	Of string
+	// MayAsk lets a person approve an amount that the budget has no room for.
+	MayAsk bool
 }
 
 // Question is a rule's reason to ask a person.
@@ -107,6 +134,28 @@ type Invocation struct {
 	// URL is the request's, once it has passed the allowlist. It is zero for a tool.FunctionCall.
 	URL   allow.URL
 	State *State
+	// Purpose says why the call is made, and Pipeline is the call's own run of the pipeline.
+	Purpose  Purpose
+	Pipeline Pipeline
+}
+
+// Purpose says why a call is made.
+type Purpose int
+
+// The purposes.
+const (
+	// ToAnswer is that of a call that a model or a program has asked for.
+	ToAnswer Purpose = iota
+	// ToLookUp is that of a call that skrun makes itself, whose reply no model sees.
+	ToLookUp
+	// ToPreview is that of a call that will not be made. A rule must do no I/O for it, nor use the Store.
+	ToPreview
+)
+
+// Pipeline is what a rule can ask of the pipeline.
+type Pipeline interface {
+	// LookUp makes a lookup's call as the same caller, and returns what its select gives.
+	LookUp(context.Context, *known.Source) ([]string, *tool.Error)
 }
 
 // Offered is a set of tools.
@@ -119,6 +168,11 @@ type Offered interface {
 type State struct {
 	// Now is the clock of whatever expires or is counted over a period.
 	Now func() time.Time
+	// Store keeps budgets and known values, and Lookups joins the calls that wait for one lookup.
+	Store   store.Store
+	Lookups singleflight.Group
+	// Digest returns the policy's.
+	Digest func() string
 	// ReadResponse is the program's own reader of an API's replies, or nil.
 	ReadResponse tool.ResponseReader
 }

@@ -15,8 +15,10 @@ type RuledValue struct {
 	Label string
 	// Name is what the model and a person are told that it is.
 	Name string
-	// MayBeAbsent is set if the policy says required = false.
+	// MayBeAbsent is set if the policy says required = false. Only a budget asks.
 	MayBeAbsent bool
+	// IsFixed is set if the policy gives the value, which the model is then never shown.
+	IsFixed bool
 	// IsURL is set for the request's own URL, whose canonical form the pipeline supplies.
 	IsURL bool
 	// Sources are the blocks that state the rules, the innermost first.

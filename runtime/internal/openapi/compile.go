@@ -14,6 +14,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/openapi/bind"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/spec"
+	"github.com/skrun/skrun/runtime/internal/rules"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -24,6 +25,7 @@ type compiler struct {
 	auth    []*dsl.Auth
 	servers servers
 	values  bind.ValueCache
+	advice  func(dsl.ValueRules) string
 }
 
 // operation is a selected operation on its way to being a tool.
@@ -40,6 +42,7 @@ type operation struct {
 // Compile reads a block's spec and makes its tools. The kind is nil if the faults leave nothing to check further.
 func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagnostics) {
 	c := &compiler{OpenAPI: block}
+	c.advice = func(about dsl.ValueRules) string { return rules.Advice(policy, about) }
 	if block.Spec == "" && policy.Faulty {
 		return nil, nil // loading has said that it is missing
 	}

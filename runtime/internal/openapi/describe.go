@@ -49,7 +49,7 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 		Dynamic:     setting(own.DynamicPayload, c.DynamicPayload),
 		Namespacing: setting(own.PayloadNamespacing, c.PayloadNamespacing),
 		Separator:   c.NamespaceSeparator, MaxName: c.MaxNameLength,
-		Supplied: c.supplied(t.Auth), Server: server.Server, ValueCache: &c.values,
+		Supplied: c.supplied(t.Auth), Server: server.Server, ValueCache: &c.values, Advice: c.advice,
 	}
 }
 

@@ -32,6 +32,8 @@ type Reply struct {
 	Form Form
 	// Partial is set if max_bytes cut the Body short.
 	Partial bool
+	// Links holds a page's links, if known values are learned from the reader.
+	Links []string
 	// BodyError says why there is no Body, though an answer came.
 	BodyError *tool.Error
 }

@@ -55,6 +55,8 @@ type visit struct {
 	*readerState
 	query
 	session *egress.Session
+	// links holds the page's, if it was fetched and known values are learned from it.
+	links []string
 }
 
 // A page is a result with the whole of its text. It is Truncated only if its end was not read.
@@ -69,11 +71,13 @@ func (r *reader) Prepare(call *extension.Invocation) (extension.Run, *tool.Error
 		maxChars = call.Tool.Limits.MaxChars
 	}
 	call.Request = tool.Request{Method: http.MethodGet, URL: address, Header: r.types.header}
+	call.Values = make([]extension.SentValue, len(r.tool.Values)) // the rules take the URL from the pipeline
 	return func(ctx context.Context, session *egress.Session) shape.Reply {
 		asked := query{url: call.URL, find: strings.TrimSpace(words), full: full}
 		state := egress.Kept(session, r, func() *readerState { return newReaderState(call.State.Now) })
 		v := &visit{reader: r, readerState: state, query: asked, session: session}
-		return shape.Reply{Result: v.read(ctx, offset, maxChars)}
+		result := v.read(ctx, offset, maxChars)
+		return shape.Reply{Result: result, Links: v.links}
 	}, nil
 }
 
@@ -132,6 +136,7 @@ func (v *visit) fetch(ctx context.Context) page {
 	for err == nil {
 		result, refresh := v.receive(ctx, response)
 		if bytesRead += result.BytesRead; refresh != "" {
+			v.links = nil
 			response, err = response.Follow(ctx, refresh)
 			continue
 		}
@@ -158,7 +163,9 @@ func (v *visit) receive(ctx context.Context, response *egress.Response) (result 
 		options.XHTML = result.ContentType != "text/html"
 		options.Full = v.full || v.find != ""
 		options.URL, _ = url.Parse(response.URL.String()) // without one, only relative links are lost
+		options.Links = v.tool.IsSource
 		content := extract.Page(text, options)
+		v.links = content.Links
 		if content.Refresh != "" {
 			return result, content.Refresh
 		}

@@ -28,7 +28,7 @@ type reader struct {
 }
 
 // Compile checks a block and describes its tool. It returns a kind even if there are errors.
-func Compile(_ *dsl.Policy, block *dsl.WebReader) (extension.Kind, hcl.Diagnostics) {
+func Compile(policy *dsl.Policy, block *dsl.WebReader) (extension.Kind, hcl.Diagnostics) {
 	types, diags := compileTypes(block)
 	r := &reader{block: block, types: types, extract: extract.Options{Plain: block.Format == "text"}}
 	r.tool = &extension.Tool{SchemaFromProgram: true, Tool: &tool.Tool{
@@ -39,6 +39,7 @@ func Compile(_ *dsl.Policy, block *dsl.WebReader) (extension.Kind, hcl.Diagnosti
 		Reads:       true,
 		URLArgument: "url",
 	}}
+	diags = append(diags, r.ruleURL(policy)...)
 	if block.Selector != "" {
 		r.extract.Select = compileSelectors(block.At("selector"), &diags, block.Selector)
 	}

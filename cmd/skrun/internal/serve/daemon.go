@@ -50,7 +50,8 @@ type Options struct {
 	Runtime runtime.Options
 	// AuditLog is a file to append audit lines to, in place of Runtime.Audit. A reload opens it anew.
 	AuditLog string
-	// Redis is the URL of a server that keeps rate limits and approvals for all replicas.
+	// Redis is the URL of a server that keeps rate limits, approvals, budgets and known values for all replicas.
+	// It takes the place of Runtime.Store.
 	Redis, RedisPassword string
 	// Watch reloads when a file that was loaded changes.
 	Watch bool
@@ -135,9 +136,11 @@ func (d *Daemon) start(options Options, t transport) (err error) {
 		}
 	}
 	if options.Redis != "" {
-		if d.store, err = store.NewRedis(options.Redis, options.RedisPassword, options.Log); err != nil {
+		shared, err := store.NewRedis(options.Redis, options.RedisPassword, options.Log)
+		if err != nil {
 			return errors.Join(err, d.auditLog.Close())
 		}
+		d.store, d.options.Runtime.Store = shared, shared
 	}
 	d.options.Runtime.Limiter, d.options.Runtime.Audit = d.store, d.auditLog
 	d.stopping, d.stop = context.WithCancel(context.Background())

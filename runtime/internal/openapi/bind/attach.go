@@ -40,10 +40,16 @@ func (s *binder) attachRules() {
 		if shared.In == inBody && Binds(shared) {
 			limits := *shared
 			if limits.Value != nil {
-				limits.Enum, limits.Otherwise = []json.RawMessage{limits.Value}, ""
+				limits.Enum = []json.RawMessage{limits.Value}
+			}
+			if limits.Value != nil || limits.ValueCaller != "" { // no person may approve another value
+				limits.Otherwise = ""
 			}
 			limits.EnumCaller = cmp.Or(limits.ValueCaller, limits.EnumCaller)
 			limits.Value, limits.ValueCaller, limits.Default, limits.Required = nil, "", nil, nil
+			if limits.Budget != "" {
+				limits.Required = new(false)
+			}
 			s.attach(&rule{Parameter: limits}, true)
 		}
 	}
@@ -51,6 +57,7 @@ func (s *binder) attachRules() {
 
 // attach reports whether the operation has what a rule names. With undeclared set, a free-form body has any name.
 func (s *binder) attach(r *rule, undeclared bool) bool {
+	s.prepareValueRules(r)
 	if r.In == inBody {
 		if s.body == nil {
 			return false

@@ -41,6 +41,7 @@ type Options struct {
 	Supplied    []Name // by auth and the block's headers
 	Server      Server
 	ValueCache  *ValueCache
+	Advice      func(dsl.ValueRules) string // words the rules that no schema states
 }
 
 // Name is the location and name of a value on the wire.

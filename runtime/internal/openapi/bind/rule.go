@@ -11,6 +11,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
+	"github.com/skrun/skrun/runtime/internal/wording"
 )
 
 // rule is a parameter block, tied to what it names. Its methods take nil as no rule.
@@ -26,6 +27,8 @@ type rule struct {
 	callerChecker checker
 	// outer is the import's block that the rule inherits from, if there is one.
 	outer dsl.Source
+	// advice tells the model of the rules that the schema does not state.
+	advice string
 }
 
 // Binds reports whether a parameter block limits what can be sent.
@@ -72,7 +75,11 @@ func (r *rule) shown(shape *schema.Shape) *schema.Shape {
 		shape = shape.Clone()
 		shape.Default = r.fallback
 	}
-	return shape.Described(r.Description)
+	shape = shape.Described(r.Description)
+	if r.advice == "" {
+		return shape
+	}
+	return shape.Described(wording.Append(shape.Description, r.advice))
 }
 
 // apply returns what is sent for the value that the model gave, and a fault, which lacks its subject, or "".

@@ -23,8 +23,25 @@ func (r *rule) isJudgedLater() bool {
 	return r != nil && (r.Limits() || r.Asks() && constrains(&r.Parameter))
 }
 
+// prepareValueRules works out what the pipeline's rules mean for the argument that the model is shown.
+func (s *binder) prepareValueRules(r *rule) {
+	if r.Budget != "" && r.Required == nil {
+		r.Required = new(true)
+	}
+	if r.isJudgedLater() {
+		r.advice = s.Advice(r.ValueRules)
+	}
+}
+
 // checkValueRules reports the rules that could never apply to a value, or to each item of a list, of a shape.
-func (s *binder) checkValueRules(r *rule, _ *schema.Shape) {
+func (s *binder) checkValueRules(r *rule, item *schema.Shape) {
+	if r.Known != "" && item.Kinds() == schema.Object {
+		s.errorf(r.Range, "Invalid constraint",
+			"%s is an object, and only a text or a number can be known. Name one of its properties.", r.WireName)
+	}
+	if kinds := item.Kinds(); r.Budget != "" && kinds != 0 && kinds&(schema.Number|schema.Integer|schema.String) == 0 {
+		s.errorf(r.Range, "Invalid constraint", "%s is no number, so it cannot be taken from a budget.", r.WireName)
+	}
 	if r.Asks() && r.Has("otherwise") && !r.isJudgedLater() {
 		s.errorf(r.At("otherwise"), "Invalid parameter", "%s has no rule that a value could fail, so nobody would "+
 			"be asked. Add enum, pattern, minimum, maximum, known, link_hosts or budget.", r.WireName)
@@ -35,7 +52,7 @@ func (s *binder) listRuledValues() {
 	add := func(r *rule, param *parameter, label, name string) {
 		s.ruled = append(s.ruled, ruledValue{rule: r, parameter: param, RuledValue: &extension.RuledValue{
 			ValueRules: r.ValueRules, Label: strings.TrimSpace(label), Name: name,
-			MayBeAbsent: !r.requires(), Sources: []dsl.Source{r.Source, r.outer},
+			MayBeAbsent: !r.requires(), IsFixed: r.pinned(), Sources: []dsl.Source{r.Source, r.outer},
 		}})
 	}
 	for _, param := range s.parameters {

@@ -71,6 +71,12 @@ var redeem = redis.NewScript(clock + ticketOfRun + `redis.call("ZREMRANGEBYSCORE
 if redis.call("ZREM", KEYS[1], ticket) == 1 then redis.call("SET", KEYS[2], 1, "EX", 60) end
 return redis.call("EXISTS", KEYS[2])`)
 
+// Shared is a Store that also keeps budgets and known values.
+type Shared interface {
+	Store
+	runtime.Store
+}
+
 type redisStore struct {
 	client  *redis.Client
 	log     *slog.Logger
@@ -79,7 +85,7 @@ type redisStore struct {
 
 // NewRedis returns a Store in Redis or Valkey, which need not be up yet. A password in the URL
 // overrides the one given.
-func NewRedis(url, password string, log *slog.Logger) (Store, error) {
+func NewRedis(url, password string, log *slog.Logger) (Shared, error) {
 	options, err := redis.ParseURL(url)
 	if err != nil { // err would repeat the URL's password
 		return nil, errors.New("the Redis URL is not valid; write redis[s]://HOST:PORT/DB or unix:///PATH")
@@ -128,7 +134,8 @@ func (s *redisStore) observe(err error) {
 	was := s.failing.Swap(err != nil)
 	switch {
 	case err != nil && !was:
-		s.log.Error("Redis cannot be used; calls with a rate limit or an approval are refused until it can", "cause", err)
+		s.log.Error("Redis cannot be used; calls with a rate limit, a budget or an approval are refused until it can",
+			"cause", err)
 	case err == nil && was:
 		s.log.Info("Redis is back")
 	}

@@ -1,0 +1,120 @@
+package rules
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/authority"
+	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/known"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// Known makes the rule that a value, or each item of a list, is a member of a known block's set.
+func Known(subject extension.Subject) extension.Rule {
+	base, applies := newValueRule(subject, func(value *extension.RuledValue) bool { return value.Known != "" })
+	if !applies {
+		return nil
+	}
+	for _, value := range base.values {
+		set := subject.Known[value.Known]
+		if set == nil {
+			advice := dsl.Suggest(value.Known, slices.Sorted(maps.Keys(subject.Known)))
+			subject.FailToFind(value.At("known"), "Unknown set", "No known block is named %q.%s", value.Known, advice)
+			continue
+		}
+		if err := set.CompareAs(formOf(value)); err != nil {
+			subject.Fail(set.At("values"), "Invalid value", "The values cannot be matched: %v.", err)
+		}
+	}
+	return &knownValues{valueRule: base, sets: subject.Known}
+}
+
+type knownValues struct {
+	valueRule
+	sets map[string]*known.Set
+}
+
+func formOf(value *extension.RuledValue) known.Form {
+	if value.IsURL {
+		return known.URL
+	}
+	return known.Text
+}
+
+func (r *knownValues) Describe(w *authority.Writer) {
+	for _, value := range r.values {
+		authority.Known.Write(w, value.Label, value.Known, value.At("known"))
+	}
+}
+
+func (r *knownValues) Before(ctx context.Context, call *extension.Invocation) (verdict extension.Verdict) {
+	if call.Purpose == extension.ToLookUp { // its arguments are the policy's own
+		return verdict
+	}
+	// One call makes a lookup once at most, though it fails.
+	failedLookups := map[*known.Source]*tool.Error{}
+	for i, value := range r.values {
+		s := search{call: call, set: r.sets[value.Known], form: formOf(value), failedLookups: failedLookups}
+		unknown, others := s.notFixed(call.Values[i])
+		switch hasSources := len(s.set.Lookups)+len(s.set.Remembers) > 0; {
+		case unknown == nil || others != nil:
+		case call.Purpose != extension.ToPreview:
+			unknown = s.notLearned(ctx, unknown)
+		case hasSources:
+			verdict.Unchecked = append(verdict.Unchecked,
+				fmt.Sprintf("whether %s is among the known %s", value.Name, value.Known))
+			continue
+		}
+		if len(unknown)+len(others) > 0 {
+			s.failure(value, append(others, unknown...)).addTo(&verdict)
+		}
+		if verdict.Refusal != nil {
+			break
+		}
+	}
+	return verdict
+}
+
+// notFixed returns the texts of a value that the block does not list, and the items that can be no member.
+func (s *search) notFixed(sent extension.SentValue) (unknown, others []string) {
+	if s.form == known.URL {
+		sent.Values = []jsontree.Value{jsontree.Text(s.call.URL.String())}
+	}
+	for item := range items(sent) {
+		if !item.IsScalar() {
+			others = append(others, item.String())
+		} else if !s.set.IsFixed(item.Text, s.form) {
+			unknown = append(unknown, item.Text)
+		}
+	}
+	return unknown, others
+}
+
+func (s *search) failure(value *extension.RuledValue, unknown []string) failure {
+	const maxShown = 10
+	for i := range min(len(unknown), maxShown) {
+		unknown[i] = quoted(unknown[i])
+	}
+	verb := "is"
+	if len(unknown) > 1 {
+		verb = "are"
+	}
+	why := fmt.Sprintf("%s %s %s not among the known %s", value.Name, dsl.Listed(unknown, maxShown), verb, value.Known)
+	if value.IsFixed {
+		why = fmt.Sprintf("the %s that the policy sets is not among the known %s", value.Name, value.Known)
+	}
+	if s.faults != nil {
+		why += " (" + strings.Join(s.faults, "; ") + ")"
+	}
+	return failure{
+		value: value, attribute: "known", code: tool.ValueNotKnown, why: why, advice: known.Advice(s.set.Known),
+	}
+}
+
+func (*knownValues) Probes() []tool.Probe { return nil }

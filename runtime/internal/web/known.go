@@ -1,0 +1,32 @@
+package web
+
+import (
+	"bytes"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/rules"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// ruleURL shows the pipeline's rules the reader's URL, if it must be known, and tells the model so.
+func (r *reader) ruleURL(policy *dsl.Policy) hcl.Diagnostics {
+	about := dsl.ValueRules{Known: r.block.Known, Otherwise: r.block.Otherwise}
+	if about.Known == "" {
+		if about.Asks() {
+			return hcl.Diagnostics{dsl.Errorf(r.block.At("otherwise"), "Missing attribute",
+				"A reader's otherwise is about a URL that is not known, so it needs known. "+
+					"A host outside allowed_hosts is always refused.")}
+		}
+		return nil
+	}
+	r.tool.Values = []*extension.RuledValue{{
+		ValueRules: about, Label: "url", Name: "url", IsURL: true, Sources: []dsl.Source{r.block.Source},
+	}}
+	const end = `on an allowed host.`
+	advice := tool.AppendString(nil, end+" "+rules.Advice(policy, about))
+	r.tool.InputSchema = bytes.Replace(r.tool.InputSchema, []byte(end+`"`), advice[1:], 1)
+	return nil
+}
