@@ -22,7 +22,7 @@ func resultValue(result tool.Result) cty.Value {
 	}
 	values, optional := fields.AsValueMap(), []string{"note", "headers", "encoding"}
 	if result.Kind == tool.WebReader {
-		optional = []string{"note", "next_offset"}
+		optional = []string{"note", "next_offset", "total_chars"}
 	}
 	for _, name := range optional {
 		if _, ok := values[name]; !ok {

@@ -30,6 +30,7 @@ type exchange struct {
 	connected atomic.Bool
 	// attached holds the secrets that went with the latest hop.
 	attached []attached
+	cookies  originCookies
 }
 
 func (x *exchange) permits(u allow.URL) bool {
@@ -66,6 +67,7 @@ func (x *exchange) run(ctx context.Context, u allow.URL) (*Response, *tool.Error
 		if response.Status == http.StatusSeeOther {
 			x.request.seeOther()
 		}
+		x.keepCookies(u, response.Header)
 		if u, err = x.next(u, response.Header.Get("Location")); err != nil {
 			return nil, err
 		}
@@ -102,6 +104,7 @@ func (x *exchange) send(ctx context.Context, u allow.URL) (*Response, *tool.Erro
 	if refusal != nil {
 		return nil, refusal
 	}
+	x.cookies.addTo(request, u)
 	for _, name := range transportHeaders {
 		delete(request.Header, name)
 	}

@@ -157,6 +157,7 @@ func (r *Response) isRedirect() bool {
 // Follow treats a location that the body named, as a meta refresh does, like any other redirect.
 func (r *Response) Follow(ctx context.Context, location string) (*Response, *tool.Error) {
 	r.Close()
+	r.exchange.keepCookies(r.URL, r.Header)
 	to, err := r.exchange.next(r.URL, location)
 	if err != nil {
 		return nil, err

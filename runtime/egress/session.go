@@ -68,6 +68,8 @@ type Request struct {
 	KeepRedirect bool
 	// Cost is the memory that the caller will need to work on a reply's body. Nil means a few copies of it.
 	Cost func(body []byte) int64
+	// RedirectCookies sends a cookie that a redirect sets back to its own origin, on the later hops of this request.
+	RedirectCookies bool
 	// BeforeHop may refuse each URL that has passed the allowlist, before anything is sent to it.
 	BeforeHop func(context.Context, allow.URL) *tool.Error
 }

@@ -21,6 +21,8 @@ type Result struct {
 	Title      string `json:"title"`
 	Text       string `json:"text"`
 	NextOffset int    `json:"next_offset"`
+	// TotalChars is the length of the whole text, of which Text may be a part. It is left out of JSON after an error.
+	TotalChars int `json:"total_chars"`
 
 	// The fields of the other kinds. Body is compact, valid JSON, or empty for null.
 	Headers  map[string]string `json:"headers"`
@@ -87,6 +89,9 @@ func (r Result) appendPage(out []byte) []byte {
 	out = AppendString(append(out, `,"text":`...), r.Text)
 	if r.NextOffset > 0 {
 		out = strconv.AppendInt(append(out, `,"next_offset":`...), int64(r.NextOffset), 10)
+	}
+	if r.Error == nil {
+		out = strconv.AppendInt(append(out, `,"total_chars":`...), int64(r.TotalChars), 10)
 	}
 	return out
 }

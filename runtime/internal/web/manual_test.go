@@ -26,7 +26,8 @@ var _ = It("does what the manual's example shows", func() {
 	DeferCleanup(network.Close)
 	network.Host("www.example.com").Route("GET /pricing", fixtures.HTML(fenced("html")))
 	files := fstest.MapFS{"tools.hcl": {Data: []byte(fenced("hcl"))}}
-	catalog, _, diags := runtime.Load("tools.hcl", dsl.Options{FS: files}, runtime.Options{Network: network, RootCAs: fixtures.RootCAs()})
+	options := runtime.Options{Network: network, RootCAs: fixtures.RootCAs()}
+	catalog, _, diags := runtime.Load("tools.hcl", dsl.Options{FS: files}, options)
 	Expect(diags).To(BeEmpty())
 
 	result := catalog.Call(context.Background(), "web-read_page", []byte(`{"url":"https://www.example.com/pricing"}`))

@@ -36,33 +36,62 @@ var (
 	binaryType  = regexp.MustCompile(`^(audio/|video/|font/|image/[^s]|application/(pdf|zip|gzip|msword)$)`)
 )
 
+// acceptHeader asks for the given types. Markdown comes first where it will do, as it is what a site has chosen to
+// give to programs. It will not where the policy's selectors or its plain format need the HTML.
+func acceptHeader(block *dsl.WebReader, types []string, others string) http.Header {
+	const markdownType = "text/markdown"
+	needsHTML := block.Selector != "" || len(block.ExcludeSelectors) > 0 || block.Format == "text"
+	accepted := mediaTypes{patterns: types}
+	first := ""
+	switch {
+	case needsHTML && accepted.accepts("text/html"):
+		first = "text/html"
+	case block.ContentTypes == nil || accepted.accepts(markdownType):
+		first = markdownType
+	}
+	var ranges []string
+	weight := ""
+	if first != "" {
+		ranges, weight = append(ranges, first), ";q=0.9"
+	}
+	for _, pattern := range types {
+		if pattern != first {
+			ranges = append(ranges, pattern+weight)
+		}
+	}
+	return http.Header{"Accept": {strings.Join(append(ranges, others), ", ")}}
+}
+
 func compileTypes(block *dsl.WebReader) (mediaTypes, hcl.Diagnostics) {
 	if block.ContentTypes == nil {
-		return mediaTypes{defaultContentTypes(), http.Header{"Accept": {"text/html, */*;q=0.8"}}}, nil
+		return mediaTypes{defaultContentTypes(), acceptHeader(block, []string{"text/html"}, "*/*;q=0.8")}, nil
 	}
 	var diags hcl.Diagnostics
 	var patterns []string
 	at := block.At("content_types")
 	if len(block.ContentTypes) == 0 {
-		diags = diags.Append(dsl.Errorf(at, "Invalid value", "With no content_types nothing could be read. List some, or remove the attribute."))
+		diags = diags.Append(dsl.Errorf(at, "Invalid value",
+			"With no content_types nothing could be read. List some, or remove the attribute."))
 	}
 	for _, written := range block.ContentTypes {
 		pattern := strings.ToLower(strings.TrimSpace(written))
 		switch {
 		case !typePattern.MatchString(pattern):
-			diags = diags.Append(dsl.Errorf(at, "Invalid value", "%q is not a media type. Write one such as \"text/html\" or \"text/*\", with no parameters.", written))
+			diags = diags.Append(dsl.Errorf(at, "Invalid value",
+				"%q is not a media type. Write one such as \"text/html\" or \"text/*\", with no parameters.", written))
 		case pattern == pdf.MediaType:
 			if !block.PDF {
 				const advice = "A reader returns only text. To read a PDF as its text, set pdf = true."
 				diags = diags.Append(dsl.Warningf(at, "Not a text type", advice))
 			}
 		case binaryType.MatchString(pattern):
-			diags = diags.Append(dsl.Warningf(at, "Not a text type", "A reader returns only text, so %s still gives UNSUPPORTED_TYPE. Remove it.", pattern))
+			diags = diags.Append(dsl.Warningf(at, "Not a text type",
+				"A reader returns only text, so %s still gives UNSUPPORTED_TYPE. Remove it.", pattern))
 		}
 		patterns = append(patterns, pattern)
 	}
 	slices.Sort(patterns)
-	return mediaTypes{patterns, http.Header{"Accept": {strings.Join(patterns, ", ") + ", */*;q=0.1"}}}, diags
+	return mediaTypes{patterns, acceptHeader(block, patterns, "*/*;q=0.1")}, diags
 }
 
 func (m mediaTypes) accepts(mediaType string) bool {
@@ -74,6 +103,10 @@ func (m mediaTypes) accepts(mediaType string) bool {
 
 func isHTML(mediaType string) bool {
 	return mediaType == "text/html" || mediaType == "application/xhtml+xml"
+}
+
+func isMarkdown(mediaType string) bool {
+	return mediaType == "text/markdown" || mediaType == "text/x-markdown"
 }
 
 // sniffedBytes is how much of a body shows whether it is text, whatever type it claims.
@@ -89,7 +122,8 @@ func (v *visit) readText(ctx context.Context, response *egress.Response) (string
 		body, more, err = response.Read()
 	}
 	result := response.Result()
-	if result.Error = err; err != nil {
+	if err != nil {
+		result.Error = err
 		return "", result
 	}
 	if v.block.PDF && pdf.Is(mediaType, body) {
@@ -100,10 +134,11 @@ func (v *visit) readText(ctx context.Context, response *egress.Response) (string
 		result.ContentType = sniffed
 	}
 	text := string(charsets.Decode(body, response.Header.Get("Content-Type"), result.ContentType, more))
+	isBinary := !strings.HasPrefix(sniffed, "text/") && strings.Contains(text[:min(len(text), sniffedBytes)], "\x00")
 	switch {
 	case !m.accepts(result.ContentType) || binaryType.MatchString(result.ContentType):
 		result.Error = &tool.Error{Code: tool.UnsupportedType, Detail: result.ContentType}
-	case sniffed == "application/pdf", !strings.HasPrefix(sniffed, "text/") && strings.Contains(text[:min(len(text), sniffedBytes)], "\x00"):
+	case sniffed == pdf.MediaType || isBinary:
 		result.Error = &tool.Error{Code: tool.UnsupportedType, Detail: sniffed}
 	default:
 		result.Truncated = more

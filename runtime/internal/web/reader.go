@@ -65,11 +65,16 @@ func compileSelectors(at hcl.Range, diags *hcl.Diagnostics, selectors ...string)
 const maxFindChars = 200
 
 const schema = `{"type":"object","properties":{` +
-	`"url":{"type":"string","description":"The absolute http or https URL of the page, on an allowed host."},` +
-	`"find":{"type":"string","maxLength":%d,"description":"Words to look for, in any case. Returns only the passages of the whole page that have them."},` +
-	`"full":{"type":"boolean","description":"True to get all visible text, with menus and footers. Use it if the main content lacks what you need."},` +
-	`"offset":{"type":"integer","minimum":0,"description":"To read on, the next_offset of the last result. Keep url, find and full the same."},` +
-	`"max_chars":{"type":"integer","minimum":1,"description":"The most characters of text to return. The default, and the ceiling, is %d."}},` +
+	`"url":{"type":"string","description":"The absolute http or https URL of the page, on an allowed host. ` +
+	`A #fragment starts the text at that place."},` +
+	`"find":{"type":"string","maxLength":%d,"description":"Words to look for, in any case. ` +
+	`Returns only the passages of the whole page that have them, the best first."},` +
+	`"full":{"type":"boolean","description":"True to get all visible text, with menus and footers. ` +
+	`Use it if the main content lacks what you need."},` +
+	`"offset":{"type":"integer","minimum":0,"description":"To read on, the next_offset of the last result. ` +
+	`Keep url, find and full the same."},` +
+	`"max_chars":{"type":"integer","minimum":1,"description":"The most characters of text to return. ` +
+	`The default, and the ceiling, is %d."}},` +
 	`"required":["url"],"additionalProperties":false}`
 
 // describe tells the model what the tool is for, where it may go and what comes back.
@@ -90,8 +95,8 @@ func describe(block *dsl.WebReader) string {
 	}
 	purpose := cmp.Or(strings.TrimSpace(block.Description), wording.Own("Read a web page."))
 	return wording.AppendParagraph(purpose, fmt.Sprintf("Allowed hosts: %s. Any other URL is refused. "+
-		"Returns JSON with title, text (the main content, as %s), truncated, next_offset if there is more, "+
-		"and error (null, or a code and a detail).", list, format))
+		"Returns JSON with title, text (the main content, as %s), total_chars, truncated, "+
+		"next_offset if there is more, and error (null, or a code and a detail).", list, format))
 }
 
 func (r *reader) Tools() []*extension.Tool { return []*extension.Tool{r.tool} }

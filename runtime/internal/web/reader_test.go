@@ -20,10 +20,12 @@ import (
 
 var _ = Describe("the tool", func() {
 	It("tells the model its hosts, its result and each argument", func() {
-		catalog, diags := load(runtime.Options{}, `description = "Read our docs."`, "max_chars = 1234", allowing("b.example.com", "*.a.example.com", "B.example.com"))
+		catalog, diags := load(runtime.Options{}, `description = "Read our docs."`, "max_chars = 1234",
+			allowing("b.example.com", "*.a.example.com", "B.example.com"))
 		Expect(diags).To(BeEmpty())
 		t := catalog.Tools()[0]
-		Expect(t.Description).To(MatchRegexp(`^Read our docs\.\s+Allowed hosts: \*\.a\.example\.com, b\.example\.com\. .*JSON.*error`))
+		Expect(t.Description).To(
+			MatchRegexp(`^Read our docs\.\s+Allowed hosts: \*\.a\.example\.com, b\.example\.com\. .*JSON.*error`))
 		var schema struct {
 			Properties map[string]struct{ Description string }
 			Required   []string
@@ -37,7 +39,8 @@ var _ = Describe("the tool", func() {
 	DescribeTable("refuses a faulty attribute where it is written",
 		func(line, detail string) {
 			_, diags := load(runtime.Options{}, line, allowing("example.com"))
-			Expect(diags).To(ConsistOf(And(HaveField("Detail", ContainSubstring(detail)), HaveField("Subject.Start.Line", 2))))
+			Expect(diags).To(ConsistOf(And(HaveField("Detail", ContainSubstring(detail)),
+				HaveField("Subject.Start.Line", 2))))
 		},
 		Entry(nil, `selector = "div >"`, `"div >" is not a CSS selector`),
 		Entry(nil, `exclude_selectors = ["nav", "["]`, `"[" is not a CSS selector`),
@@ -52,7 +55,8 @@ var _ = Describe("the tool", func() {
 		Expect(l.read("/").Text).To(Equal("Plans"))
 		Expect(l.read("/", `"full":true`).Text).To(Equal("Menu\n\nPlans\n\nRest"))
 		Expect(l.read("/", `"find":"rest"`).Text).To(ContainSubstring("Rest"))
-		Expect(l.read("/", `"find":"buy"`)).To(And(HaveField("Text", ""), HaveField("Note", ContainSubstring("No passage")), HaveField("Error", BeNil())))
+		Expect(l.read("/", `"find":"buy"`)).To(And(HaveField("Text", ""),
+			HaveField("Note", ContainSubstring("No passage")), HaveField("Error", BeNil())))
 	})
 
 	It("redacts a secret that the markup had split, before cutting the text", func() {
@@ -77,10 +81,16 @@ var _ = Describe("a body", func() {
 		Entry("text that quotes a meta tag", "text/markdown", `<meta charset="gbk"> é`, `<meta charset="gbk"> é`),
 		Entry("UTF-16, whatever the header says", "text/html; charset=utf-8", utf16, "giá €5"),
 		Entry("undeclared Windows-1252", "text/html", "<p>caf\xe9 \x805", "café €5"),
-		Entry("a late meta tag", "text/html", "<script>"+strings.Repeat(" ", 2000)+"'<meta charset=gbk>'</script><META charset=cp1251>\xd6\xe5\xed\xe0", "Цена"),
-		Entry("a late meta tag, and a stray byte", "text/html", strings.Repeat(" ", 2000)+`<meta http-equiv="Content-Type" content="text/html; charset=utf-8">`+"é\xff", "é\uFFFD"),
-		Entry("an XML declaration", "application/rss+xml", "<?xml version='1.0' encoding='cp1251'?><a>\xd6</a>", "<?xml version='1.0' encoding='cp1251'?><a>Ц</a>"),
-		Entry("XHTML whose elements close themselves", "application/xhtml+xml", `<title/><script src="a.js"/><div hidden=""/><p>Fact</p>`, "Fact"),
+		Entry("a late meta tag", "text/html",
+			"<script>"+strings.Repeat(" ", 2000)+"'<meta charset=gbk>'</script><META charset=cp1251>\xd6\xe5\xed\xe0",
+			"Цена"),
+		Entry("a late meta tag, and a stray byte", "text/html",
+			strings.Repeat(" ", 2000)+`<meta http-equiv="Content-Type" content="text/html; charset=utf-8">`+"é\xff",
+			"é\uFFFD"),
+		Entry("an XML declaration", "application/rss+xml", "<?xml version='1.0' encoding='cp1251'?><a>\xd6</a>",
+			"<?xml version='1.0' encoding='cp1251'?><a>Ц</a>"),
+		Entry("XHTML whose elements close themselves", "application/xhtml+xml",
+			`<title/><script src="a.js"/><div hidden=""/><p>Fact</p>`, "Fact"),
 		Entry("an unknown charset", "text/html; charset=none", "<p>é", "é"),
 		Entry("a stray byte in UTF-8", "text/plain; charset=utf-8", "é\xff", "é\uFFFD"),
 		Entry("HTML with no type", "", "<html><p>a</p>", "a"),
@@ -96,19 +106,22 @@ var _ = Describe("a body", func() {
 		Entry("a type that is not listed", `content_types = ["text/*"]`, "application/json", "{}", "application/json"),
 		Entry("a PDF that claims to be HTML", "", "text/html", "%PDF-1.7", "application/pdf"),
 		Entry("bytes with no type", "", "", "\x00\x01\x02", "application/octet-stream"),
-		Entry("bytes, where any type is allowed", `content_types = ["*/*"]`, "application/x-thing", "\x00\x01\x02", "application/octet-stream"),
+		Entry("bytes, where any type is allowed", `content_types = ["*/*"]`, "application/x-thing", "\x00\x01\x02",
+			"application/octet-stream"),
 	)
 
 	It("stays UTF-8 when max_bytes falls inside a character", func() {
 		l := newLab("max_bytes = 1205")
 		l.Route("GET /", typed("text/plain", strings.Repeat("a", 1200)+"中文"))
-		Expect(l.read("/")).To(And(HaveField("Text", HaveSuffix("a中")), HaveField("Truncated", true), HaveField("NextOffset", 0)))
+		Expect(l.read("/")).To(And(HaveField("Text", HaveSuffix("a中")),
+			HaveField("Truncated", true), HaveField("NextOffset", 0)))
 	})
 
 	It("is truncated, not in need of JavaScript, when max_bytes falls inside a script", func() {
 		l := newLab("max_bytes = 100")
 		l.Route("GET /", fixtures.HTML("<script>"+strings.Repeat("a;", 100)+"</script><p>Text"))
-		Expect(l.read("/")).To(And(HaveField("Error", BeNil()), HaveField("Truncated", true), HaveField("Note", ContainSubstring("too large"))))
+		Expect(l.read("/")).To(And(HaveField("Error", BeNil()), HaveField("Truncated", true),
+			HaveField("Note", ContainSubstring("too large"))))
 	})
 })
 
@@ -125,7 +138,8 @@ var _ = Describe("paging", func() {
 		l := newLab("robots = false", "max_chars = 4")
 		changing(l)
 		first, second, last := l.read("/"), l.read("/", `"offset":4`), l.read("/", `"offset":8`)
-		Expect([]any{first.NextOffset, second.NextOffset, last.NextOffset, last.Truncated}).To(Equal([]any{4, 8, 0, false}))
+		Expect([]any{first.NextOffset, second.NextOffset, last.NextOffset, last.Truncated}).To(
+			Equal([]any{4, 8, 0, false}))
 		Expect(first.Text + second.Text + last.Text).To(Equal("é1é1é1é1é1"))
 		Expect(last.FetchedAt).To(Equal(first.FetchedAt))
 		Expect(l.Requests()).To(HaveLen(1))
@@ -138,7 +152,8 @@ var _ = Describe("paging", func() {
 	It("says where the text ends when the offset is past it", func() {
 		l := newLab()
 		changing(l)
-		Expect(l.read("/", `"offset":1e30`)).To(And(HaveField("Text", ""), HaveField("Note", ContainSubstring("has 10 characters"))))
+		Expect(l.read("/", `"offset":1e30`)).To(And(HaveField("Text", ""),
+			HaveField("Note", ContainSubstring("has 10 characters"))))
 	})
 
 	It("keeps no copy where each caller may have other credentials", func() {

@@ -82,7 +82,8 @@ func (r *robotsRules) fetch(ctx context.Context, session *egress.Session, u allo
 	}
 	defer response.Close()
 	if response.Status >= http.StatusInternalServerError {
-		return nil, tool.Errorf(tool.RobotsDisallowed, "%s/robots.txt answered %d, so what it allows is unknown", u.Origin(), response.Status)
+		return nil, tool.Errorf(tool.RobotsDisallowed,
+			"%s/robots.txt answered %d, so what it allows is unknown", u.Origin(), response.Status)
 	}
 	if response.Status >= http.StatusMultipleChoices {
 		response.Discard()

@@ -32,7 +32,8 @@ func newServer() *fixtures.Server {
 // load compiles a web_reader block with the given lines.
 func load(options runtime.Options, lines ...string) (*runtime.Catalog, hcl.Diagnostics) {
 	policy := fmt.Sprintf("web_reader \"web\" {\n%s\n}\n", strings.Join(lines, "\n"))
-	catalog, _, diags := runtime.Load("tools.hcl", dsl.Options{FS: fstest.MapFS{"tools.hcl": {Data: []byte(policy)}}}, options)
+	files := fstest.MapFS{"tools.hcl": {Data: []byte(policy)}}
+	catalog, _, diags := runtime.Load("tools.hcl", dsl.Options{FS: files}, options)
 	return catalog, diags
 }
 

@@ -69,6 +69,11 @@ func Clean(text string) string {
 	return string(appendClean(nil, strings.TrimFunc(text, isBlank), true))
 }
 
+// WithoutUnseen returns text without the characters that a visitor cannot see. It keeps lines and indents.
+func WithoutUnseen(text string) string {
+	return string(appendClean(make([]byte, 0, len(text)), text, false))
+}
+
 // countWords counts runs of letters and digits. Where a script has no spaces, two characters make a word.
 func countWords(text string) int32 {
 	halves, inWord := int32(0), false

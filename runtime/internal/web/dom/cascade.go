@@ -118,17 +118,21 @@ func (c *cascade) scopeOf(parent *variableScope) *variableScope {
 	if lists == nil || parent != nil && slices.Equal(lists, parent.lists) {
 		return parent
 	}
+	c.spend(8 * len(lists))
 	return &variableScope{parent, lists}
 }
 
 // resolve adds to a style the declarations whose values depend on the element.
 func (c *cascade) resolve(s *style, deferred []declaration, scope *variableScope, dark bool) {
 	for _, d := range deferred {
+		if !c.spend(1) {
+			return
+		}
 		if !c.allInSight && (d.name == "color" || strings.HasPrefix(d.name, "background")) {
 			continue
 		}
 		value := substitution{budget: &c.budget, dark: dark, partial: c.doc.linksSheet, text: c.scratch[:0]}
-		if value.write(d.value, scope, 0) {
+		if value.write(d.value, scope, 0) && c.spend(len(value.text)/2) {
 			s.declare(d.name, valueText(string(value.text)))
 		}
 		c.scratch = value.text

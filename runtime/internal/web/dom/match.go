@@ -108,7 +108,7 @@ func (m *matcher) follow(combinator string, node int32) int32 {
 	}
 	if previous := m.previous[node]; combinator == "+" && previous >= 0 {
 		for at := nodes[previous].End; at <= node; at++ {
-			if m.doc.omitted[gap{nodes[node].Parent, at}] > 0 {
+			if !m.spend(1) || m.doc.omitted[gap{nodes[node].Parent, at}] > 0 {
 				return -1
 			}
 		}

@@ -29,7 +29,7 @@ func parseDocument(source string, xhtml bool) *Document {
 		attrs:   make([]html.Attribute, 0, min(strings.Count(source, `="`), 2*tags, maxNodes)),
 		Classes: [][]string{nil},
 		Meta:    map[string]string{},
-		omitted: map[gap]int32{},
+		omitted: map[gap]int32{{0, Body}: 1}, // The head comes before the body.
 	}
 	p := parser{builder: newBuilder(d), tokenizer: newTokenizer(source), classes: map[string]int32{"": 0}}
 	p.xhtml = xhtml

@@ -55,7 +55,7 @@ func newRuleIndex(d *Document) *ruleIndex {
 			x.byKey[ruleKey{'#', a.Val}] = nil
 		}
 	}
-	reader := sheetReader{doc: d, inPage: x.inPage}
+	reader := sheetReader{doc: d, inPage: x.inPage, root: layer{named: map[string]*layer{}}}
 	for _, element := range d.sheets {
 		reader.read(element)
 	}

@@ -10,10 +10,11 @@ import (
 
 // Past one of these limits a rule is not read, and the document says so.
 const (
-	maxRules          = 20_000 // This counts the selectors whose classes and ids are all in the page.
-	maxSelectorTokens = 512
-	maxBlockDepth     = 32
-	maxLayers         = 1000
+	maxRuleTokens      = 500_000 // This counts the rules whose classes and ids are all in the page.
+	maxParentSelectors = 256     // This many selectors of a rule may have rules nested in them.
+	maxSelectorTokens  = 512
+	maxBlockDepth      = 32
+	maxLayers          = 1000
 )
 
 // A styleElement is the text of a style element, and whether its media attribute holds.
@@ -78,7 +79,7 @@ func (r *styleRule) selectors() []selector {
 // A layer is a cascade layer. The root holds the rules that are in none.
 type layer struct {
 	children []*layer
-	name     string
+	named    map[string]*layer
 	rank     int
 }
 
@@ -107,12 +108,12 @@ type ruleBody struct {
 
 // A sheetReader collects the rules of a page's style elements.
 type sheetReader struct {
-	doc       *Document
-	inPage    func(ruleKey) bool
-	root      layer
-	layers    int
-	selectors int
-	bodies    []*ruleBody
+	doc    *Document
+	inPage func(ruleKey) bool
+	root   layer
+	layers int
+	tokens int
+	bodies []*ruleBody
 }
 
 func (r *sheetReader) read(element styleElement) {
@@ -121,6 +122,10 @@ func (r *sheetReader) read(element styleElement) {
 	skipped := 0     // This many open blocks are being passed over.
 	spoiled := false // A stray mark has become part of the next selector, which a browser then drops.
 	for tokens, end := range statements(element.source) {
+		if r.tokens > maxRuleTokens {
+			r.doc.StylesCut = true
+			return
+		}
 		context := open[len(open)-1]
 		isAtRule := len(tokens) > 0 && tokens[0].kind == css.AtKeywordToken
 		switch {
@@ -143,27 +148,19 @@ func (r *sheetReader) read(element styleElement) {
 		case isAtRule:
 			r.readAtStatement(context, tokens)
 		case context.rule != nil:
+			r.tokens += len(tokens)
 			body.add(tokens)
 		default:
 			spoiled = end == css.SemicolonToken || len(open) == 1
 		}
 		if end != css.SemicolonToken && !(body.normal.isEmpty() && body.important.isEmpty()) {
-			r.addBody(context, body)
+			r.bodies = append(r.bodies, &ruleBody{context, body})
 			body = declarationBlock{}
 		}
 		if end == css.RightBraceToken && len(open) > 1 {
 			open = open[:len(open)-1]
 		}
 	}
-}
-
-func (r *sheetReader) addBody(context ruleContext, body declarationBlock) {
-	r.selectors += len(context.rule.written)
-	if r.selectors > maxRules {
-		r.doc.StylesCut = true
-		return
-	}
-	r.bodies = append(r.bodies, &ruleBody{context, body})
 }
 
 // readAtStatement reads an at-rule that has no braces.
@@ -204,6 +201,7 @@ func (r *sheetReader) enter(context ruleContext, tokens cssTokens, depth int) (r
 		if len(rest) > 0 && rest[0].kind == css.IdentToken && rest[0].keyword() != "not" {
 			rest = rest[1:].trimmed() // The nearest container stands in for the one of this name.
 		}
+		r.tokens += len(rest)
 		context.containers = append(slices.Clip(context.containers), slices.Clone(rest))
 	case "@scope":
 		if len(rest) > 0 {
@@ -232,10 +230,11 @@ func (r *sheetReader) newRule(parent *styleRule, list cssTokens) *styleRule {
 			continue
 		}
 		tooDeep := slices.ContainsFunc(tokens, func(t cssToken) bool { return t.depth > maxBracketDepth })
-		if tooDeep || len(tokens) > maxSelectorTokens {
+		if tooDeep || len(tokens) > maxSelectorTokens || parent != nil && len(parent.written) > maxParentSelectors {
 			r.doc.StylesCut = true
 			continue
 		}
+		r.tokens += len(tokens)
 		written = append(written, slices.Clone(tokens))
 	}
 	if written == nil {
@@ -247,17 +246,17 @@ func (r *sheetReader) newRule(parent *styleRule, list cssTokens) *styleRule {
 // layerNamed returns the layer at a path such as "theme.dark", and makes it if it is new. One with no name is new.
 func (r *sheetReader) layerNamed(parent *layer, path string) *layer {
 	for name := range strings.SplitSeq(path, ".") {
-		i := slices.IndexFunc(parent.children, func(l *layer) bool { return l.name == name && name != "" })
-		if i < 0 && r.layers == maxLayers {
-			r.doc.StylesCut = true
-			return parent
-		}
-		if i < 0 {
+		child := parent.named[name]
+		if child == nil || name == "" {
+			if r.layers == maxLayers {
+				r.doc.StylesCut = true
+				return parent
+			}
 			r.layers++
-			i = len(parent.children)
-			parent.children = append(parent.children, &layer{name: name})
+			child = &layer{named: map[string]*layer{}}
+			parent.children, parent.named[name] = append(parent.children, child), child
 		}
-		parent = parent.children[i]
+		parent = child
 	}
 	return parent
 }

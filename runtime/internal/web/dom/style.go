@@ -6,7 +6,7 @@ type effect uint64
 const (
 	noDisplay effect = 1 << iota
 	boxed            // Its display is not inline, so sizes and transforms apply.
-	divided // Its children share its width.
+	divided          // Its children share its width.
 	invisible
 	contentSkipped
 	transparent

@@ -75,10 +75,11 @@ var _ = DescribeTable("styles past a limit hide nothing more, and the document s
 		Expect(d.StylesCut).To(BeTrue())
 		Expect(showsMark(d)).To(BeTrue())
 	},
-	Entry("rules", strings.Repeat("b{opacity:0}", maxRules)+"p{display:none}", ""),
+	Entry("rules", strings.Repeat("b{opacity:0}", maxRuleTokens/4+1)+"p{display:none}", ""),
 	Entry("a long selector", strings.Repeat("body ", maxSelectorTokens)+"p{display:none}", ""),
 	Entry("deep brackets", strings.Repeat(":is(", 20)+"p"+strings.Repeat(")", 20)+"{display:none}", ""),
 	Entry("deep blocks", strings.Repeat("@media all{", 40)+"p{display:none}", ""),
+	Entry("a long list around a nested rule", strings.Repeat("b,", maxParentSelectors)+"body{p{display:none}}", ""),
 	Entry("layers", strings.Repeat("@layer{}", maxLayers+1), ""),
 	Entry("steps over siblings", "u ~ b{opacity:0} p{display:none}", strings.Repeat("<b></b>", 5000)),
 	Entry("steps in nested rules", "b{"+strings.Repeat("&&&&{", 25)+"opacity:0;", "<b></b>"),

@@ -27,6 +27,7 @@ type Options struct {
 	RepeatLinks bool // write an address at every link to it, not only at the first
 	Anchors     bool // fill Result.Anchors
 	Links       bool // fill Result.Links
+	MainText    bool // fill Result.MainText
 }
 
 // A Result is what a page holds.
@@ -45,7 +46,12 @@ type Result struct {
 	Anchors map[string]int
 	// Links is the http and https address of every link that a visitor can see, in menus too.
 	Links []string
+	// MainText is the main content, where Text is all visible text.
+	MainText string
 }
+
+const noteStylesCut = "The page has more style rules than this tool follows, " +
+	"so the text may have what a visitor does not see, or lack what one does."
 
 // Page reads HTML that is in UTF-8. Any input gives a result, in time linear in its size.
 func Page(source string, options Options) Result {
@@ -86,6 +92,12 @@ func Page(source string, options Options) Result {
 		result.Text, result.Anchors = page.WriteWithAnchors(keep, format)
 	} else {
 		result.Text = page.Write(keep, format)
+	}
+	if options.MainText {
+		result.MainText = page.Write(MainContent(page, score.Learned()), format)
+	}
+	if doc.StylesCut {
+		result.Note = strings.TrimSpace(result.Note + " " + noteStylesCut)
 	}
 	return result
 }

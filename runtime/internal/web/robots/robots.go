@@ -2,18 +2,21 @@
 package robots
 
 import (
-	"strconv"
+	"cmp"
+	"net/url"
 	"strings"
 )
 
 // Rules are what a robots.txt tells one crawler. With none, all is allowed.
 type Rules []rule
 
+// A rule is kept in two spellings, since a wildcard leaves open whether what follows it is in the path or the query.
 type rule struct {
-	parts    []string // the pattern, split at each *
-	anchored bool     // it ends in $
-	allow    bool
-	length   int // the longest rule that matches decides
+	// Each is the pattern, split at each *. In exact, the escapes of delimiters stay. In loose, those of a query do not.
+	exact, loose []string
+	anchored     bool // The pattern ends in $.
+	allow        bool
+	length       int // The longest rule that matches decides.
 }
 
 // Parse returns the rules of the groups that name the product in a User-Agent header, or, if none
@@ -67,32 +70,39 @@ func parseRule(pattern string, allow bool) rule {
 	}
 	inQuery := false
 	for part := range strings.SplitSeq(pattern, "*") {
-		r.parts = append(r.parts, normalise(part, inQuery))
-		r.length += len(r.parts[len(r.parts)-1]) + 1
+		exact, loose := spellings(part, inQuery)
+		r.exact, r.loose = append(r.exact, exact), append(r.loose, loose)
+		r.length += len(exact) + 1
 		inQuery = inQuery || strings.Contains(part, "?")
 	}
 	return r
 }
 
-// normalise gives one spelling to each octet, by undoing escapes. In a path, the escape of a
-// delimiter differs from the delimiter, and stays.
-func normalise(text string, inQuery bool) string {
-	var out strings.Builder
+// spellings undoes the escapes of a text. The escape of a delimiter differs from the delimiter, and stays in the
+// exact spelling. In the loose one it stays only in the path.
+func spellings(text string, inQuery bool) (exact, loose string) {
+	if !strings.Contains(text, "%") {
+		return text, text
+	}
+	var exactText, looseText strings.Builder
 	for i := 0; i < len(text); i++ {
-		c := text[i]
-		inQuery = inQuery || c == '?'
-		if c == '%' && i+2 < len(text) {
-			if octet, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(octet), i+2
-				if !inQuery && strings.IndexByte("/?#%", c) >= 0 {
-					out.WriteString(strings.ToUpper(text[i-2 : i+1]))
-					continue
+		inQuery = inQuery || text[i] == '?'
+		decoded, kept := text[i:i+1], ""
+		if text[i] == '%' && i+2 < len(text) {
+			if octet, err := url.PathUnescape(text[i : i+3]); err == nil {
+				if strings.Contains("/?#%&=", octet) {
+					kept = strings.ToUpper(text[i : i+3])
 				}
+				decoded, i = octet, i+2
 			}
 		}
-		out.WriteByte(c)
+		exactText.WriteString(cmp.Or(kept, decoded))
+		if inQuery || decoded == "&" || decoded == "=" {
+			kept = ""
+		}
+		looseText.WriteString(cmp.Or(kept, decoded))
 	}
-	return out.String()
+	return exactText.String(), looseText.String()
 }
 
 // Allow reports whether the rules let the crawler fetch an escaped path and query.
@@ -100,10 +110,11 @@ func (rules Rules) Allow(path, query string) bool {
 	if query != "" {
 		path += "?" + query
 	}
-	target := normalise(path, false)
+	exact, loose := spellings(path, false)
 	allowed, longest := true, 0
 	for _, r := range rules {
-		if (r.length > longest || r.length == longest && r.allow) && r.matches(target) {
+		wouldDecide := r.length > longest || r.length == longest && r.allow
+		if wouldDecide && (r.matches(r.exact, exact) || r.matches(r.loose, loose)) {
 			allowed, longest = r.allow, r.length
 		}
 	}
@@ -111,14 +122,14 @@ func (rules Rules) Allow(path, query string) bool {
 }
 
 // matches takes the first place where each part fits, which never rules out a match.
-func (r rule) matches(target string) bool {
-	rest, ok := strings.CutPrefix(target, r.parts[0])
-	last := len(r.parts) - 1
+func (r rule) matches(parts []string, target string) bool {
+	rest, ok := strings.CutPrefix(target, parts[0])
+	last := len(parts) - 1
 	for i := 1; ok && i <= last; i++ {
 		if i == last && r.anchored {
-			return strings.HasSuffix(rest, r.parts[i])
+			return strings.HasSuffix(rest, parts[i])
 		}
-		_, rest, ok = strings.Cut(rest, r.parts[i])
+		_, rest, ok = strings.Cut(rest, parts[i])
 	}
 	return ok && (!r.anchored || rest == "")
 }
@@ -127,7 +138,7 @@ func (r rule) matches(target string) bool {
 func (rules Rules) Size() int {
 	size := 0
 	for _, r := range rules {
-		size += 48 + 16*len(r.parts) + r.length
+		size += 72 + 32*len(r.exact) + 2*r.length
 	}
 	return size
 }
