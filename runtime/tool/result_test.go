@@ -19,7 +19,7 @@ var _ = Describe("a result", func() {
 		}
 		Expect(result.String()).To(
 			Equal(`{"url":"u","final_url":"f","status":200,"content_type":"text/html","fetched_at":"2027-01-02T09:31:47Z",` +
-				`"title":"Bảng giá","text":"<a>&\n�","truncated":false,"error":null}`))
+				`"title":"Bảng giá","text":"<a>&\n�","total_chars":0,"truncated":false,"error":null}`))
 	})
 
 	It("has null for what never came", func() {

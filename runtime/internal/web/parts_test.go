@@ -123,7 +123,7 @@ var _ = Describe("a URL's fragment", func() {
 })
 
 var _ = It("finds the main content before the menus", func() {
-	l := newLab(`format = "text"`)
-	l.Route("GET /", fixtures.HTML(`<nav><a href="/r">Refunds</a></nav><main><h1>Terms</h1><p>Refunds take a week.`))
-	Expect(l.read("/", `"find":"refunds"`).Text).To(HavePrefix("Terms"))
+	l := newLab()
+	l.Route("GET /", fixtures.HTML(`<nav>Ask about refunds.</nav><main><h1>Terms</h1><p>Refunds take a week.`))
+	Expect(l.read("/", `"find":"refunds"`).Text).To(HavePrefix("# Terms"))
 })

@@ -74,7 +74,7 @@ var _ = Describe("a cookie that a redirect sets", func() {
 
 	It("goes back after a meta refresh", func() {
 		l, gate := newLab(), fixtures.HTML(`<meta http-equiv="refresh" content="0;url=/page">`)
-		gate.Headers["Set-Cookie"] = "sid=7"
+		gate.Headers = map[string]string{"Content-Type": "text/html", "Set-Cookie": "sid=7"}
 		l.Route("GET /gate", gate).RouteFunc("GET /page", echo("Cookie"))
 		Expect(l.read("/gate").Text).To(Equal("sid=7"))
 	})
@@ -93,7 +93,7 @@ var _ = Describe("a cookie that a redirect sets", func() {
 
 	It("does not replace the policy's own", func() {
 		secrets := func(dsl.Secret) (string, error) { return "abcdefghijkl", nil }
-		const auth = "auth \"api_key\" {\nin = \"cookie\"\nname = \"sid\"\nvalue = secret_env(\"T\")\n}"
+		const auth = "auth \"api_key\" {\nin = \"cookie\"\nname = \"sid\"\nkey = secret_env(\"T\")\n}"
 		l := labOn(newServer(), runtime.Options{Secrets: secrets}, auth)
 		l.Route("GET /gate", setting("sid=7", "/page")).RouteFunc("GET /page", echo("Cookie"))
 		Expect(l.read("/gate").Text).To(Equal("sid=[redacted]"))

@@ -53,8 +53,6 @@ var roleOfClass = indexByWord(map[classRole]string{
 	gutter:      "gutter",
 	signature:   "sig descname descclassname memname member-signature type-signature code-header signature texhtml",
 	highlighted: "highlighted searchword search-highlight searchmatch",
-	keepsSpaces: "whitespace-pre",
-	keepsLines:  "whitespace-pre-wrap whitespace-pre-line whitespace-break-spaces",
 })
 
 // indexByWord turns lists of words into a map from each word to the key of its list.
@@ -107,17 +105,13 @@ func (r *walker) spacesIn(node int32) classRole {
 
 // whiteSpace returns keepsSpaces, keepsLines or collapses if an element's style says so, and else 0.
 func (r *walker) whiteSpace(node int32) classRole {
-	switch r.styleValue(node, "white-space") {
-	case "pre":
+	switch n := &r.Doc.Nodes[node]; {
+	case n.Is(dom.Preformatted):
 		return keepsSpaces
-	case "pre-wrap", "pre-line", "break-spaces":
+	case n.Is(dom.KeepsLines):
 		return keepsLines
-	case "normal", "nowrap":
+	case n.Is(dom.CollapsesSpaces):
 		return collapses
 	}
-	role := r.roles[r.Doc.Nodes[node].Class] & (keepsSpaces | keepsLines)
-	if role == 0 && r.Doc.Nodes[node].Is(dom.Preformatted) {
-		return keepsLines
-	}
-	return role
+	return 0
 }

@@ -139,8 +139,10 @@ func (s *style) readUtility(name string, conditional bool) bool {
 	case "line-through", "text-decoration-line-through", "strikethrough", "strike", "old-price", "price-old",
 		"was-price":
 		s.put(lineThrough, true)
-	case "whitespace-pre", "whitespace-pre-wrap", "whitespace-break-spaces":
+	case "whitespace-pre":
 		s.put(preformatted, true)
+	case "whitespace-pre-wrap", "whitespace-pre-line", "whitespace-break-spaces":
+		s.put(keepsLines, true)
 	case "bg-clip-text":
 		s.put(painted, true)
 	case "bg-white":

@@ -59,15 +59,17 @@ type Flag uint16
 
 // The flags of a node. Hidden, Spoken and NoScript cover the whole subtree, but are set only at its root.
 const (
-	Text         Flag = 1 << iota // a run of text
-	Block                         // starts on a line of its own
-	Hidden                        // a visitor cannot see it
-	Spoken                        // shown to screen readers only
-	NoScript                      // shown only where scripts are off
-	Panel                         // a tab or fold that a visitor can open
-	Struck                        // crossed out by a style
-	Streamed                      // sent after the rest of the page, and put in its place
-	Preformatted                  // a style on it keeps its spaces and line breaks
+	Text            Flag = 1 << iota // a run of text
+	Block                            // starts on a line of its own
+	Hidden                           // a visitor cannot see it
+	Spoken                           // shown to screen readers only
+	NoScript                         // shown only where scripts are off
+	Panel                            // a tab or fold that a visitor can open
+	Struck                           // crossed out by a style
+	Streamed                         // sent after the rest of the page, and put in its place
+	Preformatted                     // a style on it keeps its spaces and line breaks
+	KeepsLines                       // a style on it keeps its line breaks, and lets long lines wrap
+	CollapsesSpaces                  // a style on it undoes those two for its own text
 )
 
 // Is reports whether the node has any of the flags.

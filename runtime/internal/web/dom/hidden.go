@@ -219,5 +219,11 @@ func flagsFor(on effect) (flags Flag) {
 	if on&preformatted != 0 {
 		flags |= Preformatted
 	}
+	if on&keepsLines != 0 {
+		flags |= KeepsLines
+	}
+	if on&collapsesSpaces != 0 {
+		flags |= CollapsesSpaces
+	}
 	return flags
 }

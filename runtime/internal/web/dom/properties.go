@@ -138,7 +138,9 @@ func (s *style) readText(name, value string) {
 	case "text-decoration", "text-decoration-line":
 		s.put(lineThrough, strings.Contains(value, "line-through"))
 	case "white-space", "white-space-collapse":
-		s.put(preformatted, value == "pre" || value == "pre-wrap" || value == "break-spaces" || value == "preserve")
+		s.put(preformatted, value == "pre")
+		s.put(keepsLines, containsAny(value, "pre-", "break-spaces", "preserve"))
+		s.put(collapsesSpaces, value == "normal" || value == "nowrap")
 	}
 }
 

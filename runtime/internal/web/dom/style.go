@@ -40,6 +40,8 @@ const (
 	eased // It has a transition.
 	lineThrough
 	preformatted
+	keepsLines
+	collapsesSpaces
 	container
 	darkScheme
 	clearText

@@ -107,9 +107,9 @@ var _ = It("gives up on variables that multiply", func() {
 })
 
 var _ = It("flags an element whose style keeps its white space", func() {
-	d := Parse(styledPage("div{white-space:pre-wrap}", "<div></div><p></p>"))
+	d := Parse(styledPage("div{white-space:pre} p{white-space:pre-wrap}", "<div></div><p></p>"))
 	Expect(d.Nodes[Body+1].Is(Preformatted)).To(BeTrue())
-	Expect(d.Nodes[Body+2].Is(Preformatted)).To(BeFalse())
+	Expect(d.Nodes[Body+2].Flags & (Preformatted | KeepsLines)).To(Equal(KeepsLines))
 })
 
 // FuzzCSS checks that no style sheet, attribute or class can stop the cascade or change the tree.
