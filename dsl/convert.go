@@ -66,6 +66,9 @@ func isList(value cty.Value) bool {
 }
 
 func (d *decoder) list(value cty.Value, expr hcl.Expression, f field, into reflect.Value) error {
+	if f.option == "oneOrList" && !isList(value) {
+		value = cty.TupleVal([]cty.Value{value})
+	}
 	if !isList(value) {
 		return fmt.Errorf("it must be a list, in square brackets, not %s", value.Type().FriendlyName())
 	}

@@ -10,6 +10,7 @@ type OpenAPI struct {
 	Block
 	Spec               Path              `hcl:"spec,required"`
 	SpecURL            string            `hcl:"spec_url"`
+	Overlay            []Path            `hcl:"overlay,oneOrList"`
 	ServerURL          string            `hcl:"server_url"`
 	ServerVariables    map[string]string `hcl:"server_variables"`
 	ServerArguments    []string          `hcl:"server_arguments"`
@@ -45,7 +46,7 @@ func (o *OpenAPI) setDefaults() { *o = *NewOpenAPI("") }
 // Operation adjusts one operation of an import. A nil field leaves the block's setting in force.
 type Operation struct {
 	Source
-	ID                 string         `label:"id"`
+	ID                 string         `label:"id,repeats"` // if each block for the operation has a Name
 	Name               string         `hcl:"name"`
 	Description        string         `hcl:"description"`
 	Approval           *bool          `hcl:"approval"`
@@ -95,6 +96,7 @@ type Parameter struct {
 	Minimum     json.Number       `hcl:"minimum"`
 	Maximum     json.Number       `hcl:"maximum"`
 	Optional    bool              `hcl:"optional"`
+	Slashes     *bool             `hcl:"slashes"` // nil leaves it to the spec
 	// ValueCaller and EnumCaller stand in place of Value and Enum, where the policy writes caller().
 	ValueCaller, EnumCaller CallerRef
 	ValueRules

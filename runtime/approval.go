@@ -34,8 +34,9 @@ func (a Approval) Digest() [sha256.Size]byte {
 		a.Tool, a.Profile, a.Caller.Key(), a.Reasons, r.Method, r.URL, r.Header, r.Body))
 }
 
-// String shows the reasons and then the whole request, safe for a terminal.
+// String shows the reasons and then the request, safe for a terminal. A file is shown by its size and hash.
 func (a Approval) String() string {
+	a.Request.Body = []byte(summarizeUploads(a.Request))
 	if len(a.Reasons) == 0 {
 		return FormatRequest(a.Request)
 	}

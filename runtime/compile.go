@@ -12,6 +12,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -127,13 +128,18 @@ func (c *compiler) tool(block *Block, subject extension.Subject) {
 	}
 	rules := rulesOf(subject)
 	compiled := &compiledTool{Tool: t, block: block, rules: rules}
+	t.MayAsk = slices.ContainsFunc(slices.Concat(block.rules, rules), extension.Rule.MayAsk)
+	if t.Approval {
+		t.Description = wording.AppendParagraph(t.Description, "A person will be asked to approve each call.")
+	} else if t.MayAsk {
+		t.Description = wording.AppendParagraph(t.Description, "A person may be asked to approve a call.")
+	}
 	compiled.separateWording()
 	t.CallerValues = callerValuesOf(t.Tool, block)
 	if t.Check == nil {
 		checker := check.New(t.InputSchema)
 		t.Check = func(arguments check.Arguments, _ json.RawMessage) []string { return checker.Check(arguments) }
 	}
-	t.MayAsk = slices.ContainsFunc(slices.Concat(block.rules, rules), extension.Rule.MayAsk)
 	c.tools[t.Name] = compiled
 	c.all.add(t.Tool)
 	block.Tools = append(block.Tools, t.Tool)

@@ -132,7 +132,7 @@ func (a *Agent) Ask(ctx context.Context, prompt string) (Answer, error) {
 		request.Messages = append(request.Messages, completed(reply, answer.Steps))
 		for i, result := range a.run(ctx, reply.ToolCalls) {
 			answer.add(result)
-			told := textMessage("tool", result.String())
+			told := textMessage("tool", result.WithoutImage("The body is an image, which cannot be shown here.").String())
 			told.ToolCallID = reply.ToolCalls[i].ID
 			request.Messages = append(request.Messages, told)
 		}

@@ -37,7 +37,8 @@ func auth(kind string, lines ...string) string {
 }
 
 func oauth(url, id, secret string, more ...string) string {
-	return auth("oauth2", append(more, fmt.Sprintf("token_url = %q\nclient_id = %q\nclient_secret = secret_env(%q)", url, id, secret))...)
+	return auth("oauth2", append(more,
+		fmt.Sprintf("token_url = %q\nclient_id = %q\nclient_secret = secret_env(%q)", url, id, secret))...)
 }
 
 const token, key, password = `token = secret_env("T")`, `key = secret_env("K")`, `password = secret_env("P")`
@@ -55,14 +56,16 @@ var edits = []edit{
 	{"Block.description", `description = "Old."`, `description = "New."`, wording, "description changes", wording},
 	{"Block.allowed_hosts", oneHost, twoHosts, wider, "can now reach us.example.com", narrower},
 	{"Block.allowed_networks", ``, `allowed_networks = ["10.1.0.0/16"]`, wider, "10.1.0.0/16", narrower},
-	{"Block.allow_http", auth("bearer", token), auth("bearer", token) + "\nallow_http = true", wider, "to http://eu.example.com", narrower},
+	{"Block.allow_http", auth("bearer", token), auth("bearer", token) + "\nallow_http = true", wider,
+		"to http://eu.example.com", narrower},
 	{"Block.rate_limit", `rate_limit = "1/s"`, `rate_limit = "60/m"`, wider, "from 1/s to 60/m", narrower},
 	{"Block.proxy", ``, `proxy = "env"`, wider, "names are checked but not addresses", wider},
 	{"Block.ca_file", ``, `ca_file = "a.pem"`, wider, "trusts the certificate authority", narrower},
 	{"Block.client_cert", withKey + withCert, withKey + `client_cert = "b.pem"`, wider, "client_cert goes from", wider},
 	{"Block.client_key", withCert + withKey, withCert + `client_key = "k.pem"`, wider, `to secret_file("k.pem")`, wider},
 	{"Block.user_agent", ``, `user_agent = "other"`, wider, "user_agent is now other", wider},
-	{"Block.headers", `headers = { X-Team = "a" }`, `headers = { X-Team = "b" }`, wider, `X-Team goes from "a" to "b"`, wider},
+	{"Block.headers", `headers = { X-Team = "a" }`, `headers = { X-Team = "b" }`, wider, `X-Team goes from "a" to "b"`,
+		wider},
 	{"Limits.timeout", ``, `timeout = "1m"`, wider, "to 1m0s", narrower},
 	{"Limits.max_bytes", ``, `max_bytes = 9000000`, wider, "to 9000000", narrower},
 	{"Limits.max_chars", ``, `max_chars = 90000`, wider, "to 90000", narrower},
@@ -72,31 +75,42 @@ var edits = []edit{
 	{"WebReader.robots", ``, `robots = false`, wider, "no longer obeys robots.txt", narrower},
 	{"WebReader.pdf", ``, `pdf = true`, wider, "now reads PDFs as text", narrower},
 	{"WebReader.format", ``, `format = "text"`, wording, "format goes from markdown to text", wording},
-	{"WebReader.content_types", `content_types = ["text/html"]`, `content_types = ["text/*"]`, wider, "can now read text/*", narrower},
+	{"WebReader.content_types", `content_types = ["text/html"]`, `content_types = ["text/*"]`, wider,
+		"can now read text/*", narrower},
 	{"WebReader.selector", ``, `selector = "main"`, wording, "selector is now main", wording},
 	{"WebReader.exclude_selectors", `exclude_selectors = [".comments"]`, ``, wider, "no longer hides .comments", narrower},
 
-	{"OpenAPI.spec", `spec = "shop.yaml"`, `spec = "moved.yaml"`, wider, "/v1/orders to GET https://eu.example.com/v1/admin", wider},
+	{"OpenAPI.spec", `spec = "shop.yaml"`, `spec = "moved.yaml"`, wider,
+		"/v1/orders to GET https://eu.example.com/v1/admin", wider},
+	{"OpenAPI.overlay", ``, `overlay = "overlay.yaml"`, wider, "has a new argument page", narrower},
 	{"OpenAPI.spec_url", ``, `spec_url = "https://eu.example.com/shop.yaml"`, wider, "spec_url is now", narrower},
-	{"OpenAPI.server_url", ``, `server_url = "https://eu.example.com/v2"`, wider, "server https://eu.example.com/v2", wider},
-	{"OpenAPI.server_variables", twoHosts, twoHosts + `server_variables = { region = "us" }`, wider, "server https://us.example.com/v1", wider},
-	{"OpenAPI.server_arguments", twoHosts, twoHosts + `server_arguments = ["region"]`, wider, "server https://us.example.com/v1", narrower},
+	{"OpenAPI.server_url", ``, `server_url = "https://eu.example.com/v2"`, wider, "server https://eu.example.com/v2",
+		wider},
+	{"OpenAPI.server_variables", twoHosts, twoHosts + `server_variables = { region = "us" }`, wider,
+		"server https://us.example.com/v1", wider},
+	{"OpenAPI.server_arguments", twoHosts, twoHosts + `server_arguments = ["region"]`, wider,
+		"server https://us.example.com/v1", narrower},
 	{"OpenAPI.include", `include = ["list_*"]`, `include = ["*"]`, wider, "shop-place: is a new tool", narrower},
 	{"OpenAPI.exclude", `exclude = ["place"]`, ``, wider, "shop-place: is a new tool", narrower},
-	{"OpenAPI.read_only", `read_only = true`, ``, wider, "POST https://eu.example.com/v1/orders, which writes without approval", narrower},
-	{"OpenAPI.approval", `approval = "all"`, `approval = "writes"`, wider, "no longer needs a person's approval", narrower},
+	{"OpenAPI.read_only", `read_only = true`, ``, wider,
+		"POST https://eu.example.com/v1/orders, which writes without approval", narrower},
+	{"OpenAPI.approval", `approval = "all"`, `approval = "writes"`, wider, "no longer needs a person's approval",
+		narrower},
 	{"OpenAPI.dynamic_payload", ``, `dynamic_payload = false`, wider, "new argument payload", wider},
 	{"OpenAPI.payload_namespacing", ``, `payload_namespacing = true`, wording, "wrapped is renamed gift.wrapped", wording},
-	{"OpenAPI.namespace_separator", "payload_namespacing = true", "payload_namespacing = true\nnamespace_separator = \"_\"", wording, "gift_wrapped", wording},
+	{"OpenAPI.namespace_separator", "payload_namespacing = true",
+		"payload_namespacing = true\nnamespace_separator = \"_\"", wording, "gift_wrapped", wording},
 	{"OpenAPI.max_name_length", ``, `max_name_length = 20`, wider, "is a new tool", wider},
 	{"OpenAPI.pdf", ``, `pdf = true`, wider, "now reads PDFs as text", narrower},
-	{"OpenAPI.response_headers", `response_headers = []`, `response_headers = ["set-cookie"]`, wider, "Set-Cookie", narrower},
+	{"OpenAPI.response_headers", `response_headers = []`, `response_headers = ["set-cookie"]`, wider, "Set-Cookie",
+		narrower},
 
 	{"Operation.name", ``, `name = "get_orders"`, wider, "get_orders: is a new tool", wider},
 	{"Operation.description", ``, `description = "Buy."`, wording, "description changes", wording},
 	{"Operation.approval", `approval = true`, `approval = false`, wider, "no longer needs a person's approval", narrower},
 	{"Operation.response_filter", `response_filter = ".id"`, ``, wider, "response_filter is removed", narrower},
-	{"Operation.arguments", `arguments = ["count"]`, `arguments = ["count", "tenant"]`, wider, "new argument tenant", narrower},
+	{"Operation.arguments", `arguments = ["count"]`, `arguments = ["count", "tenant"]`, wider, "new argument tenant",
+		narrower},
 	{"Operation.dynamic_payload", ``, `dynamic_payload = false`, wider, "new argument payload", wider},
 	{"Operation.payload_namespacing", ``, `payload_namespacing = true`, wording, "is renamed", wording},
 	{"Operation.timeout", ``, `timeout = "31s"`, wider, "from 30s to 31s", narrower},
@@ -134,22 +148,38 @@ var edits = []edit{
 	{"Parameter.pattern", `pattern = "^1"`, ``, wider, "pattern is no longer", narrower},
 	{"Parameter.minimum", `minimum = 2`, `minimum = 1`, wider, "minimum goes from 2 to 1", narrower},
 	{"Parameter.maximum", `maximum = 9`, `maximum = 10`, wider, "maximum goes from 9 to 10", narrower},
-	{"Parameter.optional", `maximum = 9`, "maximum = 9\noptional = true", nothing, "", nothing}, // it only silences an error
 
-	{"Auth.hosts", twoHosts + auth("bearer", token, `hosts = ["eu.example.com"]`), twoHosts + auth("bearer", token, `hosts = ["eu.example.com", "us.example.com"]`),
+	{"Parameter.slashes", ``, `slashes = true`, wider, "to simple slashes", narrower},
+	// it only silences an error
+	{"Parameter.optional", `maximum = 9`, "maximum = 9\noptional = true", nothing, "", nothing},
+
+	{"Auth.hosts", twoHosts + auth("bearer", token, `hosts = ["eu.example.com"]`),
+		twoHosts + auth("bearer", token, `hosts = ["eu.example.com", "us.example.com"]`),
 		wider, "to https://us.example.com", narrower},
-	{"Auth.scheme", auth("bearer", token, `scheme = "token"`), auth("bearer", token), wider, `shop-place: now sends secret_env("T")`, narrower},
-	{"Auth.allow_http", auth("bearer", token), auth("bearer", token, "allow_http = true"), wider, "to http://eu.example.com", narrower},
-	{"Auth.token", auth("bearer", token), auth("bearer", `token = secret_env("ADMIN")`), wider, `now sends secret_env("ADMIN")`, wider},
-	{"Auth.username", auth("basic", password, `username = "a"`), auth("basic", password, `username = "root"`), wider, `password of "root"`, wider},
-	{"Auth.password", auth("basic", `password = ""`, `username = "a"`), auth("basic", password, `username = "a"`), wider, `secret_env("P")`, wider},
-	{"Auth.key", auth("api_key", key, `in = "query"`, `name = "k"`), auth("api_key", `key = secret_file("k")`, `in = "query"`, `name = "k"`), wider, `secret_file("k")`, wider},
-	{"Auth.in", auth("api_key", key, `in = "header"`, `name = "k"`), auth("api_key", key, `in = "query"`, `name = "k"`), wider, "in the query k", wider},
-	{"Auth.name", auth("api_key", key, `in = "query"`, `name = "k"`), auth("api_key", key, `in = "query"`, `name = "q"`), wider, "in the query q", wider},
-	{"Auth.token_url", oauth("https://a.example.com/t", "i", "S"), oauth("https://b.example.com/t", "i", "S"), wider, "a token from https://b.example.com/t", wider},
-	{"Auth.client_id", oauth("https://a.example.com/t", "i", "S"), oauth("https://a.example.com/t", "j", "S"), wider, `the client "j"`, wider},
-	{"Auth.client_secret", oauth("https://a.example.com/t", "i", "S"), oauth("https://a.example.com/t", "i", "Z"), wider, `secret_env("Z")`, wider},
-	{"Auth.scopes", oauth("https://a.example.com/t", "i", "S"), oauth("https://a.example.com/t", "i", "S", `scopes = ["admin"]`), wider, "scopes admin", wider},
+	{"Auth.scheme", auth("bearer", token, `scheme = "token"`), auth("bearer", token), wider,
+		`shop-place: now sends secret_env("T")`, narrower},
+	{"Auth.allow_http", auth("bearer", token), auth("bearer", token, "allow_http = true"), wider,
+		"to http://eu.example.com", narrower},
+	{"Auth.token", auth("bearer", token), auth("bearer", `token = secret_env("ADMIN")`), wider,
+		`now sends secret_env("ADMIN")`, wider},
+	{"Auth.username", auth("basic", password, `username = "a"`), auth("basic", password, `username = "root"`), wider,
+		`password of "root"`, wider},
+	{"Auth.password", auth("basic", `password = ""`, `username = "a"`), auth("basic", password, `username = "a"`), wider,
+		`secret_env("P")`, wider},
+	{"Auth.key", auth("api_key", key, `in = "query"`, `name = "k"`),
+		auth("api_key", `key = secret_file("k")`, `in = "query"`, `name = "k"`), wider, `secret_file("k")`, wider},
+	{"Auth.in", auth("api_key", key, `in = "header"`, `name = "k"`), auth("api_key", key, `in = "query"`, `name = "k"`),
+		wider, "in the query k", wider},
+	{"Auth.name", auth("api_key", key, `in = "query"`, `name = "k"`), auth("api_key", key, `in = "query"`, `name = "q"`),
+		wider, "in the query q", wider},
+	{"Auth.token_url", oauth("https://a.example.com/t", "i", "S"), oauth("https://b.example.com/t", "i", "S"), wider,
+		"a token from https://b.example.com/t", wider},
+	{"Auth.client_id", oauth("https://a.example.com/t", "i", "S"), oauth("https://a.example.com/t", "j", "S"), wider,
+		`the client "j"`, wider},
+	{"Auth.client_secret", oauth("https://a.example.com/t", "i", "S"), oauth("https://a.example.com/t", "i", "Z"), wider,
+		`secret_env("Z")`, wider},
+	{"Auth.scopes", oauth("https://a.example.com/t", "i", "S"),
+		oauth("https://a.example.com/t", "i", "S", `scopes = ["admin"]`), wider, "scopes admin", wider},
 
 	{"Function.description", `description = "Old."`, `description = "New."`, wording, "description changes", wording},
 	{"Function.read_only", `read_only = true`, ``, wider, "can now write", narrower},
@@ -192,6 +222,11 @@ var edits = []edit{
 	{"Profile.approval", ``, `approval = "client"`, wider, "left to the client", narrower},
 }
 
+const filesSpec = `{openapi: 3.1.0, servers: [{url: "https://eu.example.com"}], paths: {"/{name}": {get: {}}}}`
+
+const pageOverlay = `{overlay: 1.0.0, actions: [
+	{target: "$.paths['/orders'].get.parameters", update: {name: page, in: query}}]}`
+
 // homes gives each type the policies in which its lines can stand, at the %s.
 var homes = func() map[string][]string {
 	const (
@@ -213,6 +248,8 @@ var homes = func() map[string][]string {
 		"Function":   in(native, `function "g"`),
 		"Profile":    {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
 		"Issuer":     {"issuer \"corp\" {\n%s\n}"},
+		// This one is only for a path.
+		"Parameter.slashes": in(fmt.Sprintf(api, "spec = \"files.yaml\"\n%s"), `parameter "path" "name"`),
 	}
 }()
 
@@ -254,7 +291,9 @@ var _ = Describe("diff, attribute by attribute", func() {
 			}
 		}
 		a, b := certificates()
-		return files{"tools.hcl": text + definitions, "shop.yaml": shopSpec, "moved.yaml": strings.Replace(shopSpec, "/orders", "/admin", 1), "a.pem": a, "b.pem": b}
+		return files{"tools.hcl": text + definitions, "shop.yaml": shopSpec,
+			"moved.yaml": strings.Replace(shopSpec, "/orders", "/admin", 1),
+			"files.yaml": filesSpec, "overlay.yaml": pageOverlay, "a.pem": a, "b.pem": b}
 	}
 	expect := func(changes review.Changes, effect review.Effect, words string) {
 		GinkgoHelper()
@@ -268,6 +307,9 @@ var _ = Describe("diff, attribute by attribute", func() {
 	for _, e := range edits {
 		kind, _, _ := strings.Cut(e.attribute, ".")
 		It("has a policy to try "+e.attribute+" in", func() { Expect(homes).To(HaveKey(kind)) })
+		if homes[e.attribute] != nil {
+			kind = e.attribute
+		}
 		for _, home := range homes[kind] {
 			It(fmt.Sprintf("sees %s in %s", e.attribute, strings.Fields(home)[0]), func() {
 				before, after := policy(home, e.before), policy(home, e.after)

@@ -38,7 +38,9 @@ var _ = Describe("warnings", func() {
 		Entry(nil, func() files { return native(`description = "Do."`) }, "Writes without approval: 1 tool"),
 		Entry(nil, func() files { return native("read_only = true") }, "Missing description: 1 tool with no description: own-f."),
 		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "summary: Place an order.", "") }, "Missing description: 1 tool with no description: shop-place."),
-		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "Place an order.", "List the orders.") }, "Duplicate description: 2 tools"),
+		Entry(nil, func() files {
+			return shop(`approval = "all"`).edited("shop.yaml", "Place an order.", "List the orders.")
+		}, "Duplicate description: 2 tools"),
 		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "description: Whose order., ", "") }, "Undescribed free text: 1 argument of free text with no description: shop-place(tenant)."),
 		Entry(nil, func() files { return shop(guarded).edited("tools.hcl", "https:", "http:") }, "Plain http: 1 origin with no encryption: http://eu.example.com."),
 		Entry(nil, func() files { return reader(oneHost + auth("bearer", token, "allow_http = true")) }, "Plain http"),

@@ -56,7 +56,9 @@ type Parameter struct {
 	// Within is the path to the value inside Argument, where that argument is an object that stays whole.
 	Within []string
 	// Style says how the value is written on the wire. It is empty for its location's default.
-	Style    string
+	Style string
+	// Slashes is set for a path value that keeps its slashes. Style says so too.
+	Slashes  bool
 	Required bool
 	Rule     Rule
 }

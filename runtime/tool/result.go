@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -35,6 +36,8 @@ type Result struct {
 
 	// Kind chooses between the two sets of fields in JSON. The pipeline sets it.
 	Kind Kind `json:"-"`
+	// Image is set if Body is a JPEG, PNG, GIF or WebP image in base64. ContentType then says which.
+	Image bool `json:"-"`
 	// BytesRead counts the reply's body after decompression, for the audit log.
 	BytesRead int `json:"-"`
 }
@@ -45,6 +48,15 @@ func (r Result) Code() Code {
 		return ""
 	}
 	return r.Error.Code
+}
+
+// WithoutImage returns the result with a note in place of its image, which a model cannot read as text.
+func (r Result) WithoutImage(note string) Result {
+	if r.Image {
+		r.Body, r.Encoding, r.Image = nil, "", false
+		r.Note = strings.TrimSpace(r.Note + " " + note)
+	}
+	return r
 }
 
 // MarshalJSON implements json.Marshaler.

@@ -12,7 +12,8 @@ openapi "api" { # error: needs spec
     parameter "body" "m" { maximum = "many" } # error: Invalid maximum
     parameter "body" "i" { maximum = 1 / 0 }  # error: Invalid maximum
   }
-  operation "a" { # error: already declared at
+  parameter "query" "twice" {}
+  parameter "query" "twice" { # error: already declared at
   }
 }
 

@@ -45,7 +45,11 @@ func (a *argumentDiff) parameter(was, is parameter) {
 	}
 	if was.label != "" && is.label != "" && was.Style != is.Style {
 		summary := Transition("the style of "+label, cmp.Or(was.Style, "the default"), cmp.Or(is.Style, "the default"))
-		a.Report(Wider, RiskArgument, at, "%s", summary)
+		effect := Wider
+		if was.Style == cmp.Or(is.Style, "simple")+" slashes" { // the value is one segment again
+			effect = Narrower
+		}
+		a.Report(effect, RiskArgument, at, "%s", summary)
 	}
 	if !maps.Equal(was.uncompared, is.uncompared) {
 		a.Report(Wider, RiskPin, at, "a rule of %s changes", label)

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// A lock of version 1 differs from today's in these ways. It holds skrun's own wording, and a reader's
+// A lock of version 1 differs from today's in these ways. It holds skrun's own wording, a spec's HTML, and a reader's
 // schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
 // lacks some keys. This file is all that knows so.
 
@@ -86,6 +87,9 @@ func upgradeFact(fact Fact, s Section, isReader bool) Fact {
 			own = readerWording
 		}
 		text := own.ReplaceAllString(fact.text(), "")
+		if !isReader {
+			text = wording.WithoutHTML(text)
+		}
 		if text == "" {
 			return Fact{}
 		}
@@ -94,7 +98,7 @@ func upgradeFact(fact Fact, s Section, isReader bool) Fact {
 		return Fact{}
 	case fact.Key == InputSchema.name:
 		fact.Value = encode(w, Schema(fact.Value).WithDescriptions(func(text string) string {
-			return schemaWording.ReplaceAllString(textHint.ReplaceAllString(text, "$1"), "")
+			return wording.WithoutHTML(schemaWording.ReplaceAllString(textHint.ReplaceAllString(text, "$1"), ""))
 		}))
 	case fact.Key == Credentials.name:
 		sent := Sent{Origins: decode[[]string](fact.Value)}

@@ -50,6 +50,10 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagno
 	if c.spec, err = openSpec(policy, block); err == nil && len(c.spec.Entries) == 0 {
 		err = fmt.Errorf("%s: the spec has no operations; if it was downloaded, check that all of it arrived", block.Spec)
 	}
+	if errors.As(err, new(overlayError)) {
+		c.fail(block.At("overlay"), "Cannot apply the overlay", "%v.", err)
+		return nil, c.diags
+	}
 	if err != nil {
 		c.fail(block.At("spec"), "Cannot read the spec", "%v.", err)
 		return nil, c.diags
@@ -72,6 +76,7 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagno
 		StandIn: func() (tool.StandIn, error) { return openStandIn(policy, block) },
 	}
 	for _, op := range selected {
+		c.describePins(op.tool)
 		kind.add(op)
 	}
 	c.reportParameters(selected)
@@ -102,7 +107,8 @@ func (c *compiler) load(selected []*operation) ([]*operation, error) {
 		if err != nil {
 			return nil, err
 		}
-		if op.plan = bind.New(declared, shapes); shapes.Err() != nil {
+		op.plan = bind.New(declared, shapes)
+		if shapes.Err() != nil {
 			return nil, fmt.Errorf("%s: %w", c.Spec, shapes.Err())
 		}
 		c.describe(op, declared)

@@ -51,15 +51,19 @@ func OpenContract(policy *dsl.Policy, block *dsl.OpenAPI) (*Contract, error) {
 			return nil, err
 		}
 		loosen(s.Doc, declared)
+		declared.Template.Spanning = append(declared.Template.Spanning, c.slashesByPolicy(op)...)
 		r := newRoute(s.Doc, declared, c.server(declared).all)
-		contract.routes, contract.byTool[op.tool.Name] = append(contract.routes, r), r.Route
+		contract.routes = append(contract.routes, r)
+		contract.byTool[op.tool.Name] = r.Route
 	}
 	slices.SortStableFunc(contract.routes, func(a, b route) int { return cmp.Compare(b.literals, a.literals) })
 	return contract, nil
 }
 
 func newRoute(doc *openapi3.T, op *spec.Operation, servers []string) route {
-	r := route{Route: &routers.Route{Spec: doc, Path: op.Template.Text, PathItem: new(openapi3.PathItem), Method: op.Method, Operation: op.Operation}}
+	r := route{Route: &routers.Route{
+		Spec: doc, Path: op.Template.Text, PathItem: new(openapi3.PathItem), Method: op.Method, Operation: op.Operation,
+	}}
 	r.PathItem.SetOperation(op.Method, op.Operation)
 	bases := make([]string, len(servers))
 	for i, address := range servers {
@@ -73,9 +77,11 @@ func newRoute(doc *openapi3.T, op *spec.Operation, servers []string) route {
 		case i%2 == 0:
 			pattern, r.literals = pattern+regexp.QuoteMeta(wire.EscapeLiteral(part)), r.literals+len(part)
 		case slices.Contains(op.Template.Spanning, part):
-			pattern, r.variables = pattern+"(.+)", append(r.variables, part)
+			pattern = pattern + "(.+)"
+			r.variables = append(r.variables, part)
 		default:
-			pattern, r.variables = pattern+"([^/]+)", append(r.variables, part)
+			pattern = pattern + "([^/]+)"
+			r.variables = append(r.variables, part)
 		}
 	}
 	r.path = regexp.MustCompile(pattern + "$")

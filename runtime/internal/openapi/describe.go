@@ -70,13 +70,14 @@ func (c *compiler) description(own *dsl.Operation, declared *spec.Operation) str
 	summary, detail := strings.TrimSpace(declared.Summary), strings.TrimSpace(declared.Description)
 	switch {
 	case own.Description != "":
-		summary, detail = own.Description, ""
+		summary, detail = "", ""
 	case strings.HasPrefix(detail, strings.TrimSuffix(summary, ".")):
 		summary = ""
 	}
-	paragraphs := []string{c.Description, summary, detail}
+	paragraphs := []string{c.Description, own.Description,
+		wording.WithoutHTML(strings.TrimSpace(summary + "\n\n" + detail))}
 	text := strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
-	if summary+detail == "" {
+	if own.Description+summary+detail == "" {
 		text = wording.AppendParagraph(text, declared.Method+" "+declared.Template.Text)
 	}
 	if declared.Deprecated && own.Description == "" {

@@ -66,7 +66,8 @@ var _ = Describe("an import", func() {
 			"operation \"copy\" {\napproval = false\ntimeout = \"1s\"\n}").start()
 		list, lock, copied := l.Tool("api-issues_list"), l.Tool("api-put_issues_n_lock"), l.Tool("api-copy")
 		Expect(list.Description).To(Equal("Our tracker.\n\nList\n\nAll of them."))
-		Expect(lock.Description).To(Equal("Our tracker.\n\nPUT /issues/{n}/lock\n\nDeprecated."))
+		Expect(lock.Description).To(Equal("Our tracker.\n\nPUT /issues/{n}/lock\n\nDeprecated." +
+			"\n\nA person will be asked to approve each call."))
 		Expect(list.Annotations).To(Equal(tool.Annotations{ReadOnly: true, Idempotent: true, OpenWorld: true}))
 		Expect(lock.Annotations).To(Equal(tool.Annotations{Destructive: true, Idempotent: true, OpenWorld: true}))
 		Expect([]bool{list.Approval, lock.Approval, copied.Approval}).To(Equal([]bool{false, true, false}))

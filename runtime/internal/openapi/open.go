@@ -29,6 +29,9 @@ func openSpec(policy *dsl.Policy, block *dsl.OpenAPI) (*spec.Spec, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
+		if path == main && len(block.Overlay) > 0 {
+			return applyOverlays(policy, block, text)
+		}
 		return text, nil
 	})
 }

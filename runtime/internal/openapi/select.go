@@ -90,29 +90,36 @@ func (c *compiler) selected() (selected []*operation) {
 	}
 	before := len(c.diags)
 	included, excluded := c.matching("include", c.Include, all), c.matching("exclude", c.Exclude, all)
-	blocks := map[string]*dsl.Operation{}
+	blocks := map[string][]*dsl.Operation{}
 	for _, block := range c.Operations {
-		blocks[block.ID] = block
+		blocks[block.ID] = append(blocks[block.ID], block)
 	}
-	known, used, defaults := map[*dsl.Operation]bool{}, map[*dsl.Operation]bool{}, new(dsl.Operation)
+	known, used := map[*dsl.Operation]bool{}, map[*dsl.Operation]bool{}
+	defaults := []*dsl.Operation{{}}
 	for i, op := range all {
-		own := defaults
-		for _, label := range []string{op.id, op.cleanID, op.Method + " " + op.Path} {
-			if block := blocks[label]; block != nil && own != defaults && own != block {
-				c.fail(block.Range, "Duplicate operation", "The block at %s is for the same operation. Merge the two.",
-					dsl.Place(own.Range))
+		own := slices.Concat(blocks[op.id], blocks[op.Method+" "+op.Path])
+		if op.cleanID != op.id {
+			own = append(own, blocks[op.cleanID]...)
+		}
+		if !c.checkRepeats(own) {
+			for _, block := range own {
 				known[block], used[block] = true, true
-			} else if block != nil {
-				own, known[block] = block, true
 			}
+			own = own[:1]
+		}
+		if len(own) == 0 {
+			own = defaults
 		}
 		isListed := (c.Include == nil || included[i]) && !excluded[i]
-		isSelected := isListed && (!c.ReadOnly || reads(op.Method, own))
-		if isSelected || isListed && own.Effect == "write" { // that is how read_only learns to leave out a GET
-			used[own] = true
-		}
-		if isSelected {
-			selected = append(selected, &operation{Entry: op.Entry, id: op.id, settings: own})
+		for _, block := range own {
+			known[block] = true
+			isSelected := isListed && (!c.ReadOnly || reads(op.Method, block))
+			if isSelected || isListed && block.Effect == "write" { // that is how read_only learns to leave out a GET
+				used[block] = true
+			}
+			if isSelected {
+				selected = append(selected, &operation{Entry: op.Entry, id: op.id, settings: block})
+			}
 		}
 	}
 	if selected == nil && len(c.diags) == before && (c.Include == nil || len(c.Include) > 0) {
@@ -129,4 +136,15 @@ func (c *compiler) selected() (selected []*operation) {
 		}
 	}
 	return selected
+}
+
+// checkRepeats allows several blocks for one operation only if each names a tool of its own.
+func (c *compiler) checkRepeats(blocks []*dsl.Operation) bool {
+	unnamed := func(block *dsl.Operation) bool { return block.Name == "" }
+	if len(blocks) > 1 && slices.ContainsFunc(blocks, unnamed) {
+		c.fail(blocks[1].Range, "Duplicate operation",
+			"The block at %s is for the same operation. Merge the two, or give each its own name.", dsl.Place(blocks[0].Range))
+		return false
+	}
+	return true
 }

@@ -131,7 +131,7 @@ func (r shadowedOperation) guardedFrom(t *tool.Tool, own dsl.Source) bool {
 }
 
 // routesByMethod indexes all the spec's operations.
-func (c *compiler) routesByMethod(selected []*operation) map[string]*pathTree {
+func (c *compiler) routesByMethod(selected []*operation, plainPath func(*spec.Entry) string) map[string]*pathTree {
 	ordinary := map[*spec.Entry]*tool.Tool{}
 	for _, op := range selected {
 		if op.settings.ID == "" && len(op.outcome.Unmatched) == len(c.Parameters) {
@@ -143,9 +143,9 @@ func (c *compiler) routesByMethod(selected []*operation) map[string]*pathTree {
 		if trees[e.Method] == nil {
 			trees[e.Method] = new(pathTree)
 		}
-		route := e.Method + " " + e.Path // a copy, so that the segments keep nothing of the spec's text
+		route := e.Method + " " + e.Path
 		trees[e.Method].add(shadowedOperation{
-			route: route, segments: segmentsOf(route[len(e.Method):]), ordinary: ordinary[e],
+			route: route, segments: segmentsOf(plainPath(e)), ordinary: ordinary[e],
 		})
 	}
 	return trees
@@ -153,12 +153,13 @@ func (c *compiler) routesByMethod(selected []*operation) map[string]*pathTree {
 
 // findShadowed gives each operation the others that its path values could spell.
 func (c *compiler) findShadowed(selected []*operation) {
-	trees := c.routesByMethod(selected)
+	plainPath := c.plainPaths(selected)
+	trees := c.routesByMethod(selected, plainPath)
 	for _, op := range selected {
 		if !strings.Contains(op.Path, "{") {
 			continue
 		}
-		own := segmentsOf(strings.Clone(op.Path))
+		own := segmentsOf(plainPath(op.Entry))
 		op.segments, op.routes = own, trees[op.Method]
 		op.shadowed = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r shadowedOperation) bool {
 			return slices.EqualFunc(r.segments, own, segment.alike)
@@ -171,6 +172,10 @@ func (c *compiler) findShadowed(selected []*operation) {
 				op.tool.Operation.Shadowed = append(op.tool.Operation.Shadowed, r.route)
 			}
 			if spans {
+				r.segments = slices.Clone(r.segments)
+				for j := range min(len(own), len(r.segments)) { // a server that takes slashes there takes them for both
+					r.segments[j].spans = r.segments[j].spans || own[j].spans && r.segments[j].variable
+				}
 				op.shadowed[i].whole = sync.OnceValue(func() *regexp.Regexp { return r.under(servers) })
 			}
 		}

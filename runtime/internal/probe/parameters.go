@@ -108,6 +108,9 @@ func breaches(p tool.Parameter) (all []breach) {
 		return nil
 	}
 	rule := p.Rule
+	if p.Slashes {
+		all = append(all, breach{"climbs between its slashes", "a/../../" + madeUpText})
+	}
 	if rule.Maximum != "" {
 		all = append(all, breach{"above its maximum", beyond(rule.Maximum, 1)})
 	}

@@ -12,53 +12,111 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // maxCuts bounds how many lists are shortened, and with that the work and the note.
 const maxCuts = 8
 
-// Fit cuts compact, valid JSON down to maxChars code points by dropping items from the end of its
-// largest list. A list keeps its first item for as long as cutting another list can do instead. The
-// note says what is gone, and is empty if nothing is.
-func Fit(value []byte, maxChars int) (fitted []byte, note string, _ *tool.Error) {
-	if len(value) <= maxChars {
-		return value, "", nil
-	}
-	excess := countChars(value) - maxChars
-	if excess <= 0 {
-		return value, "", nil
-	}
-	for _, keep := range []int{1, 0} {
-		if fitted, notes := cutLists(value, excess, keep); fitted != nil {
-			return fitted, fmt.Sprintf("To fit max_chars (%d), %s.", maxChars, strings.Join(notes, "; ")), nil
-		}
-	}
-	return nil, "", tool.Errorf(tool.TooLarge,
-		"the reply has %d characters and cannot be cut to max_chars (%d); ask for less", maxChars+excess, maxChars)
+// maxPlaceChars bounds how a note names a place, such as body/data/0/tags.
+const maxPlaceChars = 200
+
+// shortestString is the least that is kept of a string before the last item of a list is dropped.
+const shortestString = 40
+
+// Fitted is JSON that has been cut to size.
+type Fitted struct {
+	Value []byte
+	// Note says what is gone, and is empty if nothing is.
+	Note string
+	// SkipsItems is set if items are gone from a list that is not inside another, which may be a page.
+	SkipsItems bool
 }
 
-// cutLists cuts lists, each to no fewer than keep items, until excess characters are gone. If they
-// cannot be, it returns nil.
-func cutLists(value []byte, excess, keep int) (_ []byte, notes []string) {
-	for range maxCuts {
-		largest := largestList(value, keep)
+// cutter takes characters out of a value until there is no excess.
+type cutter struct {
+	value  []byte
+	excess int
+	notes  []string
+	lists  []cutList
+}
+
+type cutList struct {
+	path []string
+	kept int
+	// nested is set if the list is inside another.
+	nested bool
+}
+
+// Fit cuts compact, valid JSON down to maxChars code points. It shortens a string that would take half the room by
+// itself, and drops items from the end of the largest list. Before a list loses its first item, any string is
+// shortened.
+func Fit(value []byte, maxChars int) (Fitted, *tool.Error) {
+	if len(value) <= maxChars {
+		return Fitted{Value: value}, nil
+	}
+	whole := countChars(value)
+	if whole <= maxChars {
+		return Fitted{Value: value}, nil
+	}
+	c := cutter{value: value, excess: whole - maxChars}
+	c.shortenStrings(maxChars/2, max(maxChars/4, shortestString))
+	c.cutLists(1)
+	if c.excess > 0 { // start again, so that no string is shortened twice
+		c = cutter{value: value, excess: whole - maxChars}
+		c.cutLists(1)
+		c.shortenStrings(0, shortestString)
+		c.cutLists(0)
+	}
+	if c.excess > 0 {
+		const format = "the reply has %d characters and cannot be cut to max_chars (%d); ask for less"
+		return Fitted{}, tool.Errorf(tool.TooLarge, format, whole, maxChars)
+	}
+	const format = "The body has %d characters. To fit max_chars (%d), %s."
+	return c.finish(fmt.Sprintf(format, whole, maxChars, strings.Join(c.notes, "; "))), nil
+}
+
+// finish withholds what would lead past the items that are gone, and says how to get them.
+func (c *cutter) finish(note string) Fitted {
+	fitted := Fitted{Value: c.value, Note: note}
+	if c.lists == nil {
+		return fitted
+	}
+	root := jsontree.Read(c.value)
+	var withheld []string
+	for _, list := range c.lists {
+		withheld = append(withheld, withholdPaging(&root, list.path, "body")...)
+		if !list.nested && !fitted.SkipsItems && list.kept > 0 {
+			fitted.Note += fmt.Sprintf(" Only %d fit: to miss none, ask again for %[1]d at a time.", list.kept)
+		}
+		fitted.SkipsItems = fitted.SkipsItems || !list.nested
+	}
+	if withheld != nil {
+		fitted.Value = root.JSON()
+		fitted.Note += " " + withheldNote(withheld)
+	}
+	return fitted
+}
+
+// cutLists cuts lists, the largest first, each to no fewer than keep items.
+func (c *cutter) cutLists(keep int) {
+	for cuts := 0; cuts < maxCuts && c.excess > 0; cuts++ {
+		largest := largestList(c.value, keep)
 		if largest.ends == nil {
-			break
+			return
 		}
 		items := len(largest.ends) - 1
 		kept := items
-		for ; kept > keep && excess > 0; kept-- {
-			excess -= countChars(value[largest.ends[kept-1]:largest.ends[kept]])
+		for ; kept > keep && c.excess > 0; kept-- {
+			c.excess -= countChars(c.value[largest.ends[kept-1]:largest.ends[kept]])
 		}
-		const format = "the last %d of the %d items of %s are left out"
-		notes = append(notes, fmt.Sprintf(format, items-kept, items, largest.name(value)))
-		value = slices.Concat(value[:largest.ends[kept]], value[largest.ends[items]:])
-		if excess <= 0 {
-			return value, notes
-		}
+		pointer, nested := largest.place(c.value)
+		c.lists = append(c.lists, cutList{slices.Collect(pointer.Tokens()), kept, nested})
+		c.notes = append(c.notes, fmt.Sprintf("the last %d of the %d items of %s are left out",
+			items-kept, items, tool.Shorten("body"+string(pointer), maxPlaceChars)))
+		c.value = slices.Concat(c.value[:largest.ends[kept]], c.value[largest.ends[items]:])
 	}
-	return nil, nil
 }
 
 // list locates a JSON array: ends[0] is just inside its bracket, and ends[i] is the end of its i-th item.
@@ -71,16 +129,19 @@ func (l list) size() int {
 	return l.ends[len(l.ends)-1] - l.ends[0]
 }
 
-// name is the list's place in the result, such as body/data/0/tags.
-func (l list) name(value []byte) string {
+// place says where the list is, and whether that is inside another.
+func (l list) place(value []byte) (_ jsontext.Pointer, nested bool) {
 	decoder := newDecoder(value)
 	for int(decoder.InputOffset()) < l.ends[0] {
 		if _, err := decoder.ReadToken(); err != nil {
 			break
 		}
 	}
-	name, _ := tool.CutChars("body"+string(decoder.StackPointer()), 200)
-	return name
+	for depth := 1; depth < decoder.StackDepth(); depth++ {
+		container, _ := decoder.StackIndex(depth)
+		nested = nested || container == '['
+	}
+	return decoder.StackPointer(), nested
 }
 
 func newDecoder(value []byte) *jsontext.Decoder {

@@ -2,6 +2,7 @@ package shape_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -22,7 +23,8 @@ func randomJSON(random *rand.Rand, depth int) string {
 	}
 	items := make([]string, random.IntN(6))
 	for i := range items {
-		if items[i] = randomJSON(random, depth-1); kind == 1 {
+		items[i] = randomJSON(random, depth-1)
+		if kind == 1 {
 			items[i] = `"` + string(rune('a'+i)) + `": ` + items[i]
 		}
 	}
@@ -47,6 +49,13 @@ func isCutFrom(cut, original any) bool {
 			ok = ok && isCutFrom(members[name], original[name])
 		}
 		return ok && len(members) == len(original)
+	case string:
+		text, _ := cut.(string)
+		head, mark, shortened := strings.Cut(text, "… [cut: ")
+		if shortened && text != original {
+			return strings.HasPrefix(original, head) && mark == fmt.Sprint(utf8.RuneCountInString(original),
+				" characters in all]")
+		}
 	}
 	return cut == original
 }
@@ -66,7 +75,8 @@ func checkFit(g Gomega, text string, maxChars int) bool {
 		return false
 	}
 	g.Expect(utf8.Valid(value) && !strings.ContainsAny(string(value), "\r\n")).To(BeTrue(), text)
-	fitted, note, err := shape.Fit(value, maxChars)
+	result, err := shape.Fit(value, maxChars)
+	fitted, note := result.Value, result.Note
 	if err != nil {
 		g.Expect(utf8.RuneCount(value)).To(BeNumerically(">", maxChars))
 		return false
@@ -90,16 +100,48 @@ func FuzzFit(f *testing.F) {
 var _ = Describe("fitting JSON", func() {
 	DescribeTable("drops items from the end of the largest list",
 		func(value string, maxChars int, want, note string) {
-			fitted, said, err := shape.Fit([]byte(value), maxChars)
+			fitted, err := shape.Fit([]byte(value), maxChars)
 			Expect(err).NotTo(HaveOccurred())
-			Expect(string(fitted)).To(Equal(want))
-			Expect(said).To(ContainSubstring(note))
+			Expect(string(fitted.Value)).To(Equal(want))
+			Expect(fitted.Note).To(ContainSubstring(note))
 		},
-		Entry("and keeps what follows it", `{"tags":[1,2],"data":["aaaa","bbbb","cccc"],"next":"c"}`, 50,
-			`{"tags":[1,2],"data":["aaaa","bbbb"],"next":"c"}`, "the last 1 of the 3 items of body/data "),
+		Entry("and keeps what follows it", `{"tags":[1,2],"data":["aaaa","bbbb","cccc"],"name":"c"}`, 50,
+			`{"tags":[1,2],"data":["aaaa","bbbb"],"name":"c"}`, "the last 1 of the 3 items of body/data "),
 		Entry("counting characters, not bytes", `["éééé","éééé"]`, 15, `["éééé","éééé"]`, ""),
 		Entry("inside a list's only item", `[{"rows":[1111,2222,3333]}]`, 22, `[{"rows":[1111,2222]}]`, "body/0/rows"),
 		Entry("down to none if it must", `{"a":["`+strings.Repeat("x", 50)+`"]}`, 20, `{"a":[]}`, "the last 1 of the 1"),
+	)
+
+	long := `"` + strings.Repeat(`é\n\u0001x`, 500) + `"`
+	DescribeTable("shortens long strings, and marks them with their whole length",
+		func(value string, maxChars int, kept string) {
+			Expect(checkFit(Default, value, maxChars)).To(BeTrue())
+			fitted, _ := shape.Fit([]byte(value), maxChars)
+			Expect(string(fitted.Value)).To(And(ContainSubstring("… [cut: 2000 characters in all]"), HaveSuffix(kept)))
+			Expect(utf8.RuneCount(fitted.Value)).To(BeNumerically(">", maxChars-60))
+		},
+		Entry("so that one does not cost the items after it", `[{"diff":`+long+`},{"file":"b.go"}]`, 500, `"b.go"}]`),
+		Entry("before the last item is dropped", `[[`+`{"a":`+long+`,"b":`+long+`,"c":`+long+`,"d":`+long+`,"e":1}]]`, 400,
+			`"e":1}]]`),
+		Entry("where there is no list", `{"text":`+long+`,"n":1}`, 1001, `"n":1}`),
+	)
+
+	DescribeTable("withholds what leads past the items that it drops",
+		func(before, after, want string) {
+			items := `[` + strings.Repeat(`"aaaaaaaa",`, 49) + `"aaaaaaaa"]`
+			fitted, err := shape.Fit([]byte(before+items+after), len(before+after)+111)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(strings.ReplaceAll(string(fitted.Value), `"aaaaaaaa",`, "")).To(Equal(want))
+			Expect(fitted.Note).To(And(ContainSubstring("the last 40 of the 50"), ContainSubstring("Withheld")))
+		},
+		Entry("beside the list", `{"next":"/p2","previous":"/p0","results":`, `,"has_more":true,"offset":0}`,
+			`{"previous":"/p0","results":["aaaaaaaa"],"has_more":true,"offset":0}`),
+		Entry("in an object", `{"value":`, `,"@odata.nextLink":"u","meta":{"next_cursor":"c","nextPage":null,"total":50}}`,
+			`{"value":["aaaaaaaa"],"meta":{"nextPage":null,"total":50}}`),
+		Entry("in a list of links", `{"links":[{"rel":"self"},{"rel":"next"}],"items":`, `}`,
+			`{"links":[{"rel":"self"}],"items":["aaaaaaaa"]}`),
+		Entry("within an item, for a list in it", `{"next":2,"rows":[{"pageInfo":{"endCursor":"c"},"nodes":`, `}]}`,
+			`{"next":2,"rows":[{"pageInfo":{},"nodes":["aaaaaaaa"]}]}`),
 	)
 
 	It("always gives valid JSON that fits and has lost only what it says", func() {

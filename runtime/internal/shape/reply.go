@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -98,9 +100,11 @@ func (r *Reply) Show(
 	}
 	if err != nil {
 		r.withholdBody(err, t)
+		r.withholdPagingHeaders()
 	}
-	text, cut := tool.CutChars(secrets.Redact(r.Text), limits.MaxChars)
-	r.Text, r.Truncated = text, r.Truncated || cut
+	if r.Text != "" {
+		r.Text = r.cutText(secrets.Redact(r.Text), limits)
+	}
 	return r.Result
 }
 
@@ -132,32 +136,63 @@ func tooManyBytes(limits tool.Limits) *tool.Error {
 func (r *Reply) cutBody(limits tool.Limits) *tool.Error {
 	switch {
 	case r.Form == Text:
-		r.cutText(string(r.Body), limits.MaxChars)
+		r.Body = tool.AppendString(nil, r.cutText(string(r.Body), limits))
 	case r.Partial:
 		return tooManyBytes(limits)
 	case r.Form == Bytes:
 		return r.encodeBytes(limits.MaxChars)
 	case r.Body[0] == '"' && len(r.Body) > limits.MaxChars:
 		text, _ := jsontext.AppendUnquote(nil, r.Body) // Parse has checked it
-		r.cutText(string(text), limits.MaxChars)
+		r.Body = tool.AppendString(nil, r.cutText(string(text), limits))
 	default:
-		fitted, note, err := Fit(r.Body, limits.MaxChars)
-		r.Body = fitted
-		if note != "" {
-			r.Truncated, r.Note = true, strings.TrimSpace(r.Note+" "+note)
+		fitted, err := Fit(r.Body, limits.MaxChars)
+		r.Body = fitted.Value
+		if fitted.Note != "" {
+			r.noteCut(fitted.Note)
+		}
+		if fitted.SkipsItems {
+			r.withholdPagingHeaders()
 		}
 		return err
 	}
 	return nil
 }
 
-func (r *Reply) cutText(text string, maxChars int) {
-	head, cut := tool.CutChars(text, maxChars)
-	r.Body, r.Truncated = tool.AppendString(nil, head), r.Truncated || cut || r.Partial
+func (r *Reply) noteCut(note string) {
+	r.Truncated, r.Note = true, strings.TrimSpace(r.Note+" "+note)
 }
 
+// cutText returns as much of a text as fits. What is cut may be the last lines of a page of CSV or JSON Lines.
+func (r *Reply) cutText(text string, limits tool.Limits) string {
+	head, cut := tool.CutChars(text, limits.MaxChars)
+	switch {
+	case r.Partial && r.Text == "":
+		r.noteCut(fmt.Sprintf("The text is larger than max_bytes (%d), and only its first %d characters are given.",
+			limits.MaxBytes, utf8.RuneCountInString(head)))
+	case cut:
+		r.noteCut(fmt.Sprintf("The text has %d characters, and only the first %d (max_chars) are given.",
+			utf8.RuneCountInString(text), limits.MaxChars))
+	default:
+		return text
+	}
+	r.withholdPagingHeaders()
+	return head
+}
+
+// ImageType returns the media type of bytes that are an image of a kind that models take, or else "".
+func ImageType(body []byte) string {
+	switch mediaType := http.DetectContentType(body); mediaType {
+	case "image/jpeg", "image/png", "image/gif", "image/webp":
+		return mediaType
+	}
+	return ""
+}
+
+// encodeBytes gives bytes in base64. An image is not read as text, so only max_bytes bounds it.
 func (r *Reply) encodeBytes(maxChars int) *tool.Error {
-	if base64.StdEncoding.EncodedLen(len(r.Body)) > maxChars {
+	if mediaType := ImageType(r.Body); mediaType != "" && r.Error == nil {
+		r.ContentType, r.Image = mediaType, true
+	} else if base64.StdEncoding.EncodedLen(len(r.Body)) > maxChars {
 		const format = "the reply's %d bytes do not fit in max_chars (%d) as base64"
 		return tool.Errorf(tool.TooLarge, format, len(r.Body), maxChars)
 	}

@@ -181,9 +181,9 @@ func (c *caller) callTool(ctx context.Context, sent sdkRequest, request *mcp.Cal
 		return asker.question, nil
 	}
 	reply := &callResult{ResultType: completeType(request.Params.Meta), IsError: result.Error != nil}
-	reply.Content = []mcp.Content{&mcp.TextContent{Text: result.String()}}
+	reply.Content = []mcp.Content{&mcp.TextContent{Text: result.WithoutImage(direct.ImageNote).String()}}
 	image := &mcp.ImageContent{MIMEType: result.ContentType}
-	if direct.IsImage(&result) && json.Unmarshal(result.Body, &image.Data) == nil {
+	if result.Image && json.Unmarshal(result.Body, &image.Data) == nil {
 		reply.Content = append(reply.Content, image)
 	}
 	return reply, nil

@@ -58,6 +58,9 @@ func (s *binder) attachRules() {
 // attach reports whether the operation has what a rule names. With undeclared set, a free-form body has any name.
 func (s *binder) attach(r *rule, undeclared bool) bool {
 	s.prepareValueRules(r)
+	if r.Slashes != nil && r.In != openapi3.ParameterInPath {
+		s.errorf(r.At("slashes"), "Invalid parameter", "only a path parameter takes slashes. Remove it.")
+	}
 	if r.In == inBody {
 		if s.body == nil {
 			return false
@@ -74,6 +77,9 @@ func (s *binder) attach(r *rule, undeclared bool) bool {
 		if param.is(r.In, r.WireName) ||
 			param.In == spec.InQueryString && r.In == openapi3.ParameterInQuery && param.Name.Name == r.WireName {
 			param.rule = r
+			if r.Slashes != nil {
+				param.style.Spans = *r.Slashes
+			}
 			s.readRuleValues(r, param.shape)
 			if r.In == openapi3.ParameterInPath && !r.supplies() && !r.demands(true) {
 				s.errorf(r.At("required"), "Invalid parameter", "the path needs {%s}, so it cannot be optional. Give it a default.",

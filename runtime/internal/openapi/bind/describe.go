@@ -47,7 +47,7 @@ func (p *Plan) Parameters() []tool.Parameter {
 	for _, param := range p.parameters {
 		if param.argument != nil || param.rule.supplies() {
 			add(param.Name, param.argument, nil, param.rule)
-			all[len(all)-1].Style = param.spelling()
+			all[len(all)-1].Style, all[len(all)-1].Slashes = param.spelling(), param.style.Spans
 		}
 	}
 	if p.body == nil {
@@ -126,6 +126,11 @@ func (p *Plan) Payloads() map[string]json.RawMessage {
 		payloads[m.Type] = schema.Complete(objectWith(payloadName, b.payloads[i]))
 	}
 	return payloads
+}
+
+// KeepsSlashes reports whether a path value may hold slashes.
+func (p *Plan) KeepsSlashes() bool {
+	return slices.ContainsFunc(p.parameters, func(param *parameter) bool { return param.style.Spans })
 }
 
 // StrictPath reports whether the model gives a path value, and none may climb.

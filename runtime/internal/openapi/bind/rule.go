@@ -165,6 +165,7 @@ func (r *rule) inherit(shared *dsl.Parameter) {
 	r.Required, r.Pattern = cmp.Or(r.Required, shared.Required), cmp.Or(r.Pattern, shared.Pattern)
 	r.Minimum, r.Maximum = cmp.Or(r.Minimum, shared.Minimum), cmp.Or(r.Maximum, shared.Maximum)
 	r.ValueRules, r.outer = r.Inheriting(shared.ValueRules), shared.Source
+	r.Slashes = cmp.Or(r.Slashes, shared.Slashes)
 	if r.Value == nil && r.ValueCaller == "" {
 		r.Value, r.ValueCaller = shared.Value, shared.ValueCaller
 	}

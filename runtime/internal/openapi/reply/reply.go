@@ -93,7 +93,7 @@ func offer(
 // decode says what form a body has, and makes it UTF-8 if it is text.
 func decode(body []byte, response *egress.Response, partial bool) ([]byte, shape.Form) {
 	mediaType := response.MediaType()
-	if !isText(body, mediaType) {
+	if !isText(body, mediaType) || !utf8.Valid(body[:min(len(body), 64)]) && shape.ImageType(body) != "" {
 		return body, shape.Bytes
 	}
 	text := charsets.Decode(body, response.Header.Get("Content-Type"), mediaType, partial)

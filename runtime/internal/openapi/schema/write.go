@@ -293,6 +293,9 @@ func (w *writer) annotations(s *Shape, description string) {
 	description = strings.TrimSpace(description)
 	if s.Binary {
 		description = wording.Append(description, "(Give the bytes in base64.)")
+		if s.Types&Object != 0 {
+			description = wording.Append(description, "(Or give an object.)")
+		}
 	}
 	w.text("title", s.title)
 	w.text("description", description)

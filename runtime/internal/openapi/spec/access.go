@@ -36,7 +36,7 @@ func (s *Spec) servers(holder *tree.Node) openapi3.Servers {
 			server.Variables[m.Key] = &openapi3.ServerVariable{
 				Default:     s.text(v.Get("default")),
 				Enum:        s.texts(v.Get("enum")),
-				Description: s.text(v.Get("description")),
+				Description: s.prose(v.Get("description")),
 			}
 		}
 		servers = append(servers, server)
@@ -66,7 +66,7 @@ func (s *Spec) securitySchemes() openapi3.SecuritySchemes {
 		}
 		scheme := &openapi3.SecurityScheme{
 			Type:        s.text(n.Get("type")),
-			Description: s.text(n.Get("description")),
+			Description: s.prose(n.Get("description")),
 			Name:        s.text(n.Get("name")),
 			In:          strings.ToLower(s.text(n.Get("in"))),
 			Scheme:      strings.ToLower(s.text(n.Get("scheme"))),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/openapi/tree"
+	"github.com/skrun/skrun/runtime/internal/wording"
 )
 
 // The readers here follow a $ref, take null as absent, and ignore a value of the wrong type with a warning.
@@ -44,6 +45,9 @@ func (s *Spec) text(n *tree.Node) string {
 	}
 	return n.Text()
 }
+
+// prose reads the description of a value.
+func (s *Spec) prose(n *tree.Node) string { return wording.WithoutHTML(s.text(n)) }
 
 // texts reads a list of strings, or one string in its place.
 func (s *Spec) texts(n *tree.Node) []string {

@@ -123,7 +123,7 @@ func (s *Spec) parameter(written *tree.Node) *openapi3.Parameter {
 	}
 	if own := written.Get("description"); p != nil && own != nil && written != n {
 		described := *p
-		described.Description = s.text(own)
+		described.Description = s.prose(own)
 		return &described
 	}
 	return p
@@ -133,7 +133,7 @@ func (s *Spec) newParameter(n *tree.Node) *openapi3.Parameter {
 	p := &openapi3.Parameter{
 		Name:            s.text(n.Get("name")),
 		In:              s.location(n),
-		Description:     s.text(n.Get("description")),
+		Description:     s.prose(n.Get("description")),
 		Required:        s.flag(n.Get("required")),
 		Deprecated:      s.flag(n.Get("deprecated")),
 		AllowReserved:   s.flag(n.Get("allowReserved")),
@@ -165,6 +165,9 @@ func (s *Spec) newParameter(n *tree.Node) *openapi3.Parameter {
 	}
 	p.AllowReserved = p.AllowReserved && (p.In == openapi3.ParameterInQuery || s.reservedAll)
 	p.Required = p.Required || p.In == openapi3.ParameterInPath
+	if p.In == openapi3.ParameterInPath && s.marksSlashes(n) {
+		p.Extensions = map[string]any{slashesKey: true}
+	}
 	return p
 }
 
@@ -180,7 +183,7 @@ func (s *Spec) style(n *tree.Node, allowed []string) string {
 func (s *Spec) requestBody(written *tree.Node) *openapi3.RequestBody {
 	n := s.object(written)
 	body := &openapi3.RequestBody{
-		Description: s.text(s.field(written, "description")), Required: s.flag(n.Get("required")),
+		Description: s.prose(s.field(written, "description")), Required: s.flag(n.Get("required")),
 	}
 	for _, m := range s.object(n.Get("content")).Members() {
 		for _, name := range s.mediaNames(m.Node, []string{m.Key}) {

@@ -34,7 +34,7 @@ func (s *Spec) loadResponses(op *Operation, e *Entry) {
 }
 
 func (s *Spec) response(n *tree.Node, produces []string) *openapi3.Response {
-	response := &openapi3.Response{Description: new(s.text(n.Get("description"))), Content: openapi3.Content{}}
+	response := &openapi3.Response{Description: new(s.prose(n.Get("description"))), Content: openapi3.Content{}}
 	for _, m := range s.object(n.Get("content")).Members() {
 		response.Content[m.Key] = s.mediaType(m.Node)
 	}

@@ -41,7 +41,7 @@ func (s *Spec) schema(n *tree.Node) *openapi3.SchemaRef {
 	case n.Kind() != jsontree.Object:
 		s.illTyped(n, "a schema")
 	case ref != nil && !s.refSiblings:
-		out.Description = s.text(n.Get("description"))
+		out.Description = s.prose(n.Get("description"))
 	default:
 		s.fill(out, n)
 	}
@@ -109,7 +109,7 @@ func (s *Spec) fillGeneral(out *openapi3.Schema, m tree.Member) bool {
 	case "title":
 		out.Title = s.text(m.Node)
 	case "description":
-		out.Description = s.text(m.Node)
+		out.Description = s.prose(m.Node)
 	case "nullable", "x-nullable":
 		out.Nullable = s.flag(m.Node) || out.Nullable
 	case "readOnly":

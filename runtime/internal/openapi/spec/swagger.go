@@ -88,7 +88,7 @@ func (s *Spec) swaggerBody(parameters []*tree.Node, consumes []string) *openapi3
 	if len(parameters) > 1 {
 		s.warn(n, "an operation cannot have both a body and formData parameters, so the formData is left out")
 	}
-	body := &openapi3.RequestBody{Description: s.text(n.Get("description")), Required: s.flag(n.Get("required"))}
+	body := &openapi3.RequestBody{Description: s.prose(n.Get("description")), Required: s.flag(n.Get("required"))}
 	media := &openapi3.MediaType{Schema: s.schema(n.Get("schema"))}
 	if media.Schema == nil {
 		media.Schema = s.inlineSchema(n)

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,34 +58,33 @@ func (s *Spec) fitTemplate(op *Operation, e *Entry) {
 
 // pathParameter returns the name of the parameter that fills a variable, and declares one if there is none.
 func (s *Spec) pathParameter(op *Operation, e *Entry, written string) string {
+	name, resource := splitVariable(written)
 	if op.Parameters.GetByInAndName(openapi3.ParameterInPath, written) != nil {
-		return written
+		name = written
 	}
-	name, _, _ := strings.Cut(strings.Trim(written, "+* "), ":")
-	i := slices.IndexFunc(op.Parameters, func(p *openapi3.ParameterRef) bool {
-		return p.Value.In == openapi3.ParameterInPath && strings.EqualFold(p.Value.Name, name)
-	})
+	isNamed := func(same func(a, b string) bool) int {
+		return slices.IndexFunc(op.Parameters, func(p *openapi3.ParameterRef) bool {
+			return p.Value.In == openapi3.ParameterInPath && same(p.Value.Name, name)
+		})
+	}
+	i := isNamed(func(a, b string) bool { return a == b })
+	if i < 0 {
+		i = isNamed(strings.EqualFold)
+	}
 	if i < 0 {
 		s.warn(e.node, "no parameter is declared for {%s}, so it is taken to be a string", written)
-		if name == "" {
-			name = written
-		}
 		i = len(op.Parameters)
-		op.Parameters = append(op.Parameters,
-			&openapi3.ParameterRef{Value: openapi3.NewPathParameter(name).WithSchema(openapi3.NewStringSchema())})
+		assumed := openapi3.NewPathParameter(cmp.Or(name, written)).WithSchema(openapi3.NewStringSchema())
+		op.Parameters = append(op.Parameters, &openapi3.ParameterRef{Value: assumed})
 	}
-	name = op.Parameters[i].Value.Name
-	if Spans(written) {
-		op.Template.Spanning = append(op.Template.Spanning, name)
+	declared := op.Parameters[i]
+	if resource != "" {
+		declared.Value = fittingResource(*declared.Value, resource)
 	}
-	return name
-}
-
-// Spans reports whether a variable, as it is written between its braces, may hold slashes: +name, name+, or with
-// a router's pattern for anything, name:.+. The plus of any other pattern, as in id:[0-9]+, is only a repeat.
-func Spans(written string) bool {
-	name, pattern, _ := strings.Cut(written, ":")
-	return strings.Contains(name, "+") || strings.TrimSpace(pattern) == ".+"
+	if Spans(written) && (name != written || resource != "") || declared.Value.Extensions[slashesKey] != nil {
+		op.Template.Spanning = append(op.Template.Spanning, declared.Value.Name)
+	}
+	return declared.Value.Name
 }
 
 // fitPair takes one pair of a query that was written in the path: a constant, or key={variable}.

@@ -191,6 +191,16 @@ func (n *Node) Value() jsontree.Value {
 	return jsontree.Value{}
 }
 
+// Whole returns all of a file as a JSON value, with its YAML aliases written out.
+func (f *File) Whole() (jsontree.Value, error) {
+	budget := maxValues
+	v := f.Root.value(&budget, 0)
+	if budget < 0 {
+		return v, fmt.Errorf("written out, the file would be endless or hold more than the limit of %d values", maxValues)
+	}
+	return v, f.Err
+}
+
 func (n *Node) value(budget *int, depth int) jsontree.Value {
 	*budget--
 	if depth > maxDepth {

@@ -9,9 +9,7 @@ import (
 	"iter"
 	"maps"
 	"mime/multipart"
-	"net/http"
 	"net/textproto"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,7 +24,7 @@ type part struct {
 	name        string
 	content     string
 	contentType string // empty for plain text
-	file        bool
+	fileName    string // empty unless it is a file
 }
 
 // style returns a field's style, if its encoding gives one. Otherwise the field is spelled by its media type.
@@ -104,12 +102,12 @@ func (m *Media) parts(field jsontree.Member) ([]part, error) {
 		switch {
 		case item.Kind == jsontree.Null:
 			continue
-		case binary && item.Kind == jsontree.String:
-			data, err := decodeBytes(field.Key, item.Value)
+		case binary && (item.Kind == jsontree.String || m.Format == Multipart && isUpload(item.Value)):
+			file, err := readUpload(field.Key, item.Value, declared)
 			if err != nil {
 				return nil, err
 			}
-			p.content, p.contentType, p.file = string(data), chooseType(declared, data), true
+			p.content, p.contentType, p.fileName = string(file.content), file.contentType, file.fileName(field.Key)
 		case !item.IsScalar():
 			if !IsJSON(p.contentType) {
 				p.contentType = "application/json"
@@ -143,46 +141,6 @@ func (m *Media) fieldShape(name string) *schema.Shape {
 func firstType(list string) string {
 	first, _, _ := strings.Cut(list, ",")
 	return strings.TrimSpace(first)
-}
-
-// chooseType picks from a list of types and ranges the one that fits the bytes, or else the first.
-func chooseType(list string, data []byte) string {
-	if strings.ContainsAny(list, ",*") {
-		sniffed := Essence(http.DetectContentType(data))
-		for choice := range strings.SplitSeq(list, ",") {
-			if fits, _ := path.Match(Essence(choice), sniffed); fits {
-				return sniffed
-			}
-		}
-	}
-	if first := firstType(list); first != "" && !strings.Contains(first, "*") {
-		return first
-	}
-	return "application/octet-stream"
-}
-
-// fileName gives a file the extension of its content, which many servers go by.
-func (p part) fileName() string {
-	const sniffed = 512
-	kind := Essence(p.contentType)
-	if kind == "application/octet-stream" {
-		kind = Essence(http.DetectContentType([]byte(p.content[:min(len(p.content), sniffed)])))
-	}
-	_, extension, _ := strings.Cut(kind, "/")
-	switch extension {
-	case "plain":
-		extension = "txt"
-	case "wave":
-		extension = "wav"
-	case "x-gzip":
-		extension = "gz"
-	case "mpeg":
-		extension = "mp3"
-	}
-	if extension == "" || strings.ContainsAny(extension, "-+.") {
-		extension = "bin"
-	}
-	return cmp.Or(strings.Trim(Escape(strings.TrimSuffix(p.name, "[]")), "."), "file") + "." + extension
 }
 
 // quoteName escapes a part's name as browsers do, and the backslash, which some parsers take for an escape.
@@ -225,8 +183,8 @@ func (m *Media) multipart(v jsontree.Value) (body []byte, contentType string, er
 func (p part) header() textproto.MIMEHeader {
 	header := textproto.MIMEHeader{}
 	disposition := `form-data; name="` + quoteName.Replace(p.name) + `"`
-	if p.file {
-		disposition += `; filename="` + quoteName.Replace(p.fileName()) + `"`
+	if p.fileName != "" {
+		disposition += `; filename="` + quoteName.Replace(p.fileName) + `"`
 	}
 	header.Set("Content-Disposition", disposition)
 	if p.contentType != "" {

@@ -93,6 +93,12 @@ func NewMedia(declared string, media *openapi3.MediaType, shapes *schema.Builder
 	default:
 		m.Format, m.Shape = Bytes, &schema.Shape{Types: schema.String, Binary: true, Description: m.Shape.Description}
 	}
+	switch m.Format {
+	case Multipart:
+		m.Shape = withUploads(m.Shape)
+	case Bytes:
+		m.Shape = asUpload(m.Shape, false)
+	}
 	return m
 }
 
@@ -164,8 +170,8 @@ func (m *Media) Encode(v jsontree.Value) (body []byte, contentType string, err e
 		}
 		body = []byte(text)
 	case Bytes:
-		body, err = decodeBytes("the body", v)
-		return body, chooseType(m.Type, body), err
+		file, err := readUpload("the body", v, m.Type)
+		return file.content, file.contentType, err
 	}
 	return body, m.Type, err
 }
@@ -182,7 +188,7 @@ func decodeBytes(name string, v jsontree.Value) ([]byte, error) {
 	}
 	data, err := encoding.DecodeString(strings.TrimRight(text, "="))
 	if err != nil || v.Kind != jsontree.String {
-		return nil, fmt.Errorf("%s must be bytes in base64: encode it", name)
+		return nil, fmt.Errorf("%s must be bytes in base64: encode it, or give a text as {\"text\": …}", name)
 	}
 	return data, nil
 }

@@ -3,7 +3,6 @@ package direct
 import (
 	"bytes"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -75,10 +74,10 @@ func (r Replier) AppendList(out []byte, request *Request, tools []byte) []byte {
 func (r Replier) AppendResult(out []byte, request *Request, result *tool.Result) []byte {
 	text := NewBuffer()
 	defer text.Release()
-	text.Bytes = result.AppendJSON(text.Bytes)
+	text.Bytes = result.WithoutImage(ImageNote).AppendJSON(text.Bytes)
 	out = append(r.open(out, request), `"content":[{"type":"text","text":"`...)
 	out = append(appendEscaped(out, text.Bytes), `"}`...)
-	if IsImage(result) {
+	if result.Image {
 		out = tool.AppendString(append(out, `,{"type":"image","mimeType":`...), result.ContentType)
 		out = append(append(append(out, `,"data":`...), result.Body...), '}')
 	}
@@ -88,11 +87,8 @@ func (r Replier) AppendResult(out []byte, request *Request, result *tool.Result)
 	return append(out, `]}}`...)
 }
 
-// IsImage reports whether a result's body is a whole image, in base64.
-func IsImage(result *tool.Result) bool {
-	return result.Encoding == "base64" && strings.HasPrefix(result.ContentType, "image/") &&
-		len(result.Body) > 0 && result.Error == nil && !result.Truncated
-}
+// ImageNote stands for the body in the text of a result whose image goes as content of its own.
+const ImageNote = "The body is the image that follows."
 
 // EncodeTools spells tools as MCP lists them. Their schemas are copied without being scanned.
 func EncodeTools(tools []*tool.Tool) []byte {

@@ -1,0 +1,179 @@
+package openapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/speakeasy-api/openapi/overlay"
+	yaml3 "gopkg.in/yaml.v3"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/openapi/tree"
+)
+
+// The overlay library works on the nodes of an older YAML library. Those are made from skrun's own reading of each
+// file, so that a spec means the same with an overlay as without, and are then written out as JSON.
+
+// overlayError is a fault of an overlay, and not of the spec.
+type overlayError struct{ error }
+
+// applyOverlays returns a spec's text with the block's overlays applied, in order.
+func applyOverlays(policy *dsl.Policy, block *dsl.OpenAPI, text []byte) ([]byte, error) {
+	root, err := readNodes(string(block.Spec), text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", block.Spec, err)
+	}
+	document := &yaml3.Node{Kind: yaml3.DocumentNode, Content: []*yaml3.Node{root}}
+	for _, path := range block.Overlay {
+		if err := applyOverlay(policy, path, document); err != nil {
+			return nil, overlayError{fmt.Errorf("%s: %w", path, err)}
+		}
+	}
+	return valueOf(root).JSON(), nil
+}
+
+func applyOverlay(policy *dsl.Policy, path dsl.Path, document *yaml3.Node) error {
+	text, err := policy.Files.ReadText(path, MaxSpecBytes)
+	if err != nil {
+		return err
+	}
+	root, err := readNodes(string(path), text)
+	if err != nil {
+		return err
+	}
+	var whole overlay.Overlay
+	if root.Decode(&whole) != nil || whole.Version == "" || len(whole.Actions) == 0 {
+		return errors.New(`it is not an overlay, which has an "overlay" version and a list of "actions"`)
+	}
+	// The Overlay format names RFC 9535, which the library uses for version 1.0 only if asked.
+	whole.JSONPathVersion = cmp.Or(whole.JSONPathVersion, overlay.JSONPathRFC9535)
+	for i, action := range whole.Actions {
+		if err := applyAction(whole, action, document); err != nil {
+			return fmt.Errorf("action %d, whose target is %s: %w", i+1, cmp.Or(action.Target, "missing"), err)
+		}
+	}
+	return nil
+}
+
+// maxOverlaidValues bounds a spec that its overlays make larger, as each copy could double it.
+const maxOverlaidValues = 5_000_000
+
+func applyAction(whole overlay.Overlay, action overlay.Action, document *yaml3.Node) error {
+	path, err := whole.NewPath(action.Target, nil)
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return fmt.Errorf("it is not a JSONPath: %s", reason)
+	}
+	targets := path.Query(document)
+	update := &action.Update
+	if source, err := whole.NewPath(action.Copy, nil); update.IsZero() && action.Copy != "" && err == nil {
+		update = cmp.Or(append(source.Query(document), update)...)
+	}
+	switch {
+	case len(targets) == 0:
+		return errors.New("it matches nothing in the spec")
+	case !action.Remove && action.Update.IsZero() && action.Copy == "":
+		return errors.New("it has no update, copy or remove")
+	case countNodes(document)+countNodes(update)*len(targets) > maxOverlaidValues:
+		return fmt.Errorf("the spec would hold more than the limit of %d values", maxOverlaidValues)
+	}
+	// Under version 1.0 the library would replace a list with the item that is to be added to it.
+	if targets[0].Kind == yaml3.SequenceNode {
+		whole.Version = "1.1.0"
+	}
+	for _, target := range targets {
+		retag(target, update)
+	}
+	whole.Actions = []overlay.Action{action}
+	_, err = whole.ApplyToStrict(document)
+	return err
+}
+
+// retag gives each scalar that an update replaces the type of the new value, as the library changes only its text.
+func retag(target, update *yaml3.Node) {
+	if target.Kind == yaml3.ScalarNode && update.Kind == yaml3.ScalarNode {
+		target.Tag = update.Tag
+	}
+	if target.Kind != yaml3.MappingNode || update.Kind != yaml3.MappingNode {
+		return
+	}
+	for own := range slices.Chunk(target.Content, 2) {
+		for updated := range slices.Chunk(update.Content, 2) {
+			if own[0].Value == updated[0].Value {
+				retag(own[1], updated[1])
+			}
+		}
+	}
+}
+
+func countNodes(n *yaml3.Node) int {
+	count := 1
+	for _, child := range n.Content {
+		count += countNodes(child)
+	}
+	return count
+}
+
+func readNodes(name string, text []byte) (*yaml3.Node, error) {
+	file, err := tree.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	root, err := file.Whole()
+	if err != nil {
+		return nil, err
+	}
+	return nodeOf(root), nil
+}
+
+func nodeOf(v jsontree.Value) *yaml3.Node {
+	n := &yaml3.Node{Kind: yaml3.ScalarNode, Value: v.Text}
+	switch v.Kind {
+	case jsontree.Object:
+		n.Kind, n.Tag = yaml3.MappingNode, "!!map"
+	case jsontree.List:
+		n.Kind, n.Tag = yaml3.SequenceNode, "!!seq"
+	case jsontree.String:
+		n.Tag = "!!str"
+	case jsontree.Bool:
+		n.Tag = "!!bool"
+	case jsontree.Number:
+		n.Tag = "!!int"
+		if strings.ContainsAny(v.Text, ".eE") {
+			n.Tag = "!!float"
+		}
+	default:
+		n.Tag, n.Value = "!!null", "null"
+	}
+	for _, m := range v.Members {
+		if v.Kind == jsontree.Object {
+			n.Content = append(n.Content, nodeOf(jsontree.Text(m.Key)))
+		}
+		n.Content = append(n.Content, nodeOf(m.Value))
+	}
+	return n
+}
+
+func valueOf(n *yaml3.Node) jsontree.Value {
+	switch {
+	case n.Kind == yaml3.MappingNode:
+		object := jsontree.Value{Kind: jsontree.Object}
+		for i := 0; i+1 < len(n.Content); i += 2 {
+			object.Members = append(object.Members, jsontree.Member{Key: n.Content[i].Value, Value: valueOf(n.Content[i+1])})
+		}
+		return object
+	case n.Kind == yaml3.SequenceNode:
+		list := jsontree.NewList()
+		for _, item := range n.Content {
+			list.Members = append(list.Members, jsontree.Member{Value: valueOf(item)})
+		}
+		return list
+	case n.Tag == "!!str":
+		return jsontree.Text(n.Value)
+	}
+	return jsontree.Read([]byte(n.Value))
+}

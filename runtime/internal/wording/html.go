@@ -1,0 +1,141 @@
+package wording
+
+import (
+	"html"
+	"regexp"
+	"strings"
+)
+
+// Descriptions are CommonMark, which allows raw HTML. To a model that is noise, so it becomes the Markdown that
+// means the same. Angle brackets also hold placeholders, as in Bearer <token>, and code, and those stay.
+
+// markdownFor holds what stands for the opening and the closing tag of each element.
+var markdownFor = func() map[string][2]string {
+	all := map[string][2]string{"li": {"\n- ", ""}, "br": {"\n", ""}, "tr": {"\n", ""}, "dt": {"\n", ": "}}
+	for names, markdown := range map[string][2]string{
+		"p div ul ol dl table blockquote h1 h2 h3 h4 h5 h6 hr details summary section note important fullname": {
+			"\n\n", "\n\n",
+		},
+		"a b i u em strong span small sub sup font center img dd thead tbody caption abbr mark": {},
+		"code tt kbd": {"`", "`"}, "pre": {"\n```\n", "\n```\n"}, "td th": {"", " | "}, "del s strike": {"~~", "~~"},
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = markdown
+		}
+	}
+	return all
+}()
+
+var (
+	htmlTag = regexp.MustCompile(
+		`^<(/?)([a-zA-Z][a-zA-Z0-9]*)((?:\s+[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]+))?)*)\s*/?>`)
+	linkAddress = regexp.MustCompile(`href\s*=\s*["']?(https?://[^"'\s]+)`)
+	blankLines  = regexp.MustCompile(`[ \t]*\n\s*\n`)
+	// unseen maps the start of what a browser does not show to its end.
+	unseen = map[string]string{"<!--": "-->", "<script": "</script>", "<style": "</style>"}
+)
+
+// WithoutHTML returns a description with Markdown in place of its HTML.
+func WithoutHTML(text string) string {
+	if !strings.Contains(text, "<") {
+		return text
+	}
+	c := converter{rest: text, lower: strings.ToLower(text), closes: map[string]bool{}}
+	for c.rest != "" {
+		c.next()
+	}
+	if !c.changed {
+		return text
+	}
+	return strings.TrimSpace(blankLines.ReplaceAllString(c.out.String(), "\n\n"))
+}
+
+type converter struct {
+	rest, lower string
+	out         strings.Builder
+	changed     bool
+	closes      map[string]bool // whether the text has each closing tag that has been looked for
+	link        string          // the address of the link that is open
+	inPre       bool
+}
+
+func (c *converter) next() {
+	at := strings.IndexAny(c.rest, "<`")
+	if at < 0 {
+		at = len(c.rest)
+	}
+	c.out.WriteString(html.UnescapeString(c.rest[:at]))
+	c.rest = c.rest[at:]
+	if c.rest == "" || c.rest[0] == '<' && (c.skipUnseen() || c.tag()) {
+		return
+	}
+	kept := 1
+	if c.rest[0] == '`' { // a code span or a fence is kept whole
+		kept = len(c.rest) - len(strings.TrimLeft(c.rest, "`"))
+		if end := strings.Index(c.rest[kept:], c.rest[:kept]); end >= 0 {
+			kept += end + kept
+		}
+	}
+	c.out.WriteString(c.rest[:kept])
+	c.rest = c.rest[kept:]
+}
+
+func (c *converter) has(closing string) bool {
+	if _, known := c.closes[closing]; !known {
+		c.closes[closing] = strings.Contains(c.lower, closing)
+	}
+	return c.closes[closing]
+}
+
+func (c *converter) skipUnseen() bool {
+	for start, end := range unseen {
+		if strings.HasPrefix(c.rest, start) && c.has(end) {
+			_, after, found := strings.Cut(c.rest, end)
+			c.closes[end] = found
+			if found {
+				c.rest, c.changed = after, true
+			}
+			return found
+		}
+	}
+	return false
+}
+
+// tag converts the tag that comes next, and reports false if there is none.
+func (c *converter) tag() bool {
+	const longestTag = 2000
+	match := htmlTag.FindStringSubmatch(c.rest[:min(len(c.rest), longestTag)])
+	if match == nil {
+		return false
+	}
+	closing, name, attributes := match[1] != "", strings.ToLower(match[2]), match[3]
+	markdown, known := markdownFor[name]
+	needsNoEnd := name == "br" || name == "hr" || name == "p" || name == "li"
+	if !known || !needsNoEnd && !strings.Contains(attributes, "=") && !c.has("</"+name+">") {
+		return false
+	}
+	switch {
+	case name == "a" && !closing:
+		if address := linkAddress.FindStringSubmatch(attributes); address != nil {
+			c.link = html.UnescapeString(address[1])
+		}
+	case name == "a" && c.link != "":
+		if !strings.HasSuffix(c.out.String(), c.link) {
+			c.out.WriteString(" (" + c.link + ")")
+		}
+		c.link = ""
+	case name == "code" && c.inPre, name == "p" && strings.HasSuffix(strings.TrimRight(c.out.String(), " "), "\n-"):
+	case closing:
+		c.out.WriteString(markdown[1])
+	default:
+		c.out.WriteString(markdown[0])
+	}
+	if name == "pre" {
+		c.inPre = !closing
+	}
+	c.rest, c.changed = c.rest[len(match[0]):], true
+	if name == "li" || name == "p" || name == "br" {
+		c.rest = strings.TrimLeft(c.rest, " \t\r\n")
+	}
+	return true
+}
