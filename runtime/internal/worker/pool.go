@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -43,6 +44,8 @@ type turn struct {
 	path    []string // This is its place in the queue, and starts with the profile.
 	granted chan struct{}
 	process *process // This is nil if a worker has to be started.
+
+	starting atomic.Bool
 
 	// The turn needs memory for its job, and startMemory while it starts a worker.
 	memory, startMemory int64

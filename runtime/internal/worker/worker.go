@@ -93,6 +93,10 @@ func (p *pool) run(ctx context.Context, kind *Kind, job Job) ([]byte, *tool.Erro
 	}()
 	select {
 	case <-ctx.Done():
+		if turn.starting.Load() {
+			const format = "the call ended while the worker for %s was starting; try again, or raise the timeout"
+			return nil, tool.Errorf(tool.Timeout, format, job.Name)
+		}
 		return nil, job.failure(ctx.Err())
 	case result := <-done:
 		if result.err != nil {
@@ -106,7 +110,9 @@ func (p *pool) run(ctx context.Context, kind *Kind, job Job) ([]byte, *tool.Erro
 func (p *pool) do(ctx context.Context, t *turn, request Request) (reply, error) {
 	reused := t.process != nil
 	if !reused {
+		t.starting.Store(true)
 		started, err := start(t.kind)
+		t.starting.Store(false)
 		if err != nil {
 			return reply{}, err
 		}
