@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+	"runtime"
 	"slices"
 	"unicode/utf8"
 
@@ -27,7 +28,7 @@ const (
 )
 
 // largeInputs bounds the memory that projections hold together.
-var largeInputs = make(chan struct{}, 4)
+var largeInputs = make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))
 
 var (
 	errNeedsWorker = errors.New("this is more than a projection can do")
@@ -187,6 +188,11 @@ func (r *run) normalize(v value) (value, error) {
 func (r *run) writeText(text []byte) error {
 	if err := r.spend(len(text) + 1); err != nil {
 		return err
+	}
+	// Earlier values keep the buffers that were outgrown, and doubling keeps their sum small.
+	const punctuation = 64
+	if needed := len(text) + punctuation; cap(r.written)-len(r.written) < needed {
+		r.written = slices.Grow(r.written, len(r.written)+needed)
 	}
 	r.written = append(r.written, text...)
 	return nil

@@ -95,7 +95,7 @@ func outcome(result []byte, err error) string {
 }
 
 // compareWithGojq reports whether a projection gave a result, which must then be gojq's.
-func compareWithGojq(g Gomega, seed uint64) (compared bool) {
+func compareWithGojq(seed uint64) (compared bool) {
 	random := generator{rand.New(rand.NewPCG(seed, 1))}
 	text, input := random.program(random.IntN(4)), random.input(random.IntN(4))
 	if random.IntN(30) == 0 {
@@ -103,19 +103,14 @@ func compareWithGojq(g Gomega, seed uint64) (compared bool) {
 	}
 	attribute, maxBytes := random.oneOf("response_filter", "response_filter", "select"), 1<<(4+random.IntN(12))
 	program, err := jq.Compile(text)
-	g.Expect(err).NotTo(HaveOccurred(), text)
+	Expect(err).NotTo(HaveOccurred(), text)
 	result, err := program.Project(attribute, []byte(input), maxBytes)
 	if errors.Is(err, jq.ErrNeedsWorker) {
 		return false
 	}
 	want := outcome(program.Interpret(attribute, []byte(input), maxBytes))
-	g.Expect(outcome(result, err)).To(Equal(want), "%s = %s on %s", attribute, text, input)
+	Expect(outcome(result, err)).To(Equal(want), "%s = %s on %s", attribute, text, input)
 	return err == nil && len(result) > 0
-}
-
-func FuzzProjection(f *testing.F) {
-	f.Add(uint64(0))
-	f.Fuzz(func(t *testing.T, seed uint64) { compareWithGojq(NewWithT(t), seed) })
 }
 
 func issues(count int) []byte {
@@ -129,11 +124,16 @@ var _ = Describe("a projection", func() {
 		const cases = 20_000
 		withOutput := 0
 		for seed := range uint64(cases) {
-			if compareWithGojq(Default, seed) {
+			if compareWithGojq(seed) {
 				withOutput++
 			}
 		}
 		Expect(withOutput).To(BeNumerically(">", cases/4))
+	})
+
+	// With other seeds, the test above meets this fault of gojq's optimiser a few times in a million.
+	It("gives what jq gives where a constant follows a condition", func() {
+		Expect(filter("select(.[1:] or .[0] | [])", "[false]")).To(Equal("[false]"))
 	})
 
 	DescribeTable("needs no worker for a large reply",

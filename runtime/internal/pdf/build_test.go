@@ -27,10 +27,10 @@ func at(x, y int, text string) string {
 }
 
 // column draws lines one below another.
-func column(x, y int, lines ...string) string {
+func column(y int, lines ...string) string {
 	var content strings.Builder
 	for i, text := range lines {
-		content.WriteString(at(x, y+12*i, text))
+		content.WriteString(at(72, y+12*i, text))
 	}
 	return content.String()
 }

@@ -24,7 +24,7 @@ import (
 
 // workers hold PDFium as machine code, which is most of their overhead.
 var workers = &worker.Kind{
-	Name: "pdf", Overhead: 48 << 20, Setting: cacheFolder, Start: startWorker, StartMemory: startMemory,
+	Name: "pdf", Overhead: 64 << 20, Setting: cacheFolder, Start: startWorker, StartMemory: startMemory,
 }
 
 func init() { workers.Serve() }
@@ -38,15 +38,15 @@ func cacheFolder() string {
 	if err != nil {
 		return ""
 	}
-	name := "pdfium"
+	name := []string{"pdfium"}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {
 			if base := path.Base(module.Path); base == "go-pdfium" || base == "wazero" {
-				name += "-" + module.Version
+				name = append(name, module.Version)
 			}
 		}
 	}
-	return filepath.Join(folder, "skrun", name)
+	return filepath.Join(folder, "skrun", strings.Join(name, "-"))
 }
 
 func startMemory() int64 {

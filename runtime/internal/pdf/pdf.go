@@ -24,7 +24,7 @@ const MaxTextBytes = 8 << 20
 const (
 	baseTime      = 20 * time.Second
 	timePerByte   = time.Microsecond
-	baseMemory    = 128 << 20
+	baseMemory    = 112 << 20
 	memoryPerByte = 8
 )
 

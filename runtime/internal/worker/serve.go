@@ -78,10 +78,10 @@ func supervise(handle Handler, request Request, base int64) reply {
 		done <- reply{output, failure}
 	}()
 	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
 	for {
 		select {
 		case answer := <-done:
+			ticker.Stop()
 			return answer
 		case <-ticker.C:
 		}
