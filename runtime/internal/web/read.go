@@ -187,8 +187,7 @@ func (v *visit) receive(ctx context.Context, response *egress.Response) (result 
 	case isHTML(result.ContentType):
 		content = v.readHTML(content.Text, response, result.ContentType)
 	case isMarkdown(result.ContentType):
-		content.Text = blocks.WithoutUnseen(content.Text)
-		content.Title = markdown.Title(content.Text)
+		content = v.readMarkdown(content.Text, response)
 	case result.ContentType == "text/plain":
 		content.Text = blocks.WithoutUnseen(content.Text)
 	}
@@ -217,6 +216,17 @@ func (v *visit) receive(ctx context.Context, response *egress.Response) (result 
 	}
 	result.TotalChars = utf8.RuneCountInString(result.Text)
 	return result, ""
+}
+
+func (v *visit) readMarkdown(source string, response *egress.Response) extract.Result {
+	text := blocks.WithoutUnseen(source)
+	content := extract.Result{Text: text, Title: markdown.Title(text)}
+	if v.tool.IsSource {
+		if base, err := url.Parse(response.URL.String()); err == nil {
+			content.Links = markdown.Links(text, base)
+		}
+	}
+	return content
 }
 
 func (v *visit) readHTML(source string, response *egress.Response, mediaType string) extract.Result {

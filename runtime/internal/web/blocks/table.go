@@ -117,10 +117,16 @@ func (t *grid) lastCell() *cell { return &t.cells[len(t.cells)-1] }
 
 // rowsOf cuts a table's cells into rows, with one entry for each column.
 func (p *Page) rowsOf(cells []cell) [][]cell {
-	var rows [][]cell
-	start := 0
+	endsRow := func(i int) bool { return i+1 == len(cells) || cells[i+1].row != cells[i].row }
+	count := 0
 	for i := range cells {
-		if i+1 == len(cells) || cells[i+1].row != cells[i].row {
+		if endsRow(i) {
+			count++
+		}
+	}
+	rows, start := make([][]cell, 0, count), 0
+	for i := range cells {
+		if endsRow(i) {
 			rows, start = append(rows, cells[start:i+1]), i+1
 		}
 	}

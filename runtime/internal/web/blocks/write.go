@@ -34,16 +34,16 @@ func (p *Page) WriteWithAnchors(keep []bool, format Format) (string, map[string]
 }
 
 func (p *Page) newWriter(keep []bool, format Format) *writer {
-	size := 0
+	size, links := 0, 0
 	for i := range p.Blocks {
 		if b := &p.Blocks[i]; keep[i] {
 			for _, s := range p.spans[b.from:b.to] {
 				size += len(s.text) + 4
 			}
-			size += 48 * int(b.Links)
+			links += int(b.Links)
 		}
 	}
-	w := &writer{Page: p, Format: format, out: make([]byte, 0, size), written: map[string]bool{}}
+	w := &writer{Page: p, Format: format, out: make([]byte, 0, size+48*links), written: make(map[string]bool, links)}
 	w.resolver = newResolver(format.Base)
 	return w
 }
@@ -214,7 +214,9 @@ func (w *writer) inline(spans []span, lineBreak string, implied mark) {
 		w.inLink = target != ""
 		w.marked(spans, from, to, lineBreak, shown)
 		if target != "" {
-			w.put("](" + target + ")")
+			w.put("](")
+			w.put(target)
+			w.put(")")
 		}
 		from = to
 	}

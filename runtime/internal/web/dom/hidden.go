@@ -40,24 +40,32 @@ func (d *Document) markHidden() {
 // ancestor is a curtain, which is lifted once the page has loaded.
 func (d *Document) wrapper() int32 {
 	const minBytes = 600
-	before := make([]int32, len(d.Nodes)+1) // bytes of text
+	textBytes := func(from, to int32) (size int) {
+		for i := from; i < to; i++ {
+			if n := &d.Nodes[i]; n.Is(Text) {
+				size += len(strings.TrimSpace(n.Data))
+			}
+		}
+		return size
+	}
 	var first, last, main int32
 	for i := range int32(len(d.Nodes)) {
 		switch n := &d.Nodes[i]; {
-		case n.Is(Text):
-			before[i+1] = int32(len(strings.TrimSpace(n.Data)))
 		case n.Tag == atom.H1:
 			first, last = cmp.Or(first, i), i
 		case n.Tag == atom.Main:
 			main = cmp.Or(main, i)
 		}
-		before[i+1] += before[i]
 	}
-	for i := cmp.Or(first, main); i > Body; i = d.Nodes[i].Parent {
+	total, size := textBytes(0, int32(len(d.Nodes))), 0
+	from := cmp.Or(first, main)
+	to := from // The text of the nodes in between has been counted.
+	for i := from; i > Body; i = d.Nodes[i].Parent {
 		end := d.Nodes[i].End
-		size := before[end] - before[i]
+		size += textBytes(i, from) + textBytes(to, end)
+		from, to = i, end
 		meetsMain := main == 0 || main < end && i < d.Nodes[main].End
-		if last < end && size >= minBytes && size > before[len(d.Nodes)]/3 && meetsMain {
+		if last < end && size >= minBytes && size > total/3 && meetsMain {
 			return i
 		}
 	}

@@ -46,7 +46,7 @@ type hit struct {
 
 // score weighs each line by the terms that it has. A term that few lines have weighs more.
 func score(lines []line, terms []term, phrase string) (hits []hit) {
-	const inContext, asPhrase, asSubject = 0.6, 1.3, 1.25
+	const inContext, asPhrase, asSubject, inPassing = 0.6, 1.3, 1.25, 0.9
 	weights := make([]float64, len(terms))
 	qualities := make([][]float32, len(terms)) // They are by term, and then by line.
 	for t := range terms {
@@ -77,6 +77,8 @@ func score(lines []line, terms []term, phrase string) (hits []hit) {
 		}
 		if l.isAbout(terms) {
 			h.score *= asSubject
+		} else if l.kind == code || l.kind == label && strings.Contains(l.folded, "(") {
+			h.score *= inPassing // An example or a list of parameters only uses the word.
 		}
 		hits = append(hits, h)
 	}

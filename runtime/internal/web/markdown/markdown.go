@@ -4,6 +4,7 @@ package markdown
 
 import (
 	"iter"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -59,13 +60,17 @@ func (l Line) Heading() (level int, text string) {
 	return level, strings.TrimSpace(rest)
 }
 
-const linkPattern = `!?\[((?:\\.|[^\[\]\\]|\[[^\[\]]*\])*)\]\((?:[^()]|\([^()]*\))*\)`
+const linkPattern = `!?\[((?:\\.|[^\[\]\\]|\[[^\[\]]*\])*)\]\(((?:[^()]|\([^()]*\))*)\)`
 
 var (
 	link = regexp.MustCompile(linkPattern)
 	// unbreakable matches a link, an address, a piece of code, or a number with spaces or a currency sign in it.
 	unbreakable = regexp.MustCompile(linkPattern + "|https?://[!-~]+|`[^`\n]+`|" +
 		`(?:\p{Sc} ?)?\d+(?:[.,:\p{Zs}]\d+)*(?: ?[%\p{Sc}])?`)
+	// notShown matches what looks like a link, and is none to a visitor.
+	notShown = regexp.MustCompile("(?s:<!--.*?(?:-->|$))|`[^`\\n]+`")
+	// otherLink matches an address in angle brackets, and the definition of a link's label.
+	otherLink  = regexp.MustCompile(`<(https?://[^\s<>]+)>|^ {0,3}\[[^\]^]+\]: +(\S+)`)
 	explicitID = regexp.MustCompile(`\{ ?#([^\s{}]+) ?\}|<\w+ [^<>]*?\b(?:id|name)="([^"]+)"`)
 )
 
@@ -80,6 +85,40 @@ func Unmarked(line string) string {
 		}
 		return r
 	}, line)
+}
+
+// Links returns the absolute http and https addresses of a text's links, but not of its images.
+func Links(text string, base *url.URL) (addresses []string) {
+	const maxBytes = 16 << 20
+	size := 0
+	add := func(target string) {
+		target, _, _ = strings.Cut(strings.TrimSpace(target), " ") // A title may follow.
+		target = strings.Trim(target, "<>")
+		if target == "" || target[0] == '#' || size > maxBytes {
+			return
+		}
+		if u, err := base.Parse(target); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
+			address := u.String()
+			addresses, size = append(addresses, address), size+len(address)
+		}
+	}
+	var prose strings.Builder
+	for line := range Lines(text) {
+		if line.Listing < 0 {
+			prose.WriteString(line.Text + "\n")
+		}
+	}
+	for line := range strings.Lines(notShown.ReplaceAllString(prose.String(), "")) {
+		for _, parts := range link.FindAllStringSubmatch(line, -1) {
+			if parts[0][0] != '!' {
+				add(parts[2])
+			}
+		}
+		for _, parts := range otherLink.FindAllStringSubmatch(line, -1) {
+			add(parts[1] + parts[2])
+		}
+	}
+	return addresses
 }
 
 // Title returns the title in a text's front matter, or else its first top heading, or "".

@@ -2,6 +2,7 @@ package markdown_test
 
 import (
 	"math/rand/v2"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -86,4 +87,13 @@ var _ = It("takes a title from the front matter, or else from the first top head
 	Expect(markdown.Title(guide)).To(Equal("A guide"))
 	Expect(markdown.Title("```\n# no\n```\n## Nor this\n# The **one**\n")).To(Equal("The one"))
 	Expect(markdown.Title("title: not in front matter")).To(BeEmpty())
+})
+
+var _ = It("lists the links that a visitor could follow", func() {
+	base, _ := url.Parse("https://a.example/docs/")
+	text := "[a](one \"title\") ![b](image) [c](#here) [d](mailto:x) <https://b.example/two>\n[e]: /three\n" +
+		"<!-- [f](comment)\n--> `[g](code)` [`h`](four)\n```\n[i](listing)\n```"
+	Expect(markdown.Links(text, base)).To(Equal([]string{
+		"https://a.example/docs/one", "https://b.example/two", "https://a.example/three", "https://a.example/docs/four",
+	}))
 })
