@@ -23,6 +23,16 @@ type Auth struct {
 	ClientID     Value    `hcl:"client_id"`
 	ClientSecret Secret   `hcl:"client_secret"`
 	Scopes       []string `hcl:"scopes"`
+	// PrivateKey, a PEM file or a secret, signs an assertion in ClientSecret's place.
+	PrivateKey Secret `hcl:"private_key,path"`
+	KeyID      string `hcl:"key_id"`
+	// Parameters go with each token request.
+	Parameters map[string]string `hcl:"parameters"`
+
+	Audience string `hcl:"audience"`
+	Grant    string `hcl:"grant" choices:"token_exchange,on_behalf_of"`
+	// Issuer names the issuer whose callers' tokens may be exchanged. Empty means the policy's only one.
+	Issuer string `hcl:"issuer"`
 }
 
 // Given lists the attributes that have a value, whether a file or a program gave it.

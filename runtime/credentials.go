@@ -26,7 +26,7 @@ type Credential struct {
 // compileCredentials makes a credential of each auth block.
 func (c *compiler) compileCredentials(block *Block) {
 	for _, auth := range block.Auth {
-		compiled, diags := credential.Compile(auth, credentialTypes)
+		compiled, diags := credential.Compile(auth, c.policy, credentialTypes)
 		c.diags = append(c.diags, diags...)
 		block.Credentials = append(block.Credentials, Credential{Credential: compiled, Auth: auth})
 		if auth.Scheme != "" && block.traits.Auth == nil {

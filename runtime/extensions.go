@@ -23,7 +23,8 @@ var (
 		kindOf(tool.Native, compileNative),
 	}
 	credentialTypes = []credential.Type{
-		credential.Bearer, credential.Basic, credential.APIKey, credential.OAuth2, credential.Callback,
+		credential.Bearer, credential.Basic, credential.APIKey, credential.Callback,
+		credential.OAuth2, credential.TokenExchange,
 	}
 	ruleTypes = []extension.NewRule{
 		rules.Approval, rules.RateLimit, rules.CallerRateLimit,

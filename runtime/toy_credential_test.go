@@ -20,7 +20,9 @@ import (
 func init() {
 	runtime.AddCredential(credential.Type{
 		Name: "hex", Required: []string{"key"},
-		New: func(auth *dsl.Auth) (extension.Credential, hcl.Diagnostics) { return hexKey{auth.Key}, nil },
+		New: func(auth *dsl.Auth, _ *dsl.Policy) (extension.Credential, hcl.Diagnostics) {
+			return hexKey{auth.Key}, nil
+		},
 	})
 }
 

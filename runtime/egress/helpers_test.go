@@ -65,7 +65,7 @@ func (c *client) open() *egress.Session {
 // with adds a credential for apiOrigin.
 func (c *client) with(auth dsl.Auth) *client {
 	GinkgoHelper()
-	compiled, diags := credential.Compile(&auth, []credential.Type{
+	compiled, diags := credential.Compile(&auth, new(dsl.Policy), []credential.Type{
 		credential.Bearer, credential.Basic, credential.APIKey, credential.OAuth2, credential.Callback,
 	})
 	Expect(diags).To(BeEmpty())

@@ -118,6 +118,9 @@ func (s *Session) Remember(source any, label, secret string) {
 	s.keep(s.gate.config.Sent.add(source, label, secret))
 }
 
+// RememberForCall has the echoes of a secret redacted in this session alone.
+func (s *Session) RememberForCall(secret string) { s.keep(echoesOf("", secret)) }
+
 func (s *Session) keep(secrets []*echoes) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

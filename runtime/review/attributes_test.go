@@ -41,6 +41,19 @@ func oauth(url, id, secret string, more ...string) string {
 		fmt.Sprintf("token_url = %q\nclient_id = %q\nclient_secret = secret_env(%q)", url, id, secret))...)
 }
 
+const client = "token_url = \"https://a.example.com/t\"\nclient_id = \"i\""
+
+func signed(file, more string) string {
+	return auth("oauth2", client, fmt.Sprintf("private_key = %q", file), more)
+}
+
+// exchange closes the block that it stands in, and leaves the second of two issuers open in its place.
+func exchange(lines ...string) string {
+	const issuer = "\n}\nissuer %[1]q {\nurl = \"https://%[1]s.example.com\"\naudience = \"https://t.example.com\""
+	block := auth("token_exchange", append(lines, client, `client_secret = secret_env("S")`)...)
+	return block + fmt.Sprintf(issuer, "a") + fmt.Sprintf(issuer, "b")
+}
+
 const token, key, password = `token = secret_env("T")`, `key = secret_env("K")`, `password = secret_env("P")`
 
 const remembers = `remember "shop-*" { select = "." }` + "\n"
@@ -121,7 +134,8 @@ var edits = []edit{
 	{"Operation.retries", ``, `retries = 1`, wider, "retries", narrower},
 	{"Operation.rate_limit", `rate_limit = "5/m"`, ``, wider, "rate_limit is removed", narrower},
 
-	{"OpenAPI.hide_fields", `hide_fields = ["*_URL"]`, `hide_fields = ["html_url"]`, wider, "hides the field *_url", narrower},
+	{"OpenAPI.hide_fields", `hide_fields = ["*_URL"]`, `hide_fields = ["html_url"]`, wider, "hides the field *_url",
+		narrower},
 	{"Operation.hide_fields", `hide_fields = ["email"]`, `hide_fields = []`, wider, "no longer hides", narrower},
 	{"ValueRules.link_hosts", `link_hosts = []`, `link_hosts = ["a.example.com"]`, wider, "link to a.example", narrower},
 	{"ValueRules.known", `known = "few"`, `known = "many"`, wider, "known many, in place of few", narrower},
@@ -180,6 +194,14 @@ var edits = []edit{
 		`secret_env("Z")`, wider},
 	{"Auth.scopes", oauth("https://a.example.com/t", "i", "S"),
 		oauth("https://a.example.com/t", "i", "S", `scopes = ["admin"]`), wider, "scopes admin", wider},
+
+	{"Auth.private_key", signed("a.pem", ""), signed("b.pem", ""), wider, `key secret_file("b.pem")`, wider},
+	{"Auth.key_id", signed("a.pem", ""), signed("a.pem", `key_id = "k"`), wider, `with the id "k"`, wider},
+	{"Auth.parameters", signed("a.pem", ""), signed("a.pem", `parameters = { a = "b" }`), wider, "a=b", wider},
+	{"Auth.audience", exchange(`issuer = "a"`), exchange(`issuer = "a"`, `audience = "x"`), wider, "audience=x", wider},
+	{"Auth.grant", exchange(`issuer = "a"`), exchange(`issuer = "a"`, `grant = "on_behalf_of"`),
+		wider, "on behalf of", wider},
+	{"Auth.issuer", exchange(`issuer = "a"`), exchange(`issuer = "b"`), wider, "from https://b.example.com", wider},
 
 	{"Function.description", `description = "Old."`, `description = "New."`, wording, "description changes", wording},
 	{"Function.read_only", `read_only = true`, ``, wider, "can now write", narrower},

@@ -17,7 +17,7 @@ import (
 // APIKey is auth "api_key": a secret in a header, the query or a cookie.
 var APIKey = Type{Name: "api_key", Required: []string{"key"}, Optional: []string{"in", "name"}, New: newAPIKey}
 
-func newAPIKey(auth *dsl.Auth) (extension.Credential, hcl.Diagnostics) {
+func newAPIKey(auth *dsl.Auth, _ *dsl.Policy) (extension.Credential, hcl.Diagnostics) {
 	isHeaderName := httpguts.ValidHeaderFieldName(auth.Name)
 	switch {
 	case auth.In == "" || auth.Name == "":

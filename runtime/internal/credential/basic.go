@@ -18,7 +18,7 @@ import (
 // Basic is auth "basic": a user's name and password, as in RFC 7617.
 var Basic = Type{Name: "basic", Required: []string{"username", "password"}, New: newBasic}
 
-func newBasic(auth *dsl.Auth) (extension.Credential, hcl.Diagnostics) {
+func newBasic(auth *dsl.Auth, _ *dsl.Policy) (extension.Credential, hcl.Diagnostics) {
 	return &basic{username: auth.Username, password: dsl.Value{Secret: auth.Password}}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 // Bearer is auth "bearer": a fixed token in the Authorization header.
 var Bearer = Type{Name: "bearer", Required: []string{"token"}, New: newBearer}
 
-func newBearer(auth *dsl.Auth) (extension.Credential, hcl.Diagnostics) {
+func newBearer(auth *dsl.Auth, _ *dsl.Policy) (extension.Credential, hcl.Diagnostics) {
 	return &bearer{apiKey{place: authorization("Bearer"), key: dsl.Value{Secret: auth.Token}}}, nil
 }
 

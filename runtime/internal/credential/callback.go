@@ -15,7 +15,7 @@ import (
 )
 
 // Callback is auth "callback": the embedding program authenticates each request.
-var Callback = Type{Name: "callback", New: func(*dsl.Auth) (extension.Credential, hcl.Diagnostics) {
+var Callback = Type{Name: "callback", New: func(*dsl.Auth, *dsl.Policy) (extension.Credential, hcl.Diagnostics) {
 	return callback{}, nil
 }}
 

@@ -20,12 +20,12 @@ type Type struct {
 	// Required and Optional are its attributes, beside hosts, scheme and allow_http. Any other is an error.
 	Required, Optional []string
 	// New makes the credential of a block that has those attributes.
-	New func(*dsl.Auth) (extension.Credential, hcl.Diagnostics)
+	New func(*dsl.Auth, *dsl.Policy) (extension.Credential, hcl.Diagnostics)
 }
 
 // Compile makes an auth block's credential. It judges the block by its values, so that a program's
 // edit is held to the same rules as a file.
-func Compile(auth *dsl.Auth, types []Type) (extension.Credential, hcl.Diagnostics) {
+func Compile(auth *dsl.Auth, policy *dsl.Policy, types []Type) (extension.Credential, hcl.Diagnostics) {
 	var names []string
 	for _, t := range types {
 		if t.Name != auth.Kind {
@@ -35,7 +35,7 @@ func Compile(auth *dsl.Auth, types []Type) (extension.Credential, hcl.Diagnostic
 		if diags := t.checkAttributes(auth); diags != nil {
 			return nil, diags
 		}
-		return t.New(auth)
+		return t.New(auth, policy)
 	}
 	advice := dsl.Suggest(auth.Kind, names)
 	return nil, hcl.Diagnostics{dsl.Errorf(auth.Range, "Invalid value", "kind cannot be %q.%s", auth.Kind, advice)}

@@ -1,10 +1,15 @@
 package credential
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"math"
+	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +19,7 @@ import (
 
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -107,15 +113,9 @@ func (c *tokenCache) drop(refused string, requestBegan time.Time) (stale bool) {
 func requestToken(
 	ctx context.Context, session *egress.Session, flow func(context.Context) (*oauth2.Token, error),
 ) (*oauth2.Token, error) {
-	var answer *egress.Response
-	client := session.Client(func(response *egress.Response) {
-		answer = response
-		plainTextIsJSON(response)
-	})
+	client := session.Client(func(*egress.Response) {})
+	client.Transport = tolerantTransport{client.Transport}
 	token, err := flow(context.WithValue(ctx, oauth2.HTTPClient, client))
-	if err != nil && answer != nil && answer.Result().BytesRead >= maxTokenBytes {
-		return nil, fmt.Errorf("the token endpoint's answer is larger than %d MiB", maxTokenBytes>>20)
-	}
 	if err != nil {
 		return nil, tokenFailure(session, err)
 	}
@@ -126,11 +126,28 @@ func requestToken(
 	return token, nil
 }
 
-// plainTextIsJSON keeps the library from reading a mislabelled answer as a form. RFC 6749 has only JSON.
-func plainTextIsJSON(response *egress.Response) {
-	if response.MediaType() == "text/plain" {
-		response.Header.Set("Content-Type", "application/json")
+// tolerantTransport respells the answers of real token endpoints that the library would refuse.
+type tolerantTransport struct{ http.RoundTripper }
+
+func (t tolerantTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
+	if err != nil {
+		return nil, err
 	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	if answer, err := jsontree.Parse(body); err == nil && answer.Kind == jsontree.Object {
+		response.Header.Set("Content-Type", "application/json") // it may be labelled as plain text
+		if seconds, err := strconv.ParseFloat(answer.Get("expires_in").Text, 64); err == nil {
+			whole := strconv.FormatFloat(math.Ceil(min(seconds, math.MaxInt32)), 'f', 0, 64) // it may be 3599.0
+			body = answer.With("expires_in", jsontree.Text(whole)).JSON()
+		}
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
 }
 
 // tokenFailure says why no token came, without the endpoint's own words, which may hold anything.
@@ -143,6 +160,9 @@ func tokenFailure(session *egress.Session, err error) error {
 		return fmt.Errorf("the token endpoint answered %d", status)
 	}
 	if coded, ok := errors.AsType[*tool.Error](err); ok {
+		if coded.Code == tool.TooLarge {
+			return fmt.Errorf("the token endpoint's answer is larger than %d MiB", maxTokenBytes>>20)
+		}
 		if coded.Code == tool.OutcomeUnknown { // its advice would be taken to be about the tool's own request
 			return errors.New("the token endpoint gave no answer")
 		}
