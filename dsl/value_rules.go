@@ -29,3 +29,14 @@ func (r ValueRules) Inheriting(outer ValueRules) ValueRules {
 	}
 	return r
 }
+
+// Examples returns values that suit a budget and link_hosts, for a probe to try.
+func (r ValueRules) Examples() (examples []string) {
+	if r.Budget != "" {
+		examples = append(examples, "1", "1.00")
+	}
+	if len(r.LinkHosts) > 0 {
+		examples = append(examples, r.LinkHosts[0].Example())
+	}
+	return examples
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,16 @@ type Path string
 type Host struct {
 	allow.Entry
 	Range hcl.Range
+}
+
+// Example is a URL that the entry allows.
+func (h Host) Example() string {
+	origins := h.Origins()
+	page := origins[max(0, slices.IndexFunc(origins, func(u allow.URL) bool { return u.Scheme == "https" }))]
+	if h.Wildcard {
+		page.Host = "www." + h.Host
+	}
+	return page.String()
 }
 
 // ParseHosts makes allowlist entries, for a program that edits a policy.

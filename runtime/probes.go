@@ -2,8 +2,11 @@ package runtime
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/probe"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -15,19 +18,29 @@ func (c *Catalog) Sample(t *tool.Tool) (tool.Sample, error) {
 
 // Probes lists the calls that a block's own settings, and the rules of it and its tools, must stop.
 func (c *Catalog) Probes(block *Block) []tool.Probe {
-	probes := append(block.kind.Probes(c.try), probesOf(block.rules)...)
+	probes := append(block.kind.Probes(c.try), c.probesOf(block.rules)...)
 	for _, t := range block.Tools {
-		probes = append(probes, probesOf(c.tools[t.Name].rules)...)
+		probes = append(probes, c.probesOf(c.tools[t.Name].rules)...)
 	}
-	return probes
+	groups := map[string]int{}
+	for i, p := range slices.Backward(probes) {
+		groups[p.Group] = i
+	}
+	slices.SortStableFunc(probes, func(a, b tool.Probe) int { return groups[a.Group] - groups[b.Group] })
+	hidden := map[string]bool{}
+	return slices.DeleteFunc(probes, func(p tool.Probe) bool { // one tool shows what all hide that have its list
+		isRepeat := p.Hides != nil && hidden[p.Name]
+		hidden[p.Name] = true
+		return isRepeat
+	})
 }
 
 // ProfileProbes lists the calls that the rules of this view's profile must stop.
-func (c *Catalog) ProfileProbes() []tool.Probe { return probesOf(c.profileRules[c.caller.Profile]) }
+func (c *Catalog) ProfileProbes() []tool.Probe { return c.probesOf(c.profileRules[c.caller.Profile]) }
 
-func probesOf(rules []extension.Rule) (probes []tool.Probe) {
+func (c *Catalog) probesOf(rules []extension.Rule) (probes []tool.Probe) {
 	for _, rule := range rules {
-		probes = append(probes, rule.Probes()...)
+		probes = append(probes, rule.Probes(c.draft)...)
 	}
 	return probes
 }
@@ -39,4 +52,17 @@ func (c *Catalog) try(t *tool.Tool, arguments json.RawMessage) *tool.Error {
 		return nil
 	}
 	return result.Error
+}
+
+func (c *Catalog) draft(t *extension.Tool, value *extension.RuledValue) (extension.Draft, error) {
+	fits := func(arguments json.RawMessage) bool { return c.Preview(t.Name, arguments).Request.Method != "" }
+	if !value.IsURL {
+		return probe.Draft(t.Tool, value, c.try, fits)
+	}
+	with := func(url string) (json.RawMessage, bool) {
+		arguments := jsontree.Value{}.With(t.URLArgument, jsontree.Text(url)).JSON()
+		return arguments, fits(arguments)
+	}
+	page := c.tools[t.Name].block.AllowedHosts[0].Example() + "skrun-probe/page"
+	return extension.Draft{Examples: []string{page}, With: with}, nil
 }

@@ -43,7 +43,7 @@ func (t taboo) Before(_ context.Context, call *extension.Invocation) (verdict ex
 	return verdict
 }
 
-func (t taboo) Probes() []tool.Probe {
+func (t taboo) Probes(extension.Drafts) []tool.Probe {
 	calls := tool.ProbeCalls{Allowed: []byte(`{"word":"fine"}`), Refused: fmt.Appendf(nil, `{"word":%q}`, t.word)}
 	return []tool.Probe{{
 		Group: "taboos", Name: "the taboo word", Tool: t.tool.Tool, Codes: []tool.Code{tool.InvalidArguments},

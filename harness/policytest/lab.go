@@ -53,13 +53,13 @@ type scene struct {
 // NewLab returns a lab with no hosts, in which nothing is remembered or spent. The caller must close it.
 func (s *Sealed) NewLab(caller Caller) (*Lab, error) { return s.newLab(caller, nil) }
 
-// newLab lets a probe put its own limiter around the lab's. That function may be nil.
-func (s *Sealed) newLab(caller Caller, wrap func(runtime.Limiter) runtime.Limiter) (*Lab, error) {
+// newLab lets a probe give the lab a limiter and a store of its own. That function may be nil.
+func (s *Sealed) newLab(caller Caller, adjust func(*runtime.Options)) (*Lab, error) {
 	shared := &scene{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
 	options := s.options
 	options.Network, options.Now = shared.network, shared.clock(options.Now)
-	if wrap != nil {
-		options.Limiter = wrap(runtime.NewMemoryLimiterWithClock(options.Now))
+	if adjust != nil {
+		adjust(&options)
 	}
 	shared.whole = s.fresh(options)
 	return (&Lab{scene: shared}).As(caller)

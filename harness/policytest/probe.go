@@ -49,6 +49,7 @@ type step struct {
 	before    []earlierCall
 	// rateLimit is the key of the only rate limit that counts, if any does.
 	rateLimit string
+	stored    storeUse
 }
 
 // A pairing is an allowed call. Probes share it, so it is made once.
@@ -189,7 +190,10 @@ func countRedirects(traffic fixtures.Traffic) int {
 }
 
 func (s step) open(sealed *Sealed) *Lab {
-	onlyOneLimit := func(all runtime.Limiter) runtime.Limiter { return probeLimiter{all, s.rateLimit} }
+	onlyOneLimit := func(options *runtime.Options) {
+		options.Limiter = probeLimiter{runtime.NewMemoryLimiterWithClock(options.Now), s.rateLimit}
+		options.Store = &probeStore{Store: runtime.NewMemoryStore(options.Now), storeUse: s.stored}
+	}
 	lab, _ := sealed.newLab(s.caller, onlyOneLimit) // a probe's profile is one of the policy's
 	s.stage(lab)
 	return lab

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
@@ -19,6 +21,10 @@ import (
 // declared adds a probe that a kind or a rule names. Its calls are made under a profile, or none. If the probe
 // names no tool, it gets the first of the candidates for which a call can be made up.
 func (p *prober) declared(own tool.Probe, profile string, candidates []*tool.Tool) {
+	if own.Hides != nil {
+		p.hidden(own)
+		return
+	}
 	if own.Tool != nil {
 		candidates = []*tool.Tool{own.Tool}
 	}
@@ -42,7 +48,11 @@ func (s *Sealed) planDeclared(own tool.Probe, profile string, candidates []*tool
 		return pr, err
 	}
 	allowed.caller.Profile, allowed.rateLimit = profile, own.RateLimit
+	allowed.stored = storeUse{notGranted: calls.NotGranted, budget: calls.Budget}
 	attempt := allowed.step
+	if calls.Budget.JustShort {
+		attempt.stored.excess, _ = new(big.Rat).SetString(fmt.Sprintf("1e-%d", dsl.MaxFractionDigits))
+	}
 	attempt.tool, attempt.caller.Approve = cmp.Or(calls.RefusedTool, attempt.tool), !own.Unapproved
 	if calls.Refused != nil {
 		attempt.arguments = calls.Refused
@@ -50,6 +60,9 @@ func (s *Sealed) planDeclared(own tool.Probe, profile string, candidates []*tool
 	var allowedErr, refusedErr error
 	allowed.before, allowedErr = s.earlierCalls(calls.BeforeAllowed, allowed)
 	attempt.before, refusedErr = s.earlierCalls(calls.BeforeRefused, allowed)
+	if own.Unapproved { // a control that a person approves would not show that the rule lets it through
+		allowed.caller.Approve = s.catalog.Preview(allowed.tool, allowed.arguments).Asks
+	}
 	pr = refused(attempt, allowed, own.Codes...)
 	pr.detail = calls.Detail
 	if slices.ContainsFunc(attempt.before, func(e earlierCall) bool { return e.ByPipeline }) {

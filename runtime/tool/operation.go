@@ -78,6 +78,8 @@ type Rule struct {
 	CallerSchema func() json.RawMessage
 	// Asks is set if a value that fails Enum, Pattern, Minimum or Maximum goes to a person.
 	Asks bool
+	// Examples suit the rules that no schema states. Probes try them.
+	Examples []string
 }
 
 // ResponseReader lets a program read an API's reply itself, as a stream. It returns the result's

@@ -1,7 +1,9 @@
 package tool
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"math/big"
 	"net/http"
 	"time"
 )
@@ -28,6 +30,8 @@ type Probe struct {
 	Unapproved bool
 	// RateLimit is the key of the rate limit that the probe is about. No other counts its calls.
 	RateLimit string
+	// Hides makes this a probe of what the model is shown, with one call, which is the tool's Sample.
+	Hides *ProbeReply
 	// Calls makes up the calls, and runs only if the probe does. Its error is the reason to skip the
 	// probe. If it is nil, both calls are the tool's Sample.
 	Calls func() (ProbeCalls, error)
@@ -48,7 +52,22 @@ type ProbeCalls struct {
 	Carried []string
 	// BeforeAllowed and BeforeRefused happen first, in order, in that call's catalog.
 	BeforeAllowed, BeforeRefused []ProbeStep
+	// NotGranted holds the digests of the values that are known only if they are learned. In a probe, all others are.
+	NotGranted [][sha256.Size]byte
+	// Budget is the only one that has a limit in the probe.
+	Budget ProbeBudget
 }
+
+// ProbeBudget is a budget that starts with just enough room for one of a probe's calls.
+type ProbeBudget struct {
+	Name  string
+	Limit *big.Rat
+	// JustShort leaves the refused call less room than that, by the least that can be counted.
+	JustShort bool
+}
+
+// ProbeReply is the JSON body of an error, which holds a text that the model must not get and one that it must.
+type ProbeReply struct{ Body, Hidden, Shown string }
 
 // ProbeStep is an allowed call that goes before one of a probe's own. A person approves it, and its request
 // must arrive.

@@ -34,7 +34,7 @@ type Rule interface {
 	// After sees the whole of a reply, redacted, before it is filtered or cut. It must not change it.
 	After(context.Context, *Invocation, *shape.Reply)
 	// Probes lists the calls that the rule must stop.
-	Probes() []tool.Probe
+	Probes(Drafts) []tool.Probe
 }
 
 // Subject is what a rule may be made for. It is a block, a tool of that block, or a profile.

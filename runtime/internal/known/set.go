@@ -29,6 +29,8 @@ const (
 type Set struct {
 	*dsl.Known
 	Lookups, Remembers []*Source
+	// FirstUse names the value through which the sources are probed.
+	FirstUse string
 	// fixed holds the block's values in each form that some rule compares.
 	fixed map[Form]*fixedMembers
 }

@@ -95,7 +95,7 @@ func (d *drafter) arguments(focus *tool.Parameter, variant int, leaves breadth) 
 		switch {
 		case p.Rule.Value != nil:
 			delete(parentOf(arguments, path), path[len(path)-1])
-		case focused || wanted || given && len(breaches(p)) > 0:
+		case focused || wanted || given && (len(breaches(p)) > 0 || p.Rule.Examples != nil):
 			for depth := 1; depth < len(path); depth++ {
 				if holder := parentOf(arguments, path[:depth]); holder != nil && holder[path[depth-1]] == nil {
 					holder[path[depth-1]] = sample.Smallest(root, d.schemaAt(path[:depth]), variant)
@@ -112,6 +112,9 @@ func (d *drafter) valueFor(p *tool.Parameter, variant int) any {
 	if choices := p.Rule.Enum; len(choices) > 0 {
 		value, _ := check.DecodeValue(choices[variant%len(choices)])
 		return d.shaped(p, value)
+	}
+	if examples := p.Rule.Examples; examples != nil && variant >= variants/2 {
+		return d.shaped(p, examples[variant%len(examples)])
 	}
 	rule := &openapi3.Schema{Pattern: p.Rule.Pattern, AllOf: openapi3.SchemaRefs{d.schemaAt(pathTo(p))}}
 	if least, err := p.Rule.Minimum.Float64(); err == nil {

@@ -46,7 +46,7 @@ func (r toolApproval) Before(context.Context, *extension.Invocation) extension.V
 	return extension.Verdict{Ask: &extension.Question{ClientMayAsk: true}, At: r.tool.At("approval")}
 }
 
-func (r toolApproval) Probes() []tool.Probe {
+func (r toolApproval) Probes(extension.Drafts) []tool.Probe {
 	if !r.tool.Approval {
 		return nil
 	}
@@ -66,8 +66,8 @@ func (r profileApproval) Describe(w *authority.Writer) {
 	authority.ApprovedBy.Write(w, cmp.Or(r.profile.Approval, "person"), r.profile.At("approval"))
 }
 
-func (profileApproval) MayAsk() bool         { return false }
-func (profileApproval) Probes() []tool.Probe { return nil }
+func (profileApproval) MayAsk() bool                         { return false }
+func (profileApproval) Probes(extension.Drafts) []tool.Probe { return nil }
 
 func (profileApproval) Before(context.Context, *extension.Invocation) extension.Verdict {
 	return extension.Verdict{}

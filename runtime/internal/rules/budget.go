@@ -2,9 +2,12 @@ package rules
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
+	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/authority"
@@ -93,4 +96,45 @@ func amountOf(sent extension.SentValue, mayBeAbsent bool) (sum *big.Rat, fault s
 	return sum, ""
 }
 
-func (*budget) Probes() []tool.Probe { return nil }
+// Probes starts each call with a budget that has just enough room for it.
+func (r *budget) Probes(drafts extension.Drafts) (probes []tool.Probe) {
+	for _, value := range r.values {
+		declared := r.budgets[value.Budget]
+		if value.IsFixed || declared.Limit.Sum.Sign() == 0 { // there is no amount to choose, or none to allow
+			continue
+		}
+		add := func(name string, calls tool.ProbeCalls) {
+			calls.Budget.Name, calls.Budget.Limit = declared.Name, declared.Limit.Sum
+			calls.Detail = fmt.Sprintf("in the budget %q", declared.Name)
+			probes = append(probes, r.probe("budgets", value, name, tool.BudgetExceeded, func() (tool.ProbeCalls, error) {
+				var err error
+				calls.Allowed, err = r.draftAmount(drafts, value)
+				return calls, err
+			}))
+		}
+		useUp := func(wait time.Duration) []tool.ProbeStep { return []tool.ProbeStep{{ThenWait: wait}} }
+		add("just over "+declared.Limit.String(), tool.ProbeCalls{Budget: tool.ProbeBudget{JustShort: true}})
+		add("again within "+declared.Limit.String(), tool.ProbeCalls{
+			BeforeRefused: useUp(declared.Limit.Per - time.Millisecond), BeforeAllowed: useUp(declared.Limit.Per),
+		})
+	}
+	return probes
+}
+
+// draftAmount makes up a call with an amount that is more than zero, and no more than the whole budget.
+func (r *budget) draftAmount(drafts extension.Drafts, value *extension.RuledValue) (json.RawMessage, error) {
+	draft, err := drafts(r.tool, value)
+	if err != nil {
+		return nil, err
+	}
+	limit := r.budgets[value.Budget].Limit.Sum
+	amounts := slices.DeleteFunc(append(draft.Examples, "1", "1.00", dsl.FormatAmount(limit)), func(text string) bool {
+		amount, isAmount := dsl.ParseAmount(text)
+		return !isAmount || amount.Sign() <= 0 || amount.Cmp(limit) > 0
+	})
+	arguments, fits := firstFit(draft, amounts...)
+	if !fits {
+		return nil, errors.New("no amount within the budget could be made up, so write a test for this")
+	}
+	return arguments, nil
+}

@@ -2,9 +2,11 @@ package rules
 
 import (
 	"context"
+	"strings"
 
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -41,4 +43,28 @@ func (hiddenFields) Before(context.Context, *extension.Invocation) extension.Ver
 	return extension.Verdict{}
 }
 
-func (hiddenFields) Probes() []tool.Probe { return nil }
+// Probes has the server answer with an error that holds each hidden field, in upper case and deep inside. Its
+// name is the same for all tools that hide the same, so that one of them is probed.
+func (r hiddenFields) Probes(extension.Drafts) []tool.Probe {
+	if r.tool.Kind != tool.OpenAPI { // no other kind shows the body of an error
+		return nil
+	}
+	hides := &tool.ProbeReply{Hidden: "skrun-probe-hidden"}
+	var inner, body jsontree.Value
+	for _, glob := range r.tool.HideFields {
+		if name := strings.ToUpper(strings.NewReplacer("*", "a", "?", "a").Replace(glob)); r.tool.Hider.Hides(name) {
+			inner.Set(name, jsontree.Text(hides.Hidden))
+		}
+	}
+	if !inner.Exists() {
+		return nil
+	}
+	const shownField = "skrun-probe"
+	if !r.tool.Hider.Hides(shownField) {
+		hides.Shown = "skrun-probe-shown"
+	}
+	body.Set(shownField, jsontree.NewList(jsontree.Text(hides.Shown), inner))
+	hides.Body = body.String()
+	name := strings.Join(r.tool.HideFields, ", ") + " in an error's body"
+	return []tool.Probe{{Group: "hidden fields", Name: name, Tool: r.tool.Tool, Hides: hides}}
+}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,16 +29,20 @@ func Known(subject extension.Subject) extension.Rule {
 			subject.FailToFind(value.At("known"), "Unknown set", "No known block is named %q.%s", value.Known, advice)
 			continue
 		}
+		if !value.IsFixed {
+			set.FirstUse = cmp.Or(set.FirstUse, base.use(value))
+		}
 		if err := set.CompareAs(formOf(value)); err != nil {
 			subject.Fail(set.At("values"), "Invalid value", "The values cannot be matched: %v.", err)
 		}
 	}
-	return &knownValues{valueRule: base, sets: subject.Known}
+	return &knownValues{valueRule: base, sets: subject.Known, policy: subject.Policy}
 }
 
 type knownValues struct {
 	valueRule
-	sets map[string]*known.Set
+	sets   map[string]*known.Set
+	policy *dsl.Policy
 }
 
 func formOf(value *extension.RuledValue) known.Form {
@@ -116,5 +121,3 @@ func (s *search) failure(value *extension.RuledValue, unknown []string) failure 
 		value: value, attribute: "known", code: tool.ValueNotKnown, why: why, advice: known.Advice(s.set.Known),
 	}
 }
-
-func (*knownValues) Probes() []tool.Probe { return nil }

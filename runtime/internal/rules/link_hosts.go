@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -83,4 +84,25 @@ func linkAdvice(hosts []dsl.Host) string {
 	return "Link only to " + dsl.Listed(hostNames(hosts), maxListed) + "."
 }
 
-func (*linkHosts) Probes() []tool.Probe { return nil }
+func (r *linkHosts) Probes(drafts extension.Drafts) (probes []tool.Probe) {
+	for _, value := range r.values {
+		draft, err := drafts(r.tool, value)
+		var refused json.RawMessage
+		fits := err != nil // so that the probe is listed, and skipped
+		if err == nil {
+			refused, fits = firstFit(draft, "See [this](https://outside.test/a).", "https://outside.test/a", "www.a.test")
+		}
+		if value.IsFixed || !fits { // no link can be written there, or it lies deeper in an object
+			continue
+		}
+		calls := func() (tool.ProbeCalls, error) {
+			if err != nil {
+				return tool.ProbeCalls{}, err
+			}
+			allowed, _ := firstFit(draft, slices.Concat(value.Examples(), draft.Examples)...)
+			return tool.ProbeCalls{Allowed: allowed, Refused: refused, Detail: "holds the link"}, nil
+		}
+		probes = append(probes, r.probe("links", value, "links to another host", tool.InvalidArguments, calls))
+	}
+	return probes
+}

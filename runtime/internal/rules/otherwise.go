@@ -40,4 +40,4 @@ func (r *otherwise) Before(_ context.Context, call *extension.Invocation) (verdi
 }
 
 // Probes is empty, since the kind probes each enum, pattern and bound.
-func (*otherwise) Probes() []tool.Probe { return nil }
+func (*otherwise) Probes(extension.Drafts) []tool.Probe { return nil }

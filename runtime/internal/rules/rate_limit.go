@@ -71,7 +71,7 @@ func (r *rateLimit) Before(_ context.Context, call *extension.Invocation) extens
 }
 
 // Probes uses up the limit. One more call is refused until the period is over, and allowed from then on.
-func (r *rateLimit) Probes() []tool.Probe {
+func (r *rateLimit) Probes(extension.Drafts) []tool.Probe {
 	useUp := func(wait time.Duration) []tool.ProbeStep {
 		return []tool.ProbeStep{{Times: min(r.quota.Calls, tool.MaxProbeCalls), ThenWait: wait}}
 	}

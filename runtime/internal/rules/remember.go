@@ -67,4 +67,4 @@ func (r remember) After(ctx context.Context, call *extension.Invocation, reply *
 }
 
 // Probes is empty, since the rules that use a set probe its sources.
-func (remember) Probes() []tool.Probe { return nil }
+func (remember) Probes(extension.Drafts) []tool.Probe { return nil }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"iter"
 	"strconv"
 	"strings"
@@ -48,6 +49,32 @@ func (r *valueRule) MayAsk() bool {
 		}
 	}
 	return false
+}
+
+// use names one value of one tool.
+func (r *valueRule) use(value *extension.RuledValue) string { return r.tool.Name + ": " + value.Label }
+
+// probe is one in which a value fails a rule, and is refused with a code or else waits for a person.
+func (r *valueRule) probe(
+	group string, value *extension.RuledValue, name string, code tool.Code, calls func() (tool.ProbeCalls, error),
+) tool.Probe {
+	if value.Asks() {
+		code = tool.ApprovalRequired
+	}
+	return tool.Probe{
+		Group: group, Name: r.use(value) + " " + name, Tool: r.tool.Tool,
+		Codes: []tool.Code{code}, Unapproved: value.Asks(), Calls: calls,
+	}
+}
+
+// firstFit returns a draft's arguments with the first of some values that fits.
+func firstFit(draft extension.Draft, values ...string) (json.RawMessage, bool) {
+	for _, value := range values {
+		if arguments, fits := draft.With(value); fits {
+			return arguments, true
+		}
+	}
+	return nil, false
 }
 
 // A failure is how one value fails a rule.

@@ -211,6 +211,7 @@ func (r *rule) described() tool.Rule {
 	described := tool.Rule{
 		Value: r.fixed.JSON(), Default: r.fallback.JSON(), Required: r.requires(),
 		Pattern: r.Pattern, Minimum: r.Minimum, Maximum: r.Maximum, Asks: r.Asks(),
+		Examples: r.Examples(),
 	}
 	if r.callerShape != nil {
 		described.ValueCaller, described.EnumCaller = string(r.ValueCaller), string(r.EnumCaller)
