@@ -23,7 +23,7 @@ import (
 
 // onTerminal starts skrun on a pseudo-terminal, after typing something ahead.
 func (p *project) onTerminal(
-typedAhead string, args ...string,
+	typedAhead string, args ...string,
 ) (session *gexec.Session, screen *gbytes.Buffer, keyboard *os.File) {
 	GinkgoHelper()
 	keyboard, terminal, err := pty.Open()

@@ -97,6 +97,27 @@ var _ = Describe("skrun serve within its bounds", func() {
 		Expect(b.post("api-put", largeNote(2<<20)).Status).To(Equal(http.StatusOK))
 	})
 
+	It("refuses a read whose reply gets no room, but keeps the status of such a write", func() {
+		large := fixtures.JSON(`"` + strings.Repeat("x", 4<<20) + `"`)
+		api.Route("GET /api/notes/1", large).Route("PUT /api/notes/1", large)
+		api.RouteFunc("GET /slow/notes/1", func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Length", "4900000")
+			_, _ = io.WriteString(w, strings.Repeat(" ", 40<<10))
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+		})
+		d := newNotes(notesBlock("api", api, `timeout = "3s"`), notesBlock("slow", api, `timeout = "5m"`)).
+			serve("--max-memory", bound)
+		d.open("POST /v1/tools/slow-get HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n" + note("1"))
+		Eventually(d.metric).WithArguments("skrun_memory_held_bytes").Should(BeNumerically(">", 0))
+		atOnce(2, func(i int) {
+			Expect(parseResult(d.post([]string{"api-get", "api-put"}[i], note("1")).Body)).To([]OmegaMatcher{
+				HaveField("Code()", tool.RateLimited),
+				And(HaveField("Error", BeNil()), HaveField("Status", 200), HaveField("Note", ContainSubstring("memory"))),
+			}[i])
+		})
+	})
+
 	It("does not count a wait for room as the client's slowness", func() {
 		d, _ := serveTwo("5m", "--body-timeout", "2s")
 		fillUploads(d)

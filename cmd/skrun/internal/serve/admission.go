@@ -20,21 +20,21 @@ import (
 // costModel says how much memory a route takes for a text, with all its copies and decoded values.
 type costModel struct {
 	perByte, perValue int64
-	// maxValues is where the route refuses a text instead of decoding it.
+	// maxValues caps the count, as the route refuses a text with more instead of decoding it.
 	maxValues int
 	// perResultByte is for the copies of a result on its way to the client.
 	perResultByte int64
 }
 
 var (
-	directCost = costModel{perByte: 3, perValue: 160, maxValues: 250_000, perResultByte: 4}
+	directCost = costModel{perByte: 3, perValue: 240, maxValues: 400_000, perResultByte: 4}
 	sdkCost    = costModel{perByte: 10, perValue: 300, maxValues: maxMessageValues, perResultByte: 8}
 )
 
 // batchedMessageCost is what the SDK takes for each message of a batch.
 const batchedMessageCost = 32 << 10
 
-// of counts a text's values from above, by its punctuation.
+// of counts a text's values from above, by its punctuation. An object counts as two.
 func (m costModel) of(text []byte) int64 {
 	values := bytes.Count(text, []byte(",")) + bytes.Count(text, []byte("[")) + 2*bytes.Count(text, []byte("{"))
 	return m.perByte*int64(len(text)) + m.perValue*int64(min(values, m.maxValues))

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/tool"
@@ -37,17 +39,26 @@ func (c *caller) takesDirectly(request *direct.Request) bool {
 	return t == nil || !t.Approval
 }
 
-// answer appends the reply to a request that is taken directly.
-func (c *caller) answer(ctx context.Context, a admission, out []byte, request *direct.Request) []byte {
-	replier := c.server.daemon.replier
+// answer returns the reply to a request that is taken directly, after a prefix. The buffer must be released.
+func (c *caller) answer(ctx context.Context, a admission, prefix string, request *direct.Request) *direct.Buffer {
+	var result tool.Result
+	var refusal *jsonrpc.Error
 	if request.Method == direct.ListTools {
-		if refusal := c.waitToList(ctx, a, 1); refusal != nil {
-			return append(out, rpcError(request.ID, refusal)...)
-		}
-		return replier.AppendList(out, request, c.mcpList())
+		refusal = c.waitToList(ctx, a, 1)
+	} else {
+		result, _ = c.call(ctx, a, request.Name, request.Arguments)
 	}
-	result, _ := c.call(ctx, a, request.Name, request.Arguments)
-	return replier.AppendResult(out, request, &result)
+	replier, reply := c.server.daemon.replier, direct.NewBuffer()
+	reply.Bytes = append(reply.Bytes, prefix...)
+	switch {
+	case refusal != nil:
+		reply.Bytes = append(reply.Bytes, rpcError(request.ID, refusal)...)
+	case request.Method == direct.ListTools:
+		reply.Bytes = replier.AppendList(reply.Bytes, request, c.mcpList())
+	default:
+		reply.Bytes = replier.AppendResult(reply.Bytes, request, &result)
+	}
+	return reply
 }
 
 // call is the way of every route into the pipeline. It reports whether there was room for the call.

@@ -16,6 +16,8 @@ const (
 	headerCost     = 16
 	// plainHeaderBytes is how much of a request's headers a known client's connection is allowed anyway.
 	plainHeaderBytes = 8 << 10
+	// maxPlainCost allows for a TLS handshake, and a first record of the largest size.
+	maxPlainCost = connectionCost + headerCost*(24<<10)
 )
 
 // connections bounds the open connections. At the bound it closes those that are doing nothing for a
@@ -88,8 +90,19 @@ func (cs *connections) chargeStranger(c *clientConn, cost int64) {
 	c.strangerCost += cost
 	cs.strangerCost += cost
 	for cs.strangerCost > cs.strangerLimit {
-		cs.evict(cs.strangers.Front().Value.(*clientConn))
+		cs.evict(cs.likeliestNuisance())
 	}
+}
+
+// likeliestNuisance is the oldest stranger with long headers, or else the oldest. A few with long headers
+// could otherwise push out all the clients that have just arrived.
+func (cs *connections) likeliestNuisance() *clientConn {
+	for place := cs.strangers.Front(); place != nil; place = place.Next() {
+		if c := place.Value.(*clientConn); c.strangerCost > maxPlainCost {
+			return c
+		}
+	}
+	return cs.strangers.Front().Value.(*clientConn)
 }
 
 // forgive takes back what a stranger's headers were charged, once they have been answered.

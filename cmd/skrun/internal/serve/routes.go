@@ -115,7 +115,7 @@ func (t *httpTransport) serveCaller(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	a, body := c.admit(), direct.NewBuffer()
+	a, body := c.admit(), direct.NewRequestBuffer()
 	defer a.Release()
 	defer body.Release()
 	if !t.readBody(w, r, c, a, body) {

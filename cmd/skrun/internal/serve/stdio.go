@@ -91,7 +91,7 @@ func (t *stdioTransport) serve(ctx context.Context) (err error) {
 
 func (t *stdioTransport) readLines() error {
 	for {
-		line := direct.NewBuffer()
+		line := direct.NewRequestBuffer()
 		tooLong, err := t.readLine(line)
 		message := bytes.TrimSpace(bytes.TrimPrefix(line.Bytes, []byte("\uFEFF")))
 		switch {
@@ -148,10 +148,9 @@ func (t *stdioTransport) receive(line []byte) {
 }
 
 func (t *stdioTransport) answer(ctx context.Context, c *caller, a admission, request *direct.Request) {
-	reply := direct.NewBuffer()
 	defer a.Release()
+	reply := c.answer(ctx, a, "", request)
 	defer reply.Release()
-	reply.Bytes = c.answer(ctx, a, reply.Bytes, request)
 	t.open.finish(request.ID, reply.Bytes, t.send)
 }
 

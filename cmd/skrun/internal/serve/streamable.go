@@ -113,18 +113,19 @@ func fitsSession(revision string) bool {
 func (c *caller) serveDirectly(
 	ctx context.Context, w http.ResponseWriter, a admission, in *session, request *direct.Request,
 ) {
-	reply := direct.NewBuffer()
-	defer reply.Release()
 	w.Header()["Cache-Control"] = noCache
 	if in == nil {
-		reply.Bytes = c.answer(ctx, a, reply.Bytes, request)
+		reply := c.answer(ctx, a, "", request)
+		defer reply.Release()
 		send(w, http.StatusOK, jsonType, reply.Bytes)
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c.server.sessions.track(in, request.ID, cancel)
-	reply.Bytes = append(c.answer(ctx, a, append(reply.Bytes, eventStart...), request), eventEnd...)
+	reply := c.answer(ctx, a, eventStart, request)
+	defer reply.Release()
+	reply.Bytes = append(reply.Bytes, eventEnd...)
 	c.server.sessions.track(in, request.ID, nil)
 	w.Header()["Connection"], w.Header()[bufferingHeader] = keepAlive, no
 	send(w, http.StatusOK, eventStream, reply.Bytes)

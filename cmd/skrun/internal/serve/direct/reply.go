@@ -10,29 +10,47 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// maxPooledBytes keeps one huge message from staying in memory.
-const maxPooledBytes = 1 << 20
+// A buffer that has grown past its kind's limit is not used again. A request's is held for as long as its
+// client likes, so its limit is low.
+const (
+	maxPooledRequestBytes = 32 << 10
+	maxPooledReplyBytes   = 1 << 20
+)
 
 // Buffer is reusable room for a message.
-type Buffer struct{ Bytes []byte }
+type Buffer struct {
+	Bytes []byte
+	pool  *sync.Pool
+	limit int
+}
 
-var buffers = sync.Pool{New: func() any { return &Buffer{Bytes: make([]byte, 0, 4096)} }}
+var requestBuffers, replyBuffers sync.Pool
 
-// NewBuffer returns an empty buffer.
-func NewBuffer() *Buffer { return buffers.Get().(*Buffer) }
+// NewRequestBuffer returns an empty buffer to read a request into.
+func NewRequestBuffer() *Buffer { return bufferFrom(&requestBuffers, maxPooledRequestBytes) }
+
+// NewBuffer returns an empty buffer for a reply that is ready to be written.
+func NewBuffer() *Buffer { return bufferFrom(&replyBuffers, maxPooledReplyBytes) }
+
+func bufferFrom(pool *sync.Pool, limit int) *Buffer {
+	if used, ok := pool.Get().(*Buffer); ok {
+		return used
+	}
+	return &Buffer{Bytes: make([]byte, 0, 4096), pool: pool, limit: limit}
+}
 
 // Release gives the buffer back. Nothing may refer to its bytes afterwards.
 func (b *Buffer) Release() {
 	b.Bytes = b.Bytes[:0]
-	if cap(b.Bytes) <= maxPooledBytes {
-		buffers.Put(b)
+	if cap(b.Bytes) <= b.limit {
+		b.pool.Put(b)
 	}
 }
 
-// Keep returns bytes of a buffer in a form that outlives its release, as an upstream request may still
-// be reading them. A buffer too large to be used again is not copied.
+// Keep returns bytes of a request's buffer in a form that outlives its release, as an upstream request
+// may still be reading them. A buffer too large to be used again is not copied.
 func Keep(part []byte) []byte {
-	if len(part) > maxPooledBytes {
+	if len(part) > maxPooledRequestBytes {
 		return part
 	}
 	return bytes.Clone(part)

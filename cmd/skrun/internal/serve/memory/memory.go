@@ -21,7 +21,7 @@ const (
 	// FreeBytes of a body are read without asking. They are part of what a connection is allowed.
 	FreeBytes = 32 << 10
 	// freeCost is the work on a body that needs no asking.
-	freeCost = 8 * FreeBytes
+	freeCost = 2 * FreeBytes
 )
 
 // Bound is all the memory that the daemon and its workers may take, in bytes.

@@ -121,7 +121,7 @@ var _ = Describe("a budget", func() {
 		Expect(budget.Use()).To(BeZero())
 	}, SpecTimeout(time.Minute))
 
-	It("buffers only the free bytes of a body that there is no room for", func() {
+	It("buffers little of a body that there is no room for, and still reads a small one", func() {
 		account := NewBudget(bound).Account("")
 		read := func(body io.Reader) error {
 			_, err := account.NewRoom().ReadRequest(now, nil, body, -1, 8<<20, func() {})
@@ -129,9 +129,11 @@ var _ = Describe("a budget", func() {
 		}
 		Expect(read(strings.NewReader(strings.Repeat("x", 4<<20)))).To(Succeed())
 		second := strings.NewReader(strings.Repeat("x", 4<<20))
-		Expect(read(second)).To(HaveField("Code", tool.RateLimited))
-		Expect(second.Size() - int64(second.Len())).To(BeNumerically("<=", FreeBytes))
-		Expect(read(strings.NewReader("{}"))).To(Succeed())
+		room := account.NewRoom()
+		Expect(room.ReadRequest(now, nil, second, -1, 8<<20, func() {})).Error().To(HaveField("Code", tool.RateLimited))
+		room.Release()
+		Expect(second.Size() - int64(second.Len())).To(BeNumerically("<=", 256<<10))
+		Expect(read(strings.NewReader(strings.Repeat("x", FreeBytes+1)))).To(Succeed())
 	})
 
 	It("stops at the limit, and refuses at once what could never fit", func() {

@@ -15,6 +15,7 @@ type pool struct {
 
 	mu      sync.Mutex
 	used    int64
+	growing int64 // the part of used whose holders may yet wait for more
 	shares  map[string]*share
 	waiters []*waiter
 	grants  int64
@@ -37,6 +38,8 @@ type waiter struct {
 type grant struct {
 	share *share
 	bytes int64
+	// growing is set if it came from tryAcquire.
+	growing bool
 }
 
 func (p *pool) shareOf(profile string) *share {
@@ -52,7 +55,7 @@ func (p *pool) shareOf(profile string) *share {
 // had, though by only one at a time.
 func (s *share) acquire(ctx context.Context, bytes int64) (grant, error) {
 	p := s.pool
-	w := &waiter{grant{s, min(bytes, p.size/2+1)}, make(chan struct{})}
+	w := &waiter{grant{share: s, bytes: min(bytes, p.size/2+1)}, make(chan struct{})}
 	p.mu.Lock()
 	p.waiters = append(p.waiters, w)
 	p.serveWaiters()
@@ -73,17 +76,18 @@ func (s *share) acquire(ctx context.Context, bytes int64) (grant, error) {
 	return grant{}, ctx.Err()
 }
 
-// tryAcquire takes bytes only while the pool is nearly empty. Whoever holds such a grant may wait for
-// another of the same pool: all of them together leave room for the largest.
+// tryAcquire takes bytes for a buffer that may grow, if they are there. Whoever holds such a grant may
+// wait for another of the same pool, so all of them together must leave room for the largest.
 func (s *share) tryAcquire(bytes int64) (grant, bool) {
-	p := s.pool
+	p, wanted := s.pool, grant{share: s, bytes: bytes, growing: true}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.used+bytes > p.size/5 {
+	if p.growing+bytes > p.size/5 || !p.fits(wanted) {
 		return grant{}, false
 	}
+	p.growing += bytes
 	s.add(bytes)
-	return grant{s, bytes}, true
+	return wanted, true
 }
 
 // record counts bytes that are in use already, whether or not they fit.
@@ -92,7 +96,7 @@ func (s *share) record(bytes int64) grant {
 	defer s.pool.mu.Unlock()
 	bytes = min(bytes, s.pool.size/2+1)
 	s.add(bytes)
-	return grant{s, bytes}
+	return grant{share: s, bytes: bytes}
 }
 
 func (s *share) add(bytes int64) {
@@ -108,6 +112,9 @@ func (g grant) release() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	g.share.add(-g.bytes)
+	if g.growing {
+		p.growing -= g.bytes
+	}
 	p.serveWaiters()
 }
 
@@ -118,8 +125,8 @@ func (p *pool) serveWaiters() {
 		next := slices.MinFunc(p.waiters, func(a, b *waiter) int {
 			return cmp.Or(cmp.Compare(a.share.used, b.share.used), cmp.Compare(a.share.lastGrant, b.share.lastGrant))
 		})
-		if !p.fits(next) {
-			i := slices.IndexFunc(p.waiters, func(w *waiter) bool { return p.isSmall(w) && p.fits(w) })
+		if !p.fits(next.grant) {
+			i := slices.IndexFunc(p.waiters, func(w *waiter) bool { return p.isSmall(w.grant) && p.fits(w.grant) })
 			if i < 0 {
 				return
 			}
@@ -133,14 +140,14 @@ func (p *pool) serveWaiters() {
 	}
 }
 
-func (p *pool) isSmall(w *waiter) bool { return w.bytes <= p.size/64 }
+func (p *pool) isSmall(g grant) bool { return g.bytes <= p.size/64 }
 
-func (p *pool) fits(w *waiter) bool {
-	held, left := w.share.used+w.bytes, p.size-p.used-w.bytes
+func (p *pool) fits(g grant) bool {
+	held, left := g.share.used+g.bytes, p.size-p.used-g.bytes
 	switch {
-	case w.share.used == 0:
+	case g.share.used == 0:
 		return left >= 0
-	case p.isSmall(w): // A profile's large calls must leave room for its own small ones too.
+	case p.isSmall(g): // A profile's large calls must leave room for its own small ones too.
 		return held <= 7*left
 	}
 	return held <= 3*left

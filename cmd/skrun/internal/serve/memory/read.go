@@ -9,9 +9,9 @@ import (
 // firstBuffer is the room for a body of unknown length at first.
 const firstBuffer = 2 << 10
 
-// read appends at most limit bytes of a body to text. It has room for each buffer before it makes it.
-// Beyond the free bytes, a body of known length asks once, for all. Another doubles its buffer while
-// the pool is nearly empty, and otherwise waits for room for the most that it could be.
+// read appends at most limit bytes of a body to text. Beyond the free bytes, it has room for each buffer
+// before it makes it. A body of unknown length doubles its buffer while room is to be had at once, and
+// otherwise waits for room for the most that it could be.
 func (r *Room) read(
 	ctx context.Context, stage stage, text []byte, body io.Reader, length, limit int64, waited func(),
 ) ([]byte, error) {
@@ -23,17 +23,15 @@ func (r *Room) read(
 	for int64(len(text)) < most {
 		if len(text) == cap(text) {
 			size := nextSize(int64(len(text)), most, length >= 0)
+			if size > allowed && length < 0 && r.tryGrowing(stage, size) {
+				allowed = size
+			}
 			if size > allowed {
-				granted, ok := r.account.shares[stage].tryAcquire(size)
-				if ok {
-					r.hold(r.placeOf(stage), granted)
-					allowed = size
-				} else if refusal := r.wait(ctx, stage, most); refusal != nil {
+				if refusal := r.wait(ctx, stage, most); refusal != nil {
 					return nil, refusal
-				} else {
-					allowed = most
-					waited()
 				}
+				allowed = most
+				waited()
 			}
 			text = append(make([]byte, 0, size), text...)
 		}
@@ -48,8 +46,16 @@ func (r *Room) read(
 	return text, nil
 }
 
+func (r *Room) tryGrowing(stage stage, size int64) bool {
+	granted, ok := r.account.shares[stage].tryAcquire(size)
+	if ok {
+		r.hold(r.placeOf(stage), granted)
+	}
+	return ok
+}
+
 // nextSize is the buffer to make once one of some size is full. A sender who names a great length gets
-// room for it only after sending the free bytes.
+// room for it only after sending something.
 func nextSize(full, most int64, known bool) int64 {
 	switch {
 	case !known:
