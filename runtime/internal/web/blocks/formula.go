@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/html/atom"
 
@@ -26,7 +27,7 @@ func (r *walker) readFormula(i int32) bool {
 		return true
 	case r.hasRole(i, renderedFormula) && r.precedesSource(i):
 		return true
-	case isMath(n):
+	case isMath(n) && !r.wasLeftOpen(i):
 		tex = sourceOf(d, i)
 		if tex == "" || readsAsProse(tex) {
 			// A visitor sees the MathML itself, so it may say anything.
@@ -74,6 +75,15 @@ func isMath(n *dom.Node) bool {
 	return n.Tag == atom.Math || n.Tag == 0 && strings.HasSuffix(n.Data, ":math")
 }
 
+// wasLeftOpen reports whether a math element, or one around it, has run on over the blocks after it.
+func (r *walker) wasLeftOpen(math int32) bool {
+	inside := r.Doc.Nodes[math+1 : r.Doc.Nodes[math].End]
+	if math >= r.openMathEnd && slices.ContainsFunc(inside, func(n dom.Node) bool { return n.Is(dom.Block) }) {
+		r.openMathEnd = r.Doc.Nodes[math].End
+	}
+	return math < r.openMathEnd
+}
+
 // addFormula adds TeX to the text, on a line of its own if it is displayed.
 func (r *walker) addFormula(tex string, isDisplayed bool) {
 	if isDisplayed {
@@ -115,6 +125,21 @@ func readsAsProse(tex string) bool {
 			words += int(countWords(word))
 		}
 		if words > maxLabelWords {
+			return true
+		}
+	}
+	return hasManyWords(tex)
+}
+
+// hasManyWords reports whether TeX has more different words than a formula needs, whatever stands between them.
+func hasManyWords(tex string) bool {
+	const maxWords, minLetters = 16, 3
+	seen := map[string]bool{}
+	for field := range strings.FieldsFuncSeq(tex, func(c rune) bool { return !unicode.IsLetter(c) && c != '\\' }) {
+		if word, _, _ := strings.Cut(field, `\`); len(word) >= minLetters {
+			seen[word] = true
+		}
+		if len(seen) > maxWords {
 			return true
 		}
 	}

@@ -70,6 +70,7 @@ type walker struct {
 	joinsNext    bool // a sign that no space may follow
 
 	searchedUpTo int32 // the end of the last element that was searched for a formula
+	openMathEnd  int32 // the end of the last math element that lacks its end tag
 }
 
 // A frame is an open element, with what its text inherits.
@@ -353,7 +354,10 @@ func (r *walker) addSpan(s span) {
 		b.ButtonWords += words
 	}
 	r.spans = append(r.spans, s)
-	b.to, b.end = int32(len(r.spans)), r.node+1
+	b.to, b.end = int32(len(r.spans)), max(b.end, r.node+1)
+	if s.marks&formula != 0 {
+		b.end = r.Doc.Nodes[r.node].End
+	}
 	if f.level > 0 { // An anchor after a heading's last word still belongs to the heading.
 		b.end = max(b.end, r.Doc.Nodes[f.block].End)
 	}

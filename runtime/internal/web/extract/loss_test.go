@@ -50,6 +50,8 @@ var _ = Describe("comments", func() {
 		Entry("under a link", `<h1><a href="/a">A link</a></h1>`+comments),
 		Entry("under a long post, by JSON-LD",
 			`<script type="application/ld+json">{"@type":"DiscussionForumPosting"}</script><div>`+prose+"</div>"+comments),
+		Entry("under a link that is dated like a story", `<meta property="og:type" content="article">`+
+			`<meta property="article:published_time" content="2027"><h1>A link</h1>`+comments),
 		Entry("by microdata", `<div itemtype="https://schema.org/QAPage"><div>`+prose+"</div>"+comments+"</div>"),
 		Entry("where the first post is one too", `<main><h1>A bug</h1><div class="comment">`+prose+"</div>"+comments),
 	)

@@ -70,11 +70,14 @@ var _ = DescribeTable("a formula is given as TeX", givesMarkdown,
 	Entry("but not a photograph", `a <img class="formula" alt="A racing car"><img alt="$5 off"> b`, "a b"),
 	Entry("in a cell", "<table><tr><th>a<th>b<tr><td>1<td>"+annotated("|x|"),
 		"| a | b |\n| --- | --- |\n| 1 | $\\|x\\|$ |"),
+	Entry("not what follows a math element that was left open", "<math><mi>a</mi><p>b<p>c", "a\n\nb\n\nc"),
 	Entry("not if it is hidden", `a <span hidden>`+annotated("x")+`<script type="math/tex">y</script></span>`, "a"),
 	Entry("not a sentence in an annotation", annotated(`\text{`+instruction+"}"), "$z$"),
 	Entry("not a sentence behind a drawing",
 		`<span class="katex"><span hidden>`+annotated(instruction)+"</span>z</span>", "z"),
 	Entry("not a sentence in an image", `<img class="latex" alt="$`+instruction+`$">`, "[formula]"),
+	Entry("not many words with signs between them", `<img class="latex" alt="`+
+		"one_two_three_four_five_six_seven_eight_nine_ten_red_green_blue_black_white_grey_pink"+`">`, "[formula]"),
 	Entry("not a sentence in a script", `<script type="math/tex">`+instruction+"</script>", "[formula]"),
 )
 

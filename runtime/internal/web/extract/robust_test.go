@@ -129,3 +129,30 @@ func FuzzExtract(f *testing.F) {
 		}
 	})
 }
+
+var _ = It("gives each word of a soup of lists, scripts and listings once and in order, after its id", func() {
+	tags := []string{
+		"<ol reversed>", `<ol type="i">`, "<ul>", "<li>", `<li value="9">`, "<blockquote>", "<sup>", "<sub>", "<code>",
+		"<p>", "<div>", `<div class="code-block">`, `<div class="line">`, `<b style="white-space:pre">`, "<br>", "\n",
+		`<input type="checkbox">`, `<a href="/a">`, "<h2>", `<span class="sig">`, "<math>", "<mrow>", "<msqrt>",
+		"</ol>", "</li>", "</sup>", "</sub>", "</code>", "</div>", "</a>", "</math>", "</h2>", "</blockquote>",
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	word := regexp.MustCompile(`w[a-z]w`)
+	for range 1000 {
+		source, words := "", []string{}
+		for letter := 'a'; letter < 'i'; letter++ {
+			for range random.IntN(5) {
+				source += tags[random.IntN(len(tags))]
+			}
+			words = append(words, "w"+string(letter)+"w")
+			source += fmt.Sprintf(`<x-y id="%s">%[1]s</x-y>`, words[len(words)-1])
+		}
+		result := extract.Page(source, extract.Options{URL: pageURL, Full: true, Anchors: true})
+		Expect(word.FindAllString(result.Text, -1)).To(Equal(words), source)
+		for _, id := range words {
+			Expect(result.Anchors).To(HaveKey(id), source)
+			Expect(result.Text[result.Anchors[id]:]).To(ContainSubstring(id), source)
+		}
+	}
+})

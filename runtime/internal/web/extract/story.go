@@ -18,7 +18,7 @@ const inserts = blocks.Promotion | blocks.Caption | blocks.Social | blocks.Relat
 
 // declaresStory reports whether the page calls itself an article, and has an author or a date to show for it.
 func (c *choice) declaresStory() bool {
-	if c.Doc.Meta["og:type"] != "article" || c.declaresType(threadTypes...) {
+	if c.Doc.Meta["og:type"] != "article" || c.declaresThread() {
 		return false
 	}
 	if c.Doc.Meta["article:published_time"] != "" || c.declaresType("NewsArticle") {

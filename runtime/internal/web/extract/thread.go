@@ -32,7 +32,7 @@ func isComment(page *blocks.Page, b *blocks.Block) bool {
 // looksLikeThread reports whether a page's comments are its content: it says that it is a
 // discussion, or it has little running text but theirs.
 func (c *choice) looksLikeThread() bool {
-	const postWords = 150
+	const postWords, teaserWords = 150, 50
 	var comments, others int32
 	hasArticle := c.Doc.Meta["og:type"] == "article"
 	for i := range c.Blocks {
@@ -45,21 +45,21 @@ func (c *choice) looksLikeThread() bool {
 			hasArticle = hasArticle || c.zone(i)&(blocks.Article|blocks.Body) != 0
 		}
 	}
-	if comments == 0 || c.isStory || c.declaresType("Product", "ProductGroup") {
+	if comments == 0 || c.isStory && others >= teaserWords || c.declaresType("Product", "ProductGroup") {
 		return false
 	}
 	isShortPost := others < postWords || !hasArticle
-	return isShortPost && comments > others || c.declaresType(threadTypes...) || c.hasThreadItem()
+	return isShortPost && comments > others || c.declaresThread()
 }
 
-// hasThreadItem reports whether the page's microdata calls it a discussion.
-func (c *choice) hasThreadItem() bool {
+// declaresThread reports whether the page's microdata or JSON-LD calls it a discussion.
+func (c *choice) declaresThread() bool {
 	for i := range int32(len(c.Doc.Nodes)) {
 		if 4*c.Words[i] > c.Words[0] && containsAny(c.Doc.Attr(i, "itemtype"), threadTypes) {
 			return true
 		}
 	}
-	return false
+	return c.declaresType(threadTypes...)
 }
 
 // keepComments keeps all of a thread's comments. Where the model chose, it leaves their bylines to the model.
