@@ -27,6 +27,11 @@ func (r *walker) scriptSign(i int32) string {
 
 var ordinalEndings = setOf("st, nd, rd, th, er, re, ère, ème, eme, ers, nde, º, ª")
 
+// isOrdinalEnding reports whether raised text after a number is no power. Only French raises a lone "e" so.
+func (r *walker) isOrdinalEnding(text string) bool {
+	return ordinalEndings[text] || text == "e" && strings.HasPrefix(r.Doc.Attr(0, "lang"), "fr")
+}
+
 // openScript marks a superscript or a subscript, without which 10⁻³ would read as 10-3 and 101₂ as 1012.
 func (r *walker) openScript(f *frame, sign string) {
 	d := r.Doc
@@ -49,7 +54,7 @@ func (r *walker) openScript(f *frame, sign string) {
 	case !isAlphanumeric(start) && !strings.ContainsRune("+-−–(∞", start) || strings.ContainsFunc(text, isCurrencySign):
 		r.widenGap(styleGap)
 		return
-	case unicode.IsDigit(before) && (ordinalEndings[text] || text == "e" && strings.HasPrefix(d.Attr(0, "lang"), "fr")):
+	case unicode.IsDigit(before) && r.isOrdinalEnding(text):
 		return
 	case r.isNoteMark(f):
 		if start != '(' {

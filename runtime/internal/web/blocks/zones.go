@@ -99,29 +99,7 @@ func (p *Page) zones() []Zone {
 		if n.Tag != atom.Dt && dom.HeadingLevel(n.Tag) == 0 && !isSection(d, i) {
 			named |= zoneOfName(d.Attr(i, "id"))
 		}
-		zone := named | declared
-		if zones[i]&Comments != 0 && slices.ContainsFunc(d.ClassesOf(i), isSignatureClass) {
-			zone |= Byline
-		}
-		if zone&(Sidebar|Aside|Related) != 0 && zone&^(Sidebar|Aside|Related|Note) == 0 {
-			zone = text.placeBox(i, zone)
-		}
-		if zone&topical != 0 && declared == 0 && zones[i]&(Main|Article|Body) != 0 && text.isBareProse(i) {
-			zone &^= topical
-		}
-		if zone&Note != 0 {
-			zone &^= Aside
-		}
-		if zone&Offer != 0 { // such as "plan-footer" and "price-menu"
-			zone &^= Bottom | Menu | Social
-		}
-		if 2*p.Words[i] > p.Words[0] {
-			isFirstPost := zone&Comments != 0 && text.hasLookalike(i)
-			zone = zone&^notForWrappers | declared&Note
-			if isFirstPost {
-				zone |= Comments
-			}
-		}
+		zone := text.correctZone(i, named, declared, zones[i])
 		if declared&Main != 0 {
 			zones[i], zone = 0, zone&^notForWrappers
 		}
@@ -131,6 +109,34 @@ func (p *Page) zones() []Zone {
 		}
 	}
 	return zones
+}
+
+// correctZone returns what an element's own markup says that it is for, less what its place and size rule out.
+func (t *runningText) correctZone(i int32, named, declared, inherited Zone) Zone {
+	zone := named | declared
+	if inherited&Comments != 0 && slices.ContainsFunc(t.Doc.ClassesOf(i), isSignatureClass) {
+		zone |= Byline
+	}
+	if zone&(Sidebar|Aside|Related) != 0 && zone&^(Sidebar|Aside|Related|Note) == 0 {
+		zone = t.placeBox(i, zone)
+	}
+	if zone&topical != 0 && declared == 0 && inherited&(Main|Article|Body) != 0 && t.isBareProse(i) {
+		zone &^= topical
+	}
+	if zone&Note != 0 {
+		zone &^= Aside
+	}
+	if zone&Offer != 0 { // such as "plan-footer" and "price-menu"
+		zone &^= Bottom | Menu | Social
+	}
+	if 2*t.Words[i] > t.Words[0] {
+		isFirstPost := zone&Comments != 0 && t.hasLookalike(i)
+		zone = zone&^notForWrappers | declared&Note
+		if isFirstPost {
+			zone |= Comments
+		}
+	}
+	return zone
 }
 
 func zoneOfName(name string) Zone {

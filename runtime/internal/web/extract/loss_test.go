@@ -101,7 +101,8 @@ var _ = DescribeTable("a short page with scripts is read",
 		result := read(source + script)
 		Expect(result.NeedsJavaScript).To(BeFalse())
 		Expect(result.Text).To(ContainSubstring("FACT"))
-		Expect(result.Note != "").To(Equal(inDoubt), result.Note)
+		hasNote := result.Note != ""
+		Expect(hasNote).To(Equal(inDoubt), result.Note)
 	},
 	Entry("a sentence", "<p>"+sentence, false),
 	Entry("an index", "<ul>"+strings.Repeat(`<li><a href="/a">FACT of a year</a>`, 4), false),

@@ -50,7 +50,7 @@ var (
 		"ddos protection by,security checkpoint,pardon our interruption,request is being verified,press & hold,"+
 		"kein bot,ein mensch sind,проверка браузера", ",")
 	// shortChallenges mean a challenge only where they are nearly all of a title or a heading.
-	shortChallenges = strings.Split("just a moment,one moment,attention required,einen moment,un instant,un momento,"+
+	shortChallenges = strings.Split("just a moment,one moment,attention required,einen moment,un instant,un moment,"+
 		"security check,しばらくお待ちください,请稍候", ",")
 	appRoots = strings.Fields("root app __next __nuxt ___gatsby svelte mount react-root app-root q-app main-app")
 )

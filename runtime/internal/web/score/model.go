@@ -42,8 +42,16 @@ type Model struct {
 func (m *Model) Score(page *blocks.Page) []float32 {
 	features := Describe(page)
 	features.Weigh(&m.Names, &m.Words)
-	features.AddContext(m.First.Predict(features.Rows))
-	return m.Second.Predict(features.Rows)
+	scores := m.First.Predict(features.Rows)
+	features.AddContext(scores)
+	// Most blocks are menu entries, whose score no context would lift far enough to matter.
+	const hopeless = 0.02
+	for i, score := range scores {
+		if score > hopeless {
+			scores[i] = m.Second.chance(&features.Rows[i])
+		}
+	}
+	return scores
 }
 
 // A Lexicon holds a weight for each term, in units of 1/LexiconScale of a log-odds.
@@ -86,19 +94,23 @@ type Forest []Tree
 func (f Forest) Predict(rows []Row) []float32 {
 	scores := make([]float32, len(rows))
 	for i := range rows {
-		row, sum := &rows[i], float32(0)
-		// Trees are walked together, so that one's loads fill another's waits.
-		for t := 0; t < len(f); t += treesAtOnce {
-			trees := (*[treesAtOnce]Tree)(f[t:])
-			var a, b, c, d uint = 1, 1, 1, 1
-			for range Depth {
-				a, b, c, d = trees[0].step(row, a), trees[1].step(row, b), trees[2].step(row, c), trees[3].step(row, d)
-			}
-			sum += trees[0].Leaf[a%leaves] + trees[1].Leaf[b%leaves] + trees[2].Leaf[c%leaves] + trees[3].Leaf[d%leaves]
-		}
-		scores[i] = Chance(sum)
+		scores[i] = f.chance(&rows[i])
 	}
 	return scores
+}
+
+func (f Forest) chance(row *Row) float32 {
+	sum := float32(0)
+	// Trees are walked together, so that one's loads fill another's waits.
+	for t := 0; t < len(f); t += treesAtOnce {
+		trees := (*[treesAtOnce]Tree)(f[t:])
+		var a, b, c, d uint = 1, 1, 1, 1
+		for range Depth {
+			a, b, c, d = trees[0].step(row, a), trees[1].step(row, b), trees[2].step(row, c), trees[3].step(row, d)
+		}
+		sum += trees[0].Leaf[a%leaves] + trees[1].Leaf[b%leaves] + trees[2].Leaf[c%leaves] + trees[3].Leaf[d%leaves]
+	}
+	return Chance(sum)
 }
 
 func (t *Tree) step(row *Row, at uint) uint {

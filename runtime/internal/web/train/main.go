@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	firstTrees, firstRate   = 60, 0.2
-	secondTrees, secondRate = 80, 0.1
+	firstTrees, firstRate   = 80, 0.15
+	secondTrees, secondRate = 120, 0.08
 	innerFolds              = 3
 )
 
