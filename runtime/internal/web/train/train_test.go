@@ -39,7 +39,9 @@ func writeCorpus() string {
 			if random.IntN(2) == 0 {
 				class, page.Text = "wheat", page.Text+text+"\n"
 			}
-			fmt.Fprintf(&html, "<p class=%s>%s</p>", class, text)
+			// Each box has two paragraphs, because a rule keeps a single one between two that are kept.
+			half := strings.LastIndexByte(text[:len(text)/2], ' ')
+			fmt.Fprintf(&html, "<div class=%s><p>%s<p>%s</div>", class, text[:half], text[half:])
 		}
 		Expect(os.WriteFile(filepath.Join(folder, "html", page.ID+".html"), []byte(html.String()), 0o644)).To(Succeed())
 		line, _ := json.Marshal(page)
