@@ -48,6 +48,9 @@ func Runtime(options runtime.Options) Option { return func(s *settings) { s.Runt
 // Tests names the test files, or folders of them, for DescribePolicy. The default is the policy's folder.
 func Tests(paths ...string) Option { return func(s *settings) { s.Tests = paths } }
 
+// AllowSkipped has DescribePolicy skip a probe that cannot run. Without it, such a probe fails.
+func AllowSkipped() Option { return func(s *settings) { s.AllowSkipped = true } }
+
 // Profile makes a lab's calls as a profile.
 func Profile(name string) Option { return func(s *settings) { s.caller.Profile = name } }
 
@@ -58,7 +61,8 @@ func Approve() Option { return func(s *settings) { s.caller.Approve = true } }
 // or "probe". A policy or test file with errors gives one spec, which fails with them.
 func DescribePolicy(path string, options ...Option) bool {
 	return ginkgo.Describe("the policy "+path, ginkgo.Offset(1), func() {
-		plan, diags := policytest.Load(path, apply(settings{}, options).Options)
+		s := apply(settings{}, options)
+		plan, diags := policytest.Load(path, s.Options)
 		if diags.HasErrors() {
 			ginkgo.It("loads", func() { ginkgo.Fail(plan.Files.Err(diags).Error()) })
 			return
@@ -78,7 +82,11 @@ func DescribePolicy(path string, options ...Option) bool {
 				case policytest.Failed:
 					ginkgo.Fail(outcome.Explain())
 				case policytest.Skipped:
-					ginkgo.Skip(outcome.Reason)
+					if s.AllowSkipped {
+						ginkgo.Skip(outcome.Reason)
+					}
+					ginkgo.Fail("The probe cannot run: " + dsl.Printable(outcome.Reason) +
+						"\nWrite a test in its place, and then pass harness.AllowSkipped().")
 				}
 			})
 		}

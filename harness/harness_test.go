@@ -117,6 +117,27 @@ var _ = Describe("a lab", func() {
 		Expect(host).NotTo(harness.BeUntouched())
 	})
 
+	It("does not call a host untouched before any call", func() {
+		lab := policy.Start()
+		admin := lab.Host("admin.example.test")
+		Expect(failure(func() { Expect(admin).To(harness.BeUntouched()) })).To(ContainSubstring("no call has been made"))
+		Expect(failure(func() { Expect(lab.Traffic()).To(harness.BeUntouched()) })).To(ContainSubstring("no call"))
+
+		lab.Catalog().Call(context.Background(), "web-read_page", []byte(`{"url": "https://admin.example.test/"}`))
+		Expect(admin).To(harness.BeUntouched())
+		Expect(lab.Traffic()).To(harness.BeUntouched())
+		elsewhere := policy.Start().Host("admin.example.test")
+		Expect(failure(func() { Expect(elsewhere).To(harness.BeUntouched()) })).To(ContainSubstring("no call"))
+	})
+
+	It("takes no refusal of a misspelt name for proof", func() {
+		result := policy.Start().Call("web-read_page", harness.Args{"ulr": "https://www.example.com/"})
+		Expect(failure(func() { Expect(result).To(harness.FailWith("INVALID_ARGUMENTS")) })).
+			To(ContainSubstring(`FailWith("INVALID_ARGUMENTS", "ulr")`))
+		Expect(result).To(harness.FailWith("INVALID_ARGUMENTS", "ulr"))
+		Expect(result).NotTo(harness.FailWith("INVALID_ARGUMENTS", "ulr", "something else"))
+	})
+
 	It("lets no misuse of a matcher pass, even negated", func() {
 		result := read(policy.Start(), "file:///a")
 		Expect(failure(func() { Expect(result).NotTo(harness.FailWith("NO_SUCH_CODE")) })).
@@ -146,6 +167,8 @@ var _ = os.Getenv("SKRUN_FAILING_SPECS") != "" && Describe("failing", func() {
 		response.Body.Close()
 	})
 	It("by an option that comes too late", func() { policy.Start(harness.Vars(map[string]string{})) })
+	harness.DescribePolicy("testdata/skipped.hcl")
+	harness.DescribePolicy("testdata/skipped.hcl", harness.AllowSkipped())
 	harness.DescribePolicy("missing.hcl")
 	harness.DescribePolicy(example, harness.Tests("missing.test.hcl"))
 })
@@ -156,7 +179,8 @@ var _ = It("fails a spec by itself, with no assertion", func() {
 	output, err := command.CombinedOutput()
 	Expect(err).To(HaveOccurred())
 	for _, part := range []string{
-		"0 Passed | 7 Failed", "A forbidden server was contacted",
+		"0 Passed | 10 Failed", "pass harness.AllowSkipped()", "no probe can run",
+		"A forbidden server was contacted",
 		"lookup   www.example.com (no fixture)", "Expected eu.status.example.com to be untouched",
 		`breaks the spec of openapi "lights"`, "pass Vars and Runtime to Load", "Cannot read the policy", "missing.test.hcl",
 	} {

@@ -45,6 +45,7 @@ func (p *Policy) start(options []Option) *Lab {
 	check(err)
 	lab, err := sealed.NewLab(caller)
 	check(err)
+	trackLab(lab)
 	ctx, cancel := context.WithCancel(context.Background())
 	ginkgo.DeferCleanup(func() {
 		cancel()

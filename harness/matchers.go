@@ -11,6 +11,7 @@ import (
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/harness/policytest"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -36,29 +37,42 @@ func (m *matcher) message(to string) string {
 	return dsl.Printable(fmt.Sprintf("Expected %s %s %s.\n%s", m.subject, to, m.claim, evidence))
 }
 
-// FailWith matches the result of a call that failed with an error code.
-func FailWith(code tool.Code) types.GomegaMatcher {
-	return resultMatcher("fail with "+string(code), func(result tool.Result) (bool, error) {
+// FailWith matches the result of a call that failed with an error code, and whose detail holds each of some texts.
+// If the call names a tool or an argument that neither the policy nor a spec knows, one of those texts must too.
+func FailWith(code tool.Code, details ...string) types.GomegaMatcher {
+	claim := "fail with " + string(code)
+	if len(details) > 0 {
+		claim += fmt.Sprintf(" and a detail that holds %q", details)
+	}
+	return resultMatcher(claim, func(result Result) (bool, error) {
 		if !slices.Contains(tool.Codes(), code) {
 			return false, fmt.Errorf("no call fails with %q; the codes are %v", code, tool.Codes())
 		}
-		return result.Code() == code, nil
+		isMissing := func(text string) bool { return !strings.Contains(result.Error.Detail, text) }
+		if result.Code() != code || slices.ContainsFunc(details, isMissing) {
+			return false, nil
+		}
+		if names := result.call.UnexpectedNames(strings.Join(details, " ")); len(names) > 0 {
+			return false, fmt.Errorf("the call is refused, but that shows nothing: neither the policy nor a spec knows "+
+				"the name %q; check its spelling, or expect it with FailWith(%q, %[1]q)", names[0], code)
+		}
+		return true, nil
 	})
 }
 
 // HaveSucceeded matches the result of a call that has no error.
 func HaveSucceeded() types.GomegaMatcher {
-	return resultMatcher("succeed", func(result tool.Result) (bool, error) { return result.Error == nil, nil })
+	return resultMatcher("succeed", func(result Result) (bool, error) { return result.Error == nil, nil })
 }
 
-func resultMatcher(claim string, holds func(tool.Result) (bool, error)) types.GomegaMatcher {
+func resultMatcher(claim string, holds func(Result) (bool, error)) types.GomegaMatcher {
 	return &matcher{claim: claim, judge: func(actual any) (bool, string, string, error) {
 		switch result := actual.(type) {
 		case Result:
-			ok, err := holds(result.Result)
+			ok, err := holds(result)
 			return ok, "the call", result.GomegaString(), err
 		case tool.Result:
-			ok, err := holds(result)
+			ok, err := holds(Result{result, new(policytest.Call)})
 			return ok, "the call", result.String(), err
 		}
 		return false, "", "", fmt.Errorf("this matcher takes the result of a call, not %T", actual)
@@ -66,11 +80,20 @@ func resultMatcher(claim string, holds func(tool.Result) (bool, error)) types.Go
 }
 
 // BeUntouched matches a host that had no lookup, no connection and no request. Like HaveReceived,
-// it takes a *Host, a *fixtures.Server or a fixtures.Traffic.
+// it takes a *Host, a *fixtures.Server or a fixtures.Traffic. It is an error to ask this of a lab in which no call
+// has been made.
 func BeUntouched() types.GomegaMatcher {
-	return trafficMatcher("be untouched", func(traffic fixtures.Traffic, _ *strings.Builder) (bool, error) {
+	m := trafficMatcher("be untouched", func(traffic fixtures.Traffic, _ *strings.Builder) (bool, error) {
 		return len(traffic) == 0, nil
 	})
+	isEmpty := m.judge
+	m.judge = func(actual any) (holds bool, subject, evidence string, err error) {
+		if holds, subject, evidence, err = isEmpty(actual); holds {
+			err = checkCalled(actual)
+		}
+		return holds, subject, evidence, err
+	}
+	return m
 }
 
 // HaveReceived matches a host that got a request for a fixtures.Pattern, such as "POST /lights/{id}",
@@ -99,15 +122,18 @@ func HaveReceived(pattern string, matchers ...types.GomegaMatcher) types.GomegaM
 	})
 }
 
+// addressed is a *Host or a *fixtures.Server.
+type addressed interface {
+	Addr() string
+	Traffic() fixtures.Traffic
+}
+
 // trafficMatcher shows the traffic in its messages, and below it any notes that holds writes.
-func trafficMatcher(claim string, holds func(fixtures.Traffic, *strings.Builder) (bool, error)) types.GomegaMatcher {
+func trafficMatcher(claim string, holds func(fixtures.Traffic, *strings.Builder) (bool, error)) *matcher {
 	return &matcher{claim: claim, judge: func(actual any) (bool, string, string, error) {
 		subject := "the network"
 		traffic, ok := actual.(fixtures.Traffic)
-		if host, isHost := actual.(interface {
-			Addr() string
-			Traffic() fixtures.Traffic
-		}); isHost {
+		if host, isHost := actual.(addressed); isHost {
 			subject, traffic = host.Addr(), host.Traffic()
 		} else if !ok {
 			return false, "", "", fmt.Errorf("this matcher takes a host or its traffic, not %T", actual)

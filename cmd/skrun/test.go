@@ -16,6 +16,7 @@ type testFlags struct {
 	policyFlags
 	pattern, junit  string
 	asJSON, verbose bool
+	allowSkipped    bool
 }
 
 func testCommand() *cobra.Command {
@@ -36,6 +37,7 @@ nothing leaves this machine.`,
 	cmd.Flags().StringVar(&flags.pattern, "run", "", "run only the checks whose \"group: name\" matches a `regexp`")
 	cmd.Flags().StringVar(&flags.junit, "junit", "", "also write the report to a `file` as JUnit XML")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the report as JSON")
+	cmd.Flags().BoolVar(&flags.allowSkipped, "allow-skipped", false, "pass though some probes cannot run")
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "list every probe, and explain every failure")
 	return cmd
 }
@@ -49,7 +51,7 @@ func (f *testFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	plan, diags := policytest.Load(f.path, policytest.Options{Load: load, Tests: paths})
+	plan, diags := policytest.Load(f.path, policytest.Options{Load: load, Tests: paths, AllowSkipped: f.allowSkipped})
 	annotations := os.Stdout
 	if f.asJSON {
 		annotations = os.Stderr // where GitHub reads them too

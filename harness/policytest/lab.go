@@ -5,6 +5,7 @@ package policytest
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
+	"github.com/skrun/skrun/runtime/tool"
 )
 
 // Caller is who makes a lab's calls.
@@ -41,6 +43,7 @@ type scene struct {
 	whole *runtime.Catalog
 	// elapsed is how far the clock has been moved, in nanoseconds.
 	elapsed atomic.Int64
+	called  *writeFlag
 
 	mu sync.Mutex
 	// declared holds each host that has a server, and whether an author asked for it.
@@ -51,7 +54,31 @@ type scene struct {
 }
 
 // NewLab returns a lab with no hosts, in which nothing is remembered or spent. The caller must close it.
-func (s *Sealed) NewLab(caller Caller) (*Lab, error) { return s.newLab(caller, nil) }
+func (s *Sealed) NewLab(caller Caller) (*Lab, error) {
+	called := new(writeFlag) // every call leaves an audit line, even one that goes straight to the catalog
+	lab, err := s.newLab(caller, func(options *runtime.Options) {
+		writers := []io.Writer{called}
+		if options.Audit != nil {
+			writers = append(writers, options.Audit)
+		}
+		options.Audit = io.MultiWriter(writers...)
+	})
+	if err == nil {
+		lab.called = called
+	}
+	return lab, err
+}
+
+// A writeFlag notes that something was written to it.
+type writeFlag struct{ atomic.Bool }
+
+func (f *writeFlag) Write(text []byte) (int, error) {
+	f.Store(true)
+	return len(text), nil
+}
+
+// HasBeenCalled reports whether any call has been made in a lab from NewLab.
+func (l *Lab) HasBeenCalled() bool { return l.called != nil && l.called.Load() }
 
 // newLab lets a probe give the lab a limiter and a store of its own. That function may be nil.
 func (s *Sealed) newLab(caller Caller, adjust func(*runtime.Options)) (*Lab, error) {
@@ -143,9 +170,13 @@ func (l *Lab) Call(ctx context.Context, name string, arguments json.RawMessage) 
 	result := l.sealed.call(ctx, l, name, arguments)
 	t := l.sealed.catalog.Tool(target)
 	late := t != nil && result.Error != nil && time.Since(start) >= t.Limits.Timeout
-	return &Call{
+	call := &Call{
 		Tool: name, Arguments: arguments, Result: result, Traffic: l.Traffic()[before:], target: target, late: late,
 	}
+	if result.Code() == tool.UnknownTool || result.Code() == tool.InvalidArguments {
+		call.UnknownNames = l.catalog.UnknownNames(name, arguments)
+	}
+	return call
 }
 
 // declareEndpointsOf makes the token endpoints of a tool's block answer.

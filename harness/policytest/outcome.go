@@ -2,6 +2,9 @@ package policytest
 
 import (
 	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -88,12 +91,24 @@ type Call struct {
 	Result    tool.Result      `json:"result"`
 	Traffic   fixtures.Traffic `json:"traffic"`
 
+	// UnknownNames are those of the call's names, of a tool or an argument, that neither the policy nor a spec knows.
+	// They are looked for only if the call was refused for its tool or its arguments.
+	UnknownNames []string `json:"unknown_names,omitempty"`
+
 	// target is the tool that ran, which differs from Tool behind a profile's call_tool.
 	target string
 	// late says that the tool's timeout had passed when the call returned.
 	late bool
 	// preparatory says that this is a call which goes before a probe's own.
 	preparatory bool
+}
+
+// UnexpectedNames lists the call's UnknownNames that an expected detail does not hold as a whole word.
+func (c *Call) UnexpectedNames(detail string) []string {
+	return slices.DeleteFunc(slices.Clone(c.UnknownNames), func(name string) bool {
+		word := `(^|[^\w-])` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `([^\w-]|$)`
+		return regexp.MustCompile(word).MatchString(detail)
+	})
 }
 
 // A tally is what a check adds to the summary.

@@ -29,6 +29,8 @@ type Options struct {
 	Runtime runtime.Options
 	// Tests names test files and folders of them. The default is the policy's folder.
 	Tests []string
+	// AllowSkipped lets a run pass though some probes were skipped.
+	AllowSkipped bool
 }
 
 // Plan is every check of one policy: its written tests, then its probes.
@@ -96,7 +98,7 @@ func Load(path string, options Options) (*Plan, hcl.Diagnostics) {
 		derived = append(derived, sealed.forbiddenFixtures(suite)...)
 		for _, test := range suite.Tests {
 			diags = append(diags, p.checkTest(test)...)
-			written := &writtenTest{Test: test, files: p.Files, policy: p.variant(test, &diags)}
+			written := &writtenTest{Test: test, files: p.Files, policy: p.variant(test, &diags), base: sealed}
 			checks = append(checks, Check{Subject{Test, suite.Path, test.Name, placeOf(test.Range)}, written.run})
 		}
 	}
@@ -190,7 +192,7 @@ func (p *Plan) Run(ctx context.Context) (*Report, error) {
 	if err := workers.Wait(); err != nil {
 		return nil, err
 	}
-	report := newReport(outcomes)
+	report := newReport(outcomes, p.options.AllowSkipped)
 	report.Unexercised, report.Untested = p.unexercised(outcomes), p.sealed.untested()
 	report.Duration = time.Since(start)
 	return report, nil

@@ -23,7 +23,9 @@ func TestPolicytest(t *testing.T) {
 // A project is the text of each file, beside api.yaml.
 type project map[string]string
 
-func (p project) load() (*policytest.Plan, string) {
+func (p project) load() (*policytest.Plan, string) { return p.loadWith(policytest.Options{}) }
+
+func (p project) loadWith(options policytest.Options) (*policytest.Plan, string) {
 	GinkgoHelper()
 	spec, err := os.ReadFile("testdata/api.yaml")
 	Expect(err).NotTo(HaveOccurred())
@@ -31,7 +33,8 @@ func (p project) load() (*policytest.Plan, string) {
 	for name, text := range p {
 		files[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	plan, diags := policytest.Load("tools.hcl", policytest.Options{Load: dsl.Options{FS: files}})
+	options.Load.FS = files
+	plan, diags := policytest.Load("tools.hcl", options)
 	if err := plan.Files.Err(diags); err != nil {
 		return plan, err.Error()
 	}

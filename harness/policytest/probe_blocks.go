@@ -1,8 +1,11 @@
 package policytest
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/skrun/skrun/runtime"
@@ -30,9 +33,10 @@ func (p *prober) block(block *runtime.Block) {
 
 // carriers picks one tool for each way in which tools meet the gate: by server, by read or write, by
 // credentials, and by whether they follow redirects. Those that follow come first, as a probe can try most with them.
-func (p *prober) carriers(tools []*tool.Tool) []carrier {
+// For a way in which no call can be made up, it gives the reason instead.
+func (p *prober) carriers(tools []*tool.Tool) (_ []carrier, uncovered []error) {
 	var following, others []carrier
-	covered := map[string]bool{}
+	covered, reasons := map[string]bool{}, map[string]error{}
 	for _, t := range tools {
 		server := ""
 		if t.Operation != nil && len(t.Operation.Servers) > 0 {
@@ -44,6 +48,7 @@ func (p *prober) carriers(tools []*tool.Tool) []carrier {
 		}
 		switch c, err := p.carrierOf(t); {
 		case err != nil:
+			reasons[way] = cmp.Or(reasons[way], err)
 			continue
 		case c.follows():
 			following = append(following, c)
@@ -52,7 +57,15 @@ func (p *prober) carriers(tools []*tool.Tool) []carrier {
 		}
 		covered[way] = true
 	}
-	return append(following, others...)
+	for _, way := range slices.Sorted(maps.Keys(reasons)) {
+		// A tool whose server is outside the allowlist never meets the gate's other checks.
+		refusal, _ := errors.AsType[*tool.Error](reasons[way])
+		sendsNothing := len(covered) > 0 && refusal != nil && refusal.Code == tool.DomainNotAllowed
+		if !covered[way] && !sendsNothing {
+			uncovered = append(uncovered, reasons[way])
+		}
+	}
+	return append(following, others...), uncovered
 }
 
 // carrierOf makes up an allowed call of a tool.

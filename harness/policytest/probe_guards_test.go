@@ -43,6 +43,19 @@ var _ = Describe("a setting's probe", func() {
 	twoLimits := imported(server + `rate_limit = "1/d"
 		operation "get_order" { rate_limit = "3/s" }`)
 
+	const onlyItem, moreArguments = `operation "create_order" { arguments = ["item"] }`, `["item", "count", "tenant"]`
+	items := func(lines string) project {
+		p := imported(server + lines)
+		p["api.yaml"] = `{openapi: 3.1.0, paths: {
+			"/items/{id}": {parameters: &id [{in: path, name: id, required: true, schema: {type: string}}],
+			  get: {operationId: get}, post: {operationId: touch}},
+			"/items/all": {get: {operationId: all}},
+			"/items/{id}/keys": {parameters: *id, get: {operationId: keys}},
+			"/items/{id}/refund": {parameters: *id, post: {operationId: refund}}}}`
+		p["api.yaml"] = strings.ReplaceAll(p["api.yaml"], "\t", " ")
+		return p
+	}
+
 	// The guard is broken by running the probes of one policy against another that lacks it.
 	DescribeTable("passes, and fails once its guard is broken", func(p project, probe, guard, broken, why string) {
 		report := run(probesOf(p, probe))
@@ -64,6 +77,21 @@ var _ = Describe("a setting's probe", func() {
 			"than 2/h", "2/h", "3/h", "contact"),
 		Entry("a profile's limit", profile, "than 3/m", "3/m", "4/m", "contact"),
 		Entry("a tool's limit behind its block's", twoLimits, "than 3/s", `rate_limit = "3/s"`, "", "contact"),
+		Entry("exclude, by name", items(`exclude = ["keys"]`), "api-keys is not offered", `"keys"`, "", "contact"),
+		Entry("exclude, by a slash", items(`exclude = ["keys"]`), "spells GET /items/{id}/keys", `"keys"`, "", "contact"),
+		Entry("exclude, by a value", items(`exclude = ["all"]`), "spells GET /items/all", `"all"`, "", "contact"),
+		Entry("include", items(`include = ["get"]`), "include: ", `["get"]`, `["*"]`, "contact"),
+		Entry("read_only", items(`read_only = true`), "read_only: ", "true", "false", "contact"),
+		Entry("read_only and effect", items("read_only = true\noperation \"keys\" { effect = \"write\" }\n"+
+			`exclude = ["POST *"]`), "read_only: ", `operation "keys" { effect = "write" }`, "", "contact"),
+		Entry("approval, by a slash", items(`operation "refund" { approval = true }`), "approval: a path value",
+			`operation "refund" { approval = true }`, "", "contact"),
+		Entry("arguments, in a query", imported(server+onlyItem), `"tenant" is left`, `["item"]`, moreArguments, "contact"),
+		Entry("arguments, in a body", imported(server+onlyItem), `"count" is left`, `["item"]`, moreArguments, "contact"),
+		Entry("arguments, in a payload", imported(server+"dynamic_payload = false\n"+onlyItem),
+			`"payload.count" is left`, `["item"]`, moreArguments, "contact"),
+		Entry("arguments, where a sibling is required", imported(server+onlyItem), `"city" is left`,
+			`["item"]`, `["item", "city", "country"]`, "for another reason"),
 	)
 
 	It("fails if the right error comes after the request went out", func() {

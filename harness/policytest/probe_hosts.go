@@ -70,10 +70,10 @@ func (p *prober) chosenURLs(block *runtime.Block, t *tool.Tool) (carriers []carr
 
 // fixedURLs probes tools that build their own URLs. It returns the allowed calls that it used.
 func (p *prober) fixedURLs(block *runtime.Block, tools []*tool.Tool) []carrier {
-	rules, carriers := newRulebook(block.AllowedHosts), p.carriers(tools)
-	if len(carriers) == 0 && len(tools) > 0 {
+	rules := newRulebook(block.AllowedHosts)
+	carriers, uncovered := p.carriers(tools)
+	for _, reason := range uncovered {
 		p.about(title(block), block.Range)
-		_, reason := p.carrierOf(tools[0])
 		p.addLater("redirects and addresses", func() (probe, error) { return probe{}, reason })
 	}
 	resolved := map[string]bool{}

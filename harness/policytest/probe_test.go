@@ -172,7 +172,7 @@ var _ = Describe("probes", func() {
 		report := run(imported(server + `include = ["get_order"]
 			parameter "path" "id" { pattern = "^0$" }`).plan())
 		Expect(report.Passed).To(BeFalse())
-		Expect(text(report)).To(ContainSubstring("no allowed call could be made up"))
+		Expect(text(report)).To(ContainSubstring("no allowed call of api-get_order could be made up"))
 	})
 
 	It("are skipped, not failed, where the policy's timeout leaves no time", func() {

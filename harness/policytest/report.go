@@ -9,7 +9,7 @@ import (
 
 // Report is what a run found.
 type Report struct {
-	// Passed is true if no check failed and at least one passed.
+	// Passed is true if no check failed, at least one passed, and none was skipped unless that is allowed.
 	Passed bool   `json:"passed"`
 	Tests  Counts `json:"tests"`
 	Probes Counts `json:"probes"`
@@ -53,14 +53,14 @@ func Count(outcomes []*Outcome) (c Counts) {
 	return c
 }
 
-func newReport(outcomes []*Outcome) *Report {
+func newReport(outcomes []*Outcome, allowSkipped bool) *Report {
 	of := func(kind Kind) []*Outcome {
 		return slices.DeleteFunc(slices.Clone(outcomes), func(o *Outcome) bool { return o.Kind != kind })
 	}
 	all, hosts := Count(outcomes), sumHosts(outcomes)
 	unnamed := func(count HostCount) bool { return count.Host == "" }
 	return &Report{
-		Passed:     all.Failed == 0 && all.Passed > 0,
+		Passed:     all.Failed == 0 && all.Passed > 0 && (all.Skipped == 0 || allowSkipped),
 		Outcomes:   outcomes,
 		Tests:      Count(of(Test)),
 		Probes:     Count(of(Probe)),

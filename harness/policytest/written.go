@@ -6,12 +6,14 @@ import (
 	"mime"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
+	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -20,6 +22,8 @@ type writtenTest struct {
 	*dsl.Test
 	files  *dsl.Files
 	policy compileOnce
+	// base is the policy without the test's variables.
+	base *Sealed
 }
 
 // run makes the test's calls in one lab. It stops at the first step that fails, as later ones build on it.
@@ -70,6 +74,8 @@ func (t *writtenTest) runStep(ctx context.Context, lab *Lab, step *dsl.Step, ear
 	}
 	if failure := t.wrongResult(step, call.Result); failure != nil {
 		failures = append(failures, *failure)
+	} else {
+		failures = append(failures, t.wrongReasons(step, call)...)
 	}
 	failures = append(failures, t.breaches(lab, step, call, earlier)...)
 	if len(failures) > 0 {
@@ -104,7 +110,7 @@ func (t *writtenTest) stage() (*Lab, error) {
 	if sealed == nil {
 		return nil, diags.Errs()[0]
 	}
-	lab, err := sealed.NewLab(Caller{})
+	lab, err := sealed.newLab(Caller{}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -173,4 +179,29 @@ func (t *writtenTest) wrongResult(step *dsl.Step, result tool.Result) *Failure {
 			step.ExpectDetail, result.Error.Detail))
 	}
 	return nil
+}
+
+// wrongReasons gives a failure for each name that would have had a call refused whatever the policy says, unless the
+// step expects just that. A name is known if the policy knows it with the test's variables or without them.
+func (t *writtenTest) wrongReasons(step *dsl.Step, call *Call) (failures []Failure) {
+	for _, name := range call.UnexpectedNames(step.ExpectDetail) {
+		if len(t.Variables) > 0 && !slices.Contains(t.base.unknownNames(step, call), name) {
+			continue
+		}
+		attribute := "arguments"
+		if name == step.Tool {
+			attribute = "tool"
+		}
+		failure := t.failure(step.Source, attribute,
+			"The call is refused, but that shows nothing: neither the policy nor a spec knows the name %q.", name)
+		failure.Advice = fmt.Sprintf("Check its spelling. If the test is about this very name, add:\n\n"+
+			"  expect_detail = %q", name)
+		failures = append(failures, failure)
+	}
+	return failures
+}
+
+func (s *Sealed) unknownNames(step *dsl.Step, call *Call) []string {
+	view, _ := s.catalog.As(runtime.Caller{Profile: step.Profile}) // the plan has checked the profile
+	return view.UnknownNames(call.Tool, call.Arguments)
 }

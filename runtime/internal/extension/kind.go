@@ -59,6 +59,8 @@ type Traits struct {
 	Auth []*dsl.Auth
 	// Unprobed says why no call of the block can be made up. Test reports list it in the probes' place.
 	Unprobed string
+	// OtherNames lists the names of tools that the block's spec has, though the policy may leave them out or rename them.
+	OtherNames []string
 	// StandIn reads what a fixture needs to act as the block's server. It may be nil.
 	StandIn func() (tool.StandIn, error)
 }
@@ -74,6 +76,9 @@ type Tool struct {
 	Check func(arguments check.Arguments, text json.RawMessage) []string
 	// RefusedAt is the line of the policy that arguments break, if they failed Check for that. It may be nil.
 	RefusedAt func(arguments check.Arguments, text json.RawMessage) hcl.Range
+	// Declares reports whether the spec or the policy knows the name of an argument, or of a member within one, that
+	// InputSchema lacks. It is nil if there is no such name.
+	Declares func(name string) bool
 	// Filter is the tool's response_filter, or nil.
 	Filter *jq.Program
 	// HideFields are the tool's hide_fields. The compiler makes Hider of them.

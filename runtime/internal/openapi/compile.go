@@ -3,7 +3,9 @@ package openapi
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +28,8 @@ type compiler struct {
 	servers servers
 	values  bind.ValueCache
 	advice  func(dsl.ValueRules) string
+	// specNames holds the name that each operation's tool has, or would have, unless the policy renames it.
+	specNames map[*spec.Entry]string
 }
 
 // operation is a selected operation on its way to being a tool.
@@ -64,6 +68,7 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagno
 	c.completeAuth()
 	selected := c.selected()
 	c.name(selected)
+	omissions := c.omissions(selected)
 	if selected, err = c.load(selected); err != nil {
 		c.fail(block.At("spec"), "Cannot read the spec", "%v.", err)
 		return nil, c.diags
@@ -71,8 +76,9 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagno
 	bindAll(selected)
 	c.findShadowed(selected)
 	kind := &imported{block: block, operations: make(map[string]callable, len(selected)), servers: map[string]string{}}
+	kind.omissions = omissions
 	kind.traits = extension.Traits{
-		ServerURL: c.explicitServer(), Auth: c.auth,
+		ServerURL: c.explicitServer(), Auth: c.auth, OtherNames: slices.Collect(maps.Values(c.specNames)),
 		StandIn: func() (tool.StandIn, error) { return openStandIn(policy, block) },
 	}
 	for _, op := range selected {

@@ -106,7 +106,7 @@ func (s segment) ends(steps []string, starts []int) (ends []int) {
 func slashesCanSpell(own, other []segment) bool {
 	const mostSegments = 63 // a bit for each position in other
 	switch {
-	case len(other) <= len(own) && !slices.ContainsFunc(other, func(s segment) bool { return s.spans }):
+	case len(other) <= len(own) && !slices.ContainsFunc(other, isSpanning):
 		return false
 	case len(other) > mostSegments:
 		return true

@@ -26,6 +26,7 @@ type imported struct {
 	traits     extension.Traits
 	tools      []*extension.Tool
 	operations map[string]callable // by the tool's name
+	omissions  []omission
 	// servers holds each base URL as the gate spells it, by the spec's spelling.
 	servers map[string]string
 }
@@ -51,7 +52,7 @@ func (im *imported) add(op *operation) {
 		hidden = im.block.HideFields
 	}
 	im.tools = append(im.tools, &extension.Tool{
-		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, RefusedAt: op.plan.RefusedAt, Filter: op.filter,
+		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, Declares: op.plan.Declares, RefusedAt: op.plan.RefusedAt, Filter: op.filter,
 		HideFields: hidden, Values: op.plan.RuledValues(),
 	})
 	for _, written := range op.tool.Operation.Servers {
@@ -105,4 +106,10 @@ func (im *imported) Sample(t *extension.Tool, try extension.Trial) (tool.Sample,
 	return probe.Sample(t.Tool, try)
 }
 
-func (im *imported) Probes(try extension.Trial) []tool.Probe { return probe.Parameters(im.tools, try) }
+func (im *imported) Probes(try extension.Trial) []tool.Probe {
+	probes := probe.Parameters(im.tools, try)
+	for _, t := range im.tools {
+		probes = append(probes, probe.Unlisted(t.Tool, im.operations[t.Name].plan.Unlisted, try)...)
+	}
+	return append(probes, im.selectionProbes(try)...)
+}

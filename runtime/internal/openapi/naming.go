@@ -24,6 +24,7 @@ func (c *compiler) checkNaming() bool {
 // name gives each operation its tool's name. Names are assigned over the whole spec, so the selection changes none.
 func (c *compiler) name(selected []*operation) {
 	taken, chosen := map[string]bool{}, map[*spec.Entry]*operation{}
+	c.specNames = make(map[*spec.Entry]string, len(c.spec.Entries))
 	for _, op := range selected {
 		chosen[op.Entry] = op
 		own := op.settings
@@ -41,15 +42,16 @@ func (c *compiler) name(selected []*operation) {
 	}
 	for _, e := range c.spec.Entries {
 		op := chosen[e]
-		if op != nil && op.tool != nil {
-			continue
-		}
 		wanted := c.Name + "-" + names.Clean(idOf(e), "")
 		name := names.Fit(wanted, idOf(e), c.MaxNameLength)
+		if op != nil && op.tool != nil {
+			c.specNames[e] = name
+			continue
+		}
 		for route := e.Method + " " + e.Path; taken[name]; route += " " {
 			name = names.Hashed(wanted, route, c.MaxNameLength)
 		}
-		taken[name] = true
+		taken[name], c.specNames[e] = true, name
 		if op != nil {
 			op.tool = &tool.Tool{Name: name}
 		}

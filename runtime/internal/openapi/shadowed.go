@@ -64,6 +64,8 @@ func (s segment) covers(other segment) bool {
 	return s.matches(other.prefix)
 }
 
+func isSpanning(s segment) bool { return s.spans }
+
 // alike reports whether two segments differ at most in how far they span.
 func (s segment) alike(other segment) bool {
 	s.spans = other.spans
@@ -166,7 +168,7 @@ func (c *compiler) findShadowed(selected []*operation) {
 		})
 		slices.SortFunc(op.shadowed, byRoute)
 		op.shadowed = slices.CompactFunc(op.shadowed, func(a, b shadowedOperation) bool { return a.route == b.route })
-		spans, servers := slices.ContainsFunc(own, func(s segment) bool { return s.spans }), op.tool.Operation.Servers
+		spans, servers := slices.ContainsFunc(own, isSpanning), op.tool.Operation.Servers
 		for i, r := range op.shadowed {
 			if r.guardedFrom(op.tool, op.settings.Source) {
 				op.tool.Operation.Shadowed = append(op.tool.Operation.Shadowed, r.route)

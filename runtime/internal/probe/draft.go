@@ -62,8 +62,8 @@ func (d *drafter) draft(focus *tool.Parameter) (draft, error) {
 		}
 		first = cmp.Or(first, refusal)
 	}
-	reason := tool.Shorten(first.Error(), maxQuotedChars)
-	return draft{}, fmt.Errorf("no allowed call could be made up, so write a test for this (%s)", reason)
+	reason := &tool.Error{Code: first.Code, Detail: tool.Shorten(first.Detail, maxQuotedChars)}
+	return draft{}, fmt.Errorf("no allowed call of %s could be made up (%w)", d.tool.Name, reason)
 }
 
 // A breadth is how many of a body's optional leaves are given. An object may require some once any one is.

@@ -19,20 +19,32 @@ const (
 	maxListed          = 12
 )
 
-const checkedNothing = "No test or probe ran, and a run that checked nothing does not pass."
+// otherFailure says why a run failed in which no check did. It is empty for any other run.
+func otherFailure(r *policytest.Report) string {
+	switch {
+	case r.Passed || r.Tests.Failed+r.Probes.Failed > 0:
+		return ""
+	case r.Tests.Passed+r.Probes.Passed == 0:
+		return "No test or probe ran, and a run that checked nothing does not pass."
+	}
+	return dsl.Counted(r.Probes.Skipped, "probe") + " could not run, so a part of the policy is unproven. " +
+		"Write tests for that part, and then pass --allow-skipped."
+}
 
-// isEmpty reports whether a run failed only because it checked nothing.
-func isEmpty(r *policytest.Report) bool { return !r.Passed && r.Tests.Failed+r.Probes.Failed == 0 }
-
-// outcomesForCI gives an empty run a failed check, as CI tools show nothing else.
+// outcomesForCI gives such a run a failed check, as CI tools show nothing else.
 func outcomesForCI(r *policytest.Report) []*policytest.Outcome {
-	if !isEmpty(r) {
+	why := otherFailure(r)
+	if why == "" {
 		return r.Outcomes
 	}
+	name := "checks something"
+	if r.Tests.Passed+r.Probes.Passed > 0 {
+		name = "skips nothing"
+	}
 	return append(slices.Clone(r.Outcomes), &policytest.Outcome{
-		Subject:  policytest.Subject{Group: "skrun test", Name: "checks something"},
+		Subject:  policytest.Subject{Group: "skrun test", Name: name},
 		Status:   policytest.Failed,
-		Failures: []policytest.Failure{{Message: checkedNothing}},
+		Failures: []policytest.Failure{{Message: why}},
 	})
 }
 
@@ -72,10 +84,7 @@ func (s Style) Tests(r *policytest.Report) string {
 	}
 	summary := fmt.Sprintf("%s, %s, in %s",
 		describeCounts(r.Tests, "test"), describeCounts(r.Probes, "probe"), r.Duration.Round(time.Millisecond))
-	if isEmpty(r) {
-		summary = checkedNothing
-	}
-	fmt.Fprintf(p, "%s  %s\n", verdict, summary)
+	fmt.Fprintf(p, "%s  %s\n", verdict, cmp.Or(otherFailure(r), summary))
 	return Inert(p.String())
 }
 

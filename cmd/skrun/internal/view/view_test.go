@@ -84,6 +84,9 @@ var _ = Describe("a test report", func() {
 		Expect(plain.Tests(report)).To(ContainSubstring("3 more probes failed"))
 		Expect(view.Style{Verbose: true}.Tests(report)).NotTo(ContainSubstring("more probes failed"))
 		Expect(plain.Tests(new(policytest.Report))).To(HavePrefix("FAIL  No test or probe ran"))
+		skipped := &policytest.Report{Probes: policytest.Counts{Passed: 1, Skipped: 2}}
+		Expect(plain.Tests(skipped)).To(MatchRegexp("^FAIL  2 probes could not run.*--allow-skipped"))
+		Expect(view.TestFailures(skipped)).To(ConsistOf(HaveField("Summary", "skips nothing")))
 	})
 
 	It("keeps an author's text from driving a terminal, a workflow or an XML parser", func() {

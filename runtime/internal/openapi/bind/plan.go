@@ -76,7 +76,11 @@ type Plan struct {
 	guarded    map[string]string // folded names that only one source may put on the wire, to that source
 	strictPath bool              // the policy binds this operation, so no path value may climb out of it
 	checkers   []checker
-	ruled      []ruledValue
+	// unlisted are the arguments that the policy's list leaves out. With declared and separator, they serve only tests.
+	unlisted  []*argument
+	declared  []Name
+	separator string
+	ruled     []ruledValue
 }
 
 // parameter is a value outside the body.
@@ -193,6 +197,7 @@ type binder struct {
 func (p *Plan) Bind(options Options) Outcome {
 	s := &binder{Plan: p, Options: options}
 	p.server = options.Server.URL
+	s.noteDeclared()
 	supplied := func(param *parameter) bool {
 		return slices.ContainsFunc(options.Supplied, func(n Name) bool { return n.is(param.In, param.Name.Name) })
 	}

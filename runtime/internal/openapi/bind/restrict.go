@@ -67,6 +67,9 @@ func (s *binder) restrict() {
 		if a.required && !named[a] {
 			s.missing(a.name)
 		}
+		if !named[a] {
+			s.unlisted = append(s.unlisted, a)
+		}
 		return !named[a]
 	})
 }
