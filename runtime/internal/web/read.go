@@ -137,11 +137,16 @@ func (k copyKey) size() int {
 }
 
 // pageCost is about the most memory that reading a page takes: its copies, a node for each tag and for
-// the text after it, and the addresses of its links once they are absolute.
+// the text after it, the addresses of its links once they are absolute, and its styles' rules and variables.
 func pageCost(body []byte) int64 {
 	const perByte, perTag, perLink, maxLinks = 4, 80, 1000, 16_000
 	tags, links := bytes.Count(body, []byte("<")), bytes.Count(body, []byte("<a"))+bytes.Count(body, []byte("<A"))
-	return perByte*int64(len(body)) + perTag*int64(tags) + perLink*int64(min(links, maxLinks))
+	const perStyleByte, maxStyleCost = 12, 64 << 20
+	styles := 0
+	if bytes.Contains(body, []byte("style")) {
+		styles = min(perStyleByte*len(body), maxStyleCost)
+	}
+	return perByte*int64(len(body)) + perTag*int64(tags) + perLink*int64(min(links, maxLinks)) + int64(styles)
 }
 
 // fetch gets a page, following meta refreshes as redirects.

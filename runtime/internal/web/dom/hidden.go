@@ -50,10 +50,10 @@ func (d *Document) wrapper() int32 {
 	}
 	var first, last, main int32
 	for i := range int32(len(d.Nodes)) {
-		switch n := &d.Nodes[i]; {
-		case n.Tag == atom.H1:
+		switch d.Nodes[i].Tag {
+		case atom.H1:
 			first, last = cmp.Or(first, i), i
-		case n.Tag == atom.Main:
+		case atom.Main:
 			main = cmp.Or(main, i)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // The budget of a page's styles is baseSteps, and stepsPerNode for each of its nodes, up to maxSteps.
-const baseSteps, stepsPerNode, maxSteps = 2_000_000, 100, 30_000_000
+const baseSteps, stepsPerNode, maxSteps = 2_000_000, 100, 12_000_000
 
 // A rule is one selector with the normal or the important declarations of its body.
 type rule struct {

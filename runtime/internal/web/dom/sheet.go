@@ -153,7 +153,7 @@ func (r *sheetReader) read(element styleElement) {
 		default:
 			spoiled = end == css.SemicolonToken || len(open) == 1
 		}
-		if end != css.SemicolonToken && !(body.normal.isEmpty() && body.important.isEmpty()) {
+		if end != css.SemicolonToken && (!body.normal.isEmpty() || !body.important.isEmpty()) {
 			r.bodies = append(r.bodies, &ruleBody{context, body})
 			body = declarationBlock{}
 		}

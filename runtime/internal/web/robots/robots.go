@@ -90,7 +90,7 @@ func spellings(text string, inQuery bool) (exact, loose string) {
 		decoded, kept := text[i:i+1], ""
 		if text[i] == '%' && i+2 < len(text) {
 			if octet, err := url.PathUnescape(text[i : i+3]); err == nil {
-				if strings.Contains("/?#%&=", octet) {
+				if strings.ContainsAny(octet, "/?#%&=") {
 					kept = strings.ToUpper(text[i : i+3])
 				}
 				decoded, i = octet, i+2
