@@ -58,7 +58,7 @@ var _ = Describe("skrun serve, to MCP clients with habits of their own", func() 
 		Expect(p.serve().send(http.MethodPost, "/mcp", `{"jsonrpc":"2.0","method":"a"}`, mcpHeaders...).Body).To(noID)
 	})
 
-	DescribeTable("answers in the only form that a client accepts", func(accept, form, start string) {
+	DescribeTable("answers in the only form that a client accepts", func(accept, form, start, buffering string) {
 		d, headers := p.serve(), []string{"Content-Type", "application/json", "Accept", accept}
 		opened := d.send(http.MethodPost, "/mcp", initializeRequest, headers...)
 		headers = append(headers, "Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"))
@@ -66,12 +66,12 @@ var _ = Describe("skrun serve, to MCP clients with habits of their own", func() 
 		for _, reply := range []httpReply{opened, called, postStateless(d, statelessEra, accept)} {
 			Expect(reply.Header.Get("Content-Type")).To(Equal(form))
 			Expect(reply.Body).To(And(HavePrefix(start), ContainSubstring(`"result"`)))
-			Expect(reply.Header.Get("X-Accel-Buffering") == "no").To(Equal(form == "text/event-stream"))
+			Expect(reply.Header.Get("X-Accel-Buffering")).To(Equal(buffering))
 		}
 	},
-		Entry(nil, "application/json", "application/json", "{"),
-		Entry(nil, "text/event-stream;q=0, application/*", "application/json", "{"),
-		Entry(nil, "text/event-stream", "text/event-stream", "event: message\ndata: {"),
+		Entry(nil, "application/json", "application/json", "{", ""),
+		Entry(nil, "text/event-stream;q=0, application/*", "application/json", "{", ""),
+		Entry(nil, "text/event-stream", "text/event-stream", "event: message\ndata: {", "no"),
 	)
 
 	It("gives a client of only JSON a batch as a list, and no question that it could not hear", func() {

@@ -44,8 +44,8 @@ func (c *call) takeQuotas(ctx context.Context, verdicts []extension.Verdict) *to
 		return tool.Errorf(tool.RateLimited,
 			"the rate limit cannot be checked just now, so nothing was sent; try again later")
 	}
-	wholeSeconds := (wait + time.Second - 1).Truncate(time.Second)
-	return tool.Errorf(tool.RateLimited, "too many calls; try again in %s", wholeSeconds)
+	roundedUp := (wait + time.Second - 1).Truncate(time.Second)
+	return tool.Errorf(tool.RateLimited, "too many calls; try again in %s", roundedUp)
 }
 
 // memoryLimiter keeps the time of each call in the window, so that no period ever holds more than

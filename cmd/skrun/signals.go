@@ -29,7 +29,7 @@ func interruptible(ctx context.Context, work func(context.Context) error) error 
 		signal.Stop(signals)
 		cancel()
 		select {
-		case <-done:
+		case <-done: //nolint:errcheck // The signal decides how the process ends.
 		case <-time.After(lastLinesTimeout):
 		}
 		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(received) == nil {

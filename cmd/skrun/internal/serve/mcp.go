@@ -77,7 +77,7 @@ func dropUnneeded(params mcp.Params) {
 		if params != nil {
 			params.Meta = nil
 		}
-	case *mcp.SetLoggingLevelParams:
+	case *mcp.SetLoggingLevelParams: //nolint:staticcheck // The revisions with sessions still have it.
 		if params != nil && len(params.Level) > maxWordChars {
 			params.Level = ""
 		}
