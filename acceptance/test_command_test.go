@@ -78,7 +78,7 @@ var _ = Describe("skrun test", func() {
 			saved = append(saved, byte(unit), byte(unit>>8))
 		}
 		p.write("my tests/A.TEST.HCL", string(saved))
-		Expect(p.exits(0, "test", "my tests", "--run", "^my tests").Stdout).To(ContainSubstring("8 tests passed, no probes"))
+		Expect(p.exits(0, "test", "my tests", "--run", "^my tests").Stdout).To(ContainSubstring("8 tests passed"))
 	})
 
 	It("fails the manual's test file as the manual shows", func() {

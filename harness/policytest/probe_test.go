@@ -41,7 +41,8 @@ const (
 )
 
 var constraintProbes = []string{
-	`get_order: query "tenant" is fixed`, `"fields" outside its enum`, `"count" above its maximum`, `"count" below its minimum`,
+	`get_order: query "tenant" is fixed`, `"fields" outside its enum`, `"count" above its maximum`,
+	`"count" below its minimum`,
 	`"item" against its pattern`, `body "rush" is fixed`, `"ship.country" outside its enum`,
 }
 
@@ -96,7 +97,8 @@ var _ = Describe("probes", func() {
 			  token_url     = "https://b.example.com/token"
 			  client_id     = "skrun"
 			  client_secret = secret_env("CLIENT")
-			}`), []string{`"basic": does not follow a redirect`, `"api_key": is not sent to http://a.example.com`, "its token_url cannot be read"}),
+			}`), []string{`"basic": does not follow a redirect`, `"api_key": is not sent to http://a.example.com`,
+			"its token_url cannot be read"}),
 		Entry("an import with a token, headers and redirects", imported(server+`
 			allowed_hosts = ["api.example.com", "*.cdn.example.com"]
 			max_redirects = 1
@@ -109,8 +111,10 @@ var _ = Describe("probes", func() {
 		Entry("a callback and a proxy", imported(server+`proxy = "http://proxy.example.com:3128"
 			auth "callback" {}`), []string{"a 307 redirect out"}),
 		Entry("constraints, approvals and a rate limit", imported(server+`approval = "writes"
-			rate_limit = "1/h"`+constraints), append([]string{"api-create_order waits for a person", "a dot segment for id"}, constraintProbes...)),
-		Entry("constraints on namespaced leaves", imported(server+"payload_namespacing = true"+constraints), constraintProbes),
+			rate_limit = "1/h"`+constraints),
+			append([]string{"api-create_order waits for a person", "a dot segment for id"}, constraintProbes...)),
+		Entry("constraints on namespaced leaves", imported(server+"payload_namespacing = true"+constraints),
+			constraintProbes),
 		Entry("constraints inside a payload", imported(server+"dynamic_payload = false"+constraints), constraintProbes),
 		Entry("server arguments", imported(`allowed_hosts = ["*.api.example.com"]
 			server_arguments = ["region"]`), []string{`server "region"`}),
@@ -127,7 +131,8 @@ var _ = Describe("probes", func() {
 			var entries []string
 			for range 4 {
 				entries = append(entries, fmt.Sprintf("%q", pick("", "", "http://", "https://")+
-					pick("example.com", "*.example.com", "a.example.com", "nota.example.com", "outside.test", "localhost", "127.0.0.1")+
+					pick("example.com", "*.example.com", "a.example.com", "nota.example.com", "outside.test", "localhost",
+						"127.0.0.1")+
 					pick("", "", ":80", ":443", ":8443", ":8444")+pick("", "", "/a", "/a-private", "/a/b", "/private")))
 			}
 			report := run(reader("allowed_hosts = [" + strings.Join(entries, ", ") + "]").plan())
@@ -165,7 +170,8 @@ var _ = Describe("probes", func() {
 		})
 		report := run(plan)
 		Expect(report.Probes).To(Equal(policytest.Counts{Failed: len(report.Outcomes)}))
-		Expect(text(report)).To(ContainSubstring("The paired allowed call did not make a request to https://www.example.com/page"))
+		Expect(text(report)).
+			To(ContainSubstring("The paired allowed call did not make a request to https://www.example.com/page"))
 	})
 
 	It("are skipped, and pass nothing, where no call can be allowed", func() {

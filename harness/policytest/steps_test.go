@@ -107,7 +107,8 @@ var _ = DescribeTable("an assertion compares by content", func(left, right strin
 	left = strings.ReplaceAll(left, "$", "result.body")
 	report := runTest(body + asserts(
 		fmt.Sprintf("(%s == %s) == %t", left, right, same), fmt.Sprintf("(%s != %s) == %t", right, left, !same),
-		fmt.Sprintf("contains([%s], %s) == %t", right, left, same), fmt.Sprintf("can(index([%s], %s)) == %t", right, left, same)))
+		fmt.Sprintf("contains([%s], %s) == %t", right, left, same),
+		fmt.Sprintf("can(index([%s], %s)) == %t", right, left, same)))
 	Expect(report.Passed).To(BeTrue(), text(report))
 },
 	Entry(nil, "sort($.tags)", `["a", "b"]`, true),

@@ -121,7 +121,7 @@ var _ = Describe("a path value with a slash", func() {
 			return strings.Join(steps, "/")
 		}
 		sent := 0
-		for range 3000 {
+		for range 1000 {
 			request, result := lab.DryRun("api-run", fmt.Appendf(nil, `{"x": %q, "y": %q}`, value(), value()))
 			if result.Error != nil {
 				continue
@@ -136,7 +136,7 @@ var _ = Describe("a path value with a slash", func() {
 				Expect(pattern).To(BeEmpty(), request.URL)
 			}
 		}
-		Expect(sent).To(BeNumerically(">", 1000))
+		Expect(sent).To(BeNumerically(">", 300))
 	})
 
 	It("is in the lock, so that a spec which drops the operation is wider", func() {

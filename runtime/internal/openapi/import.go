@@ -52,7 +52,8 @@ func (im *imported) add(op *operation) {
 		hidden = im.block.HideFields
 	}
 	im.tools = append(im.tools, &extension.Tool{
-		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, Declares: op.plan.Declares, RefusedAt: op.plan.RefusedAt, Filter: op.filter,
+		Tool: op.tool, Own: op.settings.Source, Check: op.plan.Check, RefusedAt: op.plan.RefusedAt, Filter: op.filter,
+		Declares:   op.plan.Declares,
 		HideFields: hidden, Values: op.plan.RuledValues(),
 	})
 	for _, written := range op.tool.Operation.Servers {

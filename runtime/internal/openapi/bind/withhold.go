@@ -14,7 +14,7 @@ import (
 // A spec may declare a name that would undo the policy: one that changes the request's method or route, or one that
 // a server could take for a name that the policy controls. A model is offered it only if the policy names it too.
 
-// methodOverrides and reroutingHeaders are folded. Frameworks and proxies take the method, the path or the host from them.
+// Frameworks and proxies take the method, the path or the host from these names, which are folded.
 var (
 	methodOverrides  = []string{"xhttpmethod", "xhttpmethodoverride", "xmethodoverride"}
 	reroutingHeaders = []string{
