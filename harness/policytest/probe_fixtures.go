@@ -88,7 +88,8 @@ func entryFor(block *runtime.Block, host string) *dsl.Host {
 	}
 	for _, u := range originsOf(host) {
 		for _, entry := range block.AllowedHosts {
-			if u.Path = entry.Path + "/"; entry.Allows(u) {
+			u.Path = entry.Path + "/"
+			if entry.Allows(u) {
 				return &entry
 			}
 		}

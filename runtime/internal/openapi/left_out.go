@@ -102,7 +102,8 @@ func spellingProbe(setting string, tools []*extension.Tool, targets []omitted, t
 					Calls: func() (tool.ProbeCalls, error) { return calls, nil },
 				}}
 			}
-			if trials++; trials == mostTrials {
+			trials++
+			if trials == mostTrials {
 				return nil
 			}
 			break // the tool takes no such value
