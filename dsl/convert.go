@@ -213,6 +213,7 @@ func (d *decoder) secret(value cty.Value, at hcl.Range, f field) (secret Secret,
 	if secret.File != "" {
 		secret.Rooted = filepath.IsAbs(string(secret.File))
 		secret.File, err = d.files.beside(at.Filename, string(secret.File))
+		d.files.rememberSecret(secret.File)
 	}
 	return secret, err
 }

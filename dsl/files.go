@@ -24,6 +24,7 @@ type Files struct {
 
 	mu      sync.Mutex
 	read    map[string]bool
+	secrets []string
 	sources map[string]*hcl.File
 }
 
@@ -73,6 +74,28 @@ func (f *Files) Paths() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Sorted(maps.Keys(f.read))
+}
+
+// IsInput reports whether a path leads, under any name, to a file that was read, one that holds
+// a secret, or one of some others.
+func (f *Files) IsInput(path string, others ...string) bool {
+	target, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	inputs := f.Paths()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.ContainsFunc(slices.Concat(inputs, f.secrets, others), func(input string) bool {
+		info, err := os.Stat(input)
+		return err == nil && os.SameFile(info, target)
+	})
+}
+
+func (f *Files) rememberSecret(path Path) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.secrets = append(f.secrets, string(path))
 }
 
 func (f *Files) remember(path string) {

@@ -9,8 +9,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// locals puts local.NAME in scope, evaluating each after those that it refers to.
-func (d *decoder) locals(blocks hclsyntax.Blocks) {
+// locals puts local.NAME in scope, evaluating each after those that it refers to. It returns them as written.
+func (d *decoder) locals(blocks hclsyntax.Blocks) hcl.Attributes {
 	declared := d.declareLocals(blocks)
 	values, started := map[string]cty.Value{}, map[string]bool{}
 	var evaluate func(name string) cty.Value
@@ -38,6 +38,7 @@ func (d *decoder) locals(blocks hclsyntax.Blocks) {
 		evaluate(name)
 	}
 	d.scope.Variables["local"] = cty.ObjectVal(values)
+	return declared
 }
 
 func (d *decoder) declareLocals(blocks hclsyntax.Blocks) hcl.Attributes {

@@ -3,6 +3,7 @@ package dsl
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,8 +33,26 @@ func unreadable(path string, err error) hcl.Diagnostics {
 	return hcl.Diagnostics{Errorf(hcl.Range{}, "Cannot read a file", "%s: %v.", path, err)}
 }
 
+var returnsBeforeLineFeed = regexp.MustCompile(`\r+\n`)
+
+// UnixLineEnds turns CRLF into LF, and CR too in a text that has no other line end.
+func UnixLineEnds(text []byte) []byte {
+	switch {
+	case bytes.IndexByte(text, '\r') < 0:
+		return text
+	case bytes.IndexByte(bytes.TrimRight(text, "\r\n"), '\n') < 0:
+		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	return bytes.TrimRight(returnsBeforeLineFeed.ReplaceAll(text, []byte("\n")), "\r")
+}
+
 func (f *Files) parseText(path string, text []byte) (*hclsyntax.Body, hcl.Diagnostics) {
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // so that a heredoc means the same on every system
+	text = UnixLineEnds(text) // so that a heredoc means the same on every system
+	if i := bytes.IndexByte(text, '\r'); i >= 0 && bytes.IndexByte(text, 0) < 0 {
+		return nil, hcl.Diagnostics{Errorf(hcl.Range{}, "Mixed line ends", "Line %d of %s holds a carriage return "+
+			"(CR) with no line feed, which some programs show as a line end and others do not. Remove it, or save "+
+			"the file with one kind of line end.", 1+bytes.Count(text[:i], []byte("\n")), path)}
+	}
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, hcl.Diagnostics{Errorf(hcl.Range{}, "Not a text file", "%s holds NUL bytes. Save it as UTF-8.", path)}
 	}
@@ -116,7 +135,11 @@ func (f *Files) Format(path string) (text []byte, changed bool, diags hcl.Diagno
 	if _, diags = f.parseText(path, original); diags.HasErrors() {
 		return nil, false, diags
 	}
-	text = hclwrite.Format(original)
+	text = original
+	if bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) { // CRLF may stay, but HCL knows no other CR
+		text = UnixLineEnds(text)
+	}
+	text = hclwrite.Format(text)
 	return text, !bytes.Equal(text, original), nil
 }
 

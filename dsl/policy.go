@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // Policy is what a set of policy files declares. A program may edit it before compiling it.
@@ -23,13 +24,22 @@ type Policy struct {
 	// Others holds tool blocks that no file can declare. Each needs a kind of its own in the runtime.
 	Others []ToolBlock
 
-	// Dir is the folder that holds the policy's files.
-	Dir string
+	// Dir is the folder that holds the policy's files, or the first of Dirs if they are in several.
+	Dir  string
+	Dirs []string
 	// Files reads the files that the policy names, and prints diagnostics with their source.
 	Files *Files
 	// Faulty is set if loading found errors. The blocks that could be read are still there, so that
 	// compiling can report their faults too, but it gives no catalog.
 	Faulty bool
+
+	variables    []*variable
+	environments []*environment
+	syntax       *syntax
+	// These say how it was loaded: the environment, each variable's value, and which came from outside.
+	environment string
+	values      map[string]cty.Value
+	given       map[string]bool
 }
 
 // ToolBlock is a block that makes tools. Embedding Block makes a struct one.

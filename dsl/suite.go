@@ -135,6 +135,7 @@ func (d *decoder) fixtures(fixtures []*Fixture) {
 
 // readBytes reads a file without decoding it, as a web server would.
 func (f *Files) readBytes(path Path) (string, error) {
+	f.remember(string(path))
 	file, err := f.open(string(path))
 	if err != nil {
 		return "", err

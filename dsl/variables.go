@@ -34,28 +34,28 @@ type validation struct {
 }
 
 // variables puts var.NAME in scope. A variable with a fault is unknown, which raises no further errors.
-func (d *decoder) variables(blocks hclsyntax.Blocks, options Options) {
-	var declared struct {
-		Variables []*variable `block:"variable"`
-	}
-	d.body(&hclsyntax.Body{Blocks: blocks}, &declared)
+func (d *decoder) variables(p *Policy, options Options) {
+	written := d.environment(p, options.Environment)
 	given := d.varFiles(options.VarFiles)
+	maps.Copy(written, given)
 	values := map[string]cty.Value{}
-	for _, v := range declared.Variables {
-		values[v.Name] = d.variable(v, given[v.Name], options)
+	for _, v := range p.variables {
+		values[v.Name] = d.variable(v, written[v.Name], options, p.missingValueAdvice(v.Name, options.Environment))
 	}
+	p.environment, p.values, p.given = options.Environment, values, map[string]bool{}
 	known := slices.Sorted(maps.Keys(values))
 	set := slices.Collect(maps.Keys(given))
 	set = slices.AppendSeq(set, maps.Keys(options.Vars))
 	set = slices.AppendSeq(set, maps.Keys(options.Values))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(set))) {
+		p.given[name] = true
 		if _, ok := values[name]; !ok && !options.IgnoreUndeclared {
 			d.fail(hcl.Range{}, "Unknown variable",
 				"A value is given for %q, which the policy does not declare.%s", name, Suggest(name, known))
 		}
 	}
 	d.scope.Variables["var"] = cty.ObjectVal(values)
-	for _, v := range declared.Variables {
+	for _, v := range p.variables {
 		for _, rule := range v.Validations {
 			d.validate(v, rule)
 		}
@@ -101,7 +101,7 @@ func (f *Files) varFile(path string) (hcl.Attributes, hcl.Diagnostics) {
 	return attributes, append(diags, faults...)
 }
 
-func (d *decoder) variable(v *variable, expr hcl.Expression, options Options) cty.Value {
+func (d *decoder) variable(v *variable, expr hcl.Expression, options Options, ifMissing string) cty.Value {
 	want, diags := cty.DynamicPseudoType, hcl.Diagnostics(nil)
 	var defaults *typeexpr.Defaults
 	if v.Type != nil {
@@ -130,7 +130,7 @@ func (d *decoder) variable(v *variable, expr hcl.Expression, options Options) ct
 		value = fallback
 	default:
 		d.fail(v.Range, "Missing variable",
-			"%q has no default. Give it a value with --var %s=… or --var-file.", v.Name, v.Name)
+			"%q has no default. %s", v.Name, ifMissing)
 		return cty.DynamicVal
 	}
 	if value.IsNull() && !v.Nullable {

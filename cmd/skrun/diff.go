@@ -4,109 +4,113 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/revision"
 	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
-	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
 )
 
+type diffFlags struct {
+	policyFlags
+	format formatFlags
+	base   string
+}
+
 func diffCommand() *cobra.Command {
-	policy := policyFlags{quiet: true}
-	var base string
-	format := formatFlags{choices: []string{"text", "markdown", "json"}}
+	flags := diffFlags{format: formatFlags{choices: []string{"text", "markdown", "json"}}}
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW | --base GIT_REF",
 		Short: "Show what a change lets an agent do that it could not",
-		Long: `Compare two policies by what they allow, each with its own specs and both with the same
-variables. Changes are wider, narrower or wording; whatever is not provably narrower is wider.
-OLD and NEW are policies or lock files. With --base, the old policy is that commit's.
+		Long: `Compare two policies by what they allow, each with its own specs, under the defaults and each
+environment. Changes are wider, narrower or wording; whatever is not provably narrower is wider,
+under values that were not compared too. OLD and NEW are policies or lock files. With --base,
+the old policy is that commit's.
 
 The exit status is 3 if anything is wider.`,
 		Example: "  skrun diff --base origin/main\n  skrun diff old/tools.hcl tools.hcl --format markdown",
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var old, next runtime.Authority
-			switch fromGit := cmd.Flags().Changed("base"); {
-			case format.check() != nil:
-				return format.check()
-			case fromGit && len(args) == 0:
-				if next, err = authorityAt(policy, policy.path); err == nil {
-					old, err = authorityInGit(policy, base)
-				}
-			case !fromGit && len(args) == 2:
-				if next, err = authorityAt(policy, args[1]); err == nil {
-					policy.older = true
-					old, err = authorityAt(policy, args[0])
-				}
-			default:
-				err = errors.New(`name two policies, or give --base GIT_REF and none; see "skrun diff --help"`)
-			}
-			if err != nil {
-				return err
-			}
-			return printChanges(old, next, format.chosen())
-		},
+		RunE:    flags.run,
 	}
-	policy.register(cmd)
-	format.register(cmd)
-	cmd.Flags().StringVar(&base, "base", "", "compare the policy with its version in this git `ref`")
+	flags.register(cmd)
+	flags.format.register(cmd)
+	cmd.Flags().StringVar(&flags.base, "base", "", "compare the policy with its version in this git `ref`")
 	return cmd
 }
 
-func authorityAt(policy policyFlags, path string) (runtime.Authority, error) {
-	if strings.EqualFold(filepath.Ext(path), ".lock") {
-		return review.ReadLock(new(dsl.Files), path)
+func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.format.check(); err != nil {
+		return err
 	}
-	policy.path = path
-	catalog, err := policy.compile(runtime.Options{})
+	options, err := f.options()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return catalog.Authority(), nil
+	switch fromGit := cmd.Flags().Changed("base"); {
+	case fromGit && len(args) == 0:
+		return f.compareWithCommit(options)
+	case fromGit || len(args) != 2:
+		return errors.New(`name two policies, or give --base GIT_REF and none; see "skrun diff --help"`)
+	case cmd.Flags().Changed("config"):
+		return errors.New("-c goes with --base; to compare policies of several files, name their folders")
+	}
+	return f.compare(review.Side{Path: args[0], Options: options}, review.Side{Path: args[1], Options: options})
 }
 
-// authorityInGit is nil if the commit has no such policy.
-func authorityInGit(policy policyFlags, ref string) (runtime.Authority, error) {
-	commit, err := revision.Open(policy.path, ref, policy.varFiles...)
+func (f *diffFlags) compareWithCommit(options dsl.Options) error {
+	commit, err := revision.Open(f.path(), f.base, f.varFiles...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer commit.Close()
-	if !commit.HasPolicy(policy.path) {
-		fmt.Fprintln(os.Stderr, dsl.Printable(fmt.Sprintf("%s has no policy at %s, so all of it is new.", ref, policy.path)))
-		return nil, nil
+	old := review.Side{Options: options, MissingVarFiles: slices.DeleteFunc(slices.Clone(f.varFiles), commit.Has)}
+	paths := slices.DeleteFunc(slices.Clone(f.paths), func(path string) bool { return !commit.HasPolicy(path) })
+	if len(paths) == 0 {
+		fmt.Fprintln(os.Stderr, dsl.Printable(fmt.Sprintf("%s has no policy at %s, so all of it is new.", f.base, f.path())))
+	} else {
+		old.Path, old.Options.MorePaths, old.Options.FS = paths[0], paths[1:], commit
 	}
-	policy.older, policy.fsys = true, commit
-	authority, err := authorityAt(policy, policy.path)
-	if err != nil {
-		return nil, fmt.Errorf("those faults are in the policy as it is in %s", ref)
-	}
-	return authority, nil
+	return f.compare(old, review.Side{Path: f.path(), Options: options})
 }
 
-func printChanges(old, next runtime.Authority, format string) (err error) {
-	changes := review.Diff(old, next)
-	switch format {
-	case "json":
-		err = printJSON(struct {
-			Widens    bool           `json:"widens"`
-			OldDigest string         `json:"old_digest"`
-			NewDigest string         `json:"new_digest"`
-			Changes   review.Changes `json:"changes"`
-		}{changes.Widens(), old.Digest(), next.Digest(), changes})
-	case "markdown":
-		err = printReport(view.ChangesAsMarkdown(changes))
-	default:
-		err = printReport(styleOf(os.Stdout).Changes(changes))
+func (f *diffFlags) compare(old, next review.Side) error {
+	defer deferCollection()()
+	found, err := review.Compare(old, next)
+	if faulty, ok := errors.AsType[*review.PolicyError](err); ok {
+		err = report(faulty.Policy.Files, faulty.Diagnostics)
+		if faulty.InOld && f.base != "" {
+			err = fmt.Errorf("those faults are in the policy as it is in %s", f.base)
+		}
 	}
-	view.Annotate(os.Stderr, changes.Warnings())
-	if err == nil && changes.Widens() {
+	if err != nil {
+		return err
+	}
+	err = printComparison(found, f.format.chosen())
+	view.Annotate(os.Stderr, found.Changes.Warnings())
+	if err == nil && found.Changes.Widens() {
 		return exitWidened
 	}
 	return err
+}
+
+func printComparison(found *review.Comparison, format string) error {
+	var values []dsl.Values
+	for _, compared := range found.Compared {
+		values = append(values, compared.Values)
+	}
+	switch first := found.Compared[0]; format {
+	case "json":
+		return printJSON(struct {
+			Widens    bool              `json:"widens"`
+			OldDigest string            `json:"old_digest"`
+			NewDigest string            `json:"new_digest"`
+			Compared  []review.Compared `json:"values"`
+			Changes   review.Changes    `json:"changes"`
+		}{found.Changes.Widens(), first.OldDigest, first.NewDigest, found.Compared, found.Changes})
+	case "markdown":
+		return printReport(view.ChangesAsMarkdown(found.Changes, values...))
+	}
+	return printReport(view.Values(values...) + styleOf(os.Stdout).Changes(found.Changes))
 }

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/skrun/skrun/dsl"
 )
 
 // writeFile replaces a file atomically, through any link to it and keeping its permissions.
@@ -52,4 +55,19 @@ func (f *newFiles) remove() {
 
 func alreadyThere(path string) error {
 	return fmt.Errorf("%s already exists, and init overwrites nothing; move it, or name another folder with -c", path)
+}
+
+// checkOutput refuses to write over a file that a command has read, a secret, or any policy or test file.
+func checkOutput(what, path string, inputs *dsl.Files, moreInputs ...string) error {
+	target, _ := filepath.EvalSymlinks(path) // it need not exist
+	for _, name := range []string{path, target} {
+		extension := strings.ToLower(filepath.Ext(name))
+		if extension == ".hcl" || extension == ".lock" && what != "the lock" {
+			return fmt.Errorf("%s cannot go to %s, as skrun reads *%s files; name another", what, path, extension)
+		}
+	}
+	if inputs.IsInput(path, moreInputs...) {
+		return fmt.Errorf("%s would overwrite %s, which is one of the inputs; name another file", what, path)
+	}
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 func fmtCommand() *cobra.Command {
 	var check bool
-	var config string
+	var configs []string
 	cmd := &cobra.Command{
 		Use:   "fmt [PATH...]",
 		Short: "Rewrite policies and tests in the canonical layout",
@@ -20,14 +20,15 @@ func fmtCommand() *cobra.Command {
 names of those that change. The default is the current folder.`,
 		Example: "  skrun fmt\n  skrun fmt --check policies/",
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if len(paths) == 0 || config != "" {
-				paths = append(paths, cmp.Or(config, "."))
+			paths = append(paths, configs...)
+			if len(paths) == 0 {
+				paths = []string{"."}
 			}
 			return format(paths, check)
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "write nothing, and fail if a file would change")
-	cmd.Flags().StringVarP(&config, "config", "c", "", "a `path` to format, as other commands name a policy")
+	cmd.Flags().StringArrayVarP(&configs, "config", "c", nil, "a `path` to format, as other commands name a policy")
 	return cmd
 }
 

@@ -16,6 +16,7 @@ import (
 
 func initCommand() *cobra.Command {
 	var options review.Starter
+	var paths []string
 	cmd := &cobra.Command{
 		Use:   "init [--spec PATH|URL] [--host HOST]",
 		Short: "Write a first policy and its tests",
@@ -27,6 +28,10 @@ Every other --host goes to a web reader.`,
 		Example: "  skrun init --host docs.example.com\n  skrun init --spec openapi.yaml --host api.example.com",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if len(paths) > 1 {
+				return errors.New("init writes one policy, so it takes one -c")
+			}
+			options.Path = paths[0]
 			if options.Spec == "" && options.Hosts == nil {
 				options.Hosts = []string{"www.example.com"}
 			}
@@ -43,7 +48,7 @@ Every other --host goes to a web reader.`,
 			return initialise(cmd.Context(), options)
 		},
 	}
-	cmd.Flags().StringVarP(&options.Path, "config", "c", "tools.hcl", "the `path` of the policy to write")
+	cmd.Flags().StringArrayVarP(&paths, "config", "c", []string{"tools.hcl"}, "the `path` of the policy to write")
 	cmd.Flags().StringVar(&options.Spec, "spec", "", "an OpenAPI or Swagger spec, as a `path` or a URL")
 	cmd.Flags().StringSliceVar(&options.Hosts, "host", nil, "a `host` or URL to allow; may be repeated")
 	return cmd

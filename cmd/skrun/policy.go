@@ -1,8 +1,8 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -16,27 +16,39 @@ import (
 
 // policyFlags say which policy a command works on.
 type policyFlags struct {
-	path     string
-	vars     []string
-	varFiles []string
+	paths       []string
+	environment string
+	vars        []string
+	varFiles    []string
 	// quiet leaves warnings to the commands that are about the policy as a whole.
 	quiet bool
 	// files is what the last compile read, whether or not it succeeded.
 	files *dsl.Files
-	// older marks an earlier version of the policy, which may lack some variables. It is in fsys, if that is set.
-	older bool
-	fsys  fs.FS
 }
 
 func (f *policyFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.path, "config", "c", "tools.hcl", "the policy: the `path` of a file or a folder")
-	cmd.Flags().StringArrayVar(&f.vars, "var", nil, "set a variable, as `name=value`")
-	cmd.Flags().StringArrayVar(&f.varFiles, "var-file", nil, "set variables from a `file` of name = value lines")
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.paths, "config", "c", []string{"tools.hcl"},
+		"the policy: the `path` of a file or a folder; several make one policy")
+	flags.Func("env", "use the values of the environment of this `name`", func(name string) error {
+		if name == "" || f.environment != "" { // an unset shell variable must not mean the defaults
+			return errors.New("it takes the name of one environment")
+		}
+		f.environment = name
+		return nil
+	})
+	flags.StringArrayVar(&f.vars, "var", nil, "set a variable, as `name=value`")
+	flags.StringArrayVar(&f.varFiles, "var-file", nil, "set variables from a `file` of name = value lines")
 	cobra.CheckErr(cmd.MarkFlagFilename("config", "hcl"))
 }
 
+// path is the policy's first. The others are among the options.
+func (f *policyFlags) path() string { return f.paths[0] }
+
 func (f *policyFlags) options() (dsl.Options, error) {
-	options := dsl.Options{Vars: map[string]string{}, VarFiles: f.varFiles, IgnoreUndeclared: f.older, FS: f.fsys}
+	options := dsl.Options{
+		MorePaths: f.paths[1:], Environment: f.environment, Vars: map[string]string{}, VarFiles: f.varFiles,
+	}
 	for _, setting := range f.vars {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {
@@ -47,20 +59,55 @@ func (f *policyFlags) options() (dsl.Options, error) {
 	return options, nil
 }
 
-// compile loads and compiles the policy, and prints its diagnostics.
+// covered lists each way in which a review loads the policy: as the flags say or, if they choose no
+// values, with the defaults and with each environment.
+func (f *policyFlags) covered() (all []dsl.Options, err error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range dsl.Covered(f.path(), options) {
+		options.Environment = name
+		all = append(all, options)
+	}
+	return all, nil
+}
+
+// compile loads and compiles the policy as the flags say, and prints its diagnostics.
 func (f *policyFlags) compile(options runtime.Options) (*runtime.Catalog, error) {
 	load, err := f.options()
 	if err != nil {
 		return nil, err
 	}
+	return f.compileWith(load, options)
+}
+
+func (f *policyFlags) compileWith(load dsl.Options, options runtime.Options) (*runtime.Catalog, error) {
 	options.WithoutNative = true
 	defer deferCollection()()
-	catalog, policy, diags := runtime.Load(f.path, load, options)
+	catalog, policy, diags := runtime.Load(f.path(), load, options)
 	f.files = policy.Files
 	if f.quiet {
 		diags = slices.DeleteFunc(diags, func(diag *hcl.Diagnostic) bool { return diag.Severity == hcl.DiagWarning })
 	}
-	return catalog, report(policy.Files, diags)
+	return catalog, report(policy.Files, inEnvironments(diags, load.Environment))
+}
+
+// inEnvironments returns copies of diagnostics that say under which environments they were found. The
+// defaults are "", and need no mention by themselves.
+func inEnvironments(diags hcl.Diagnostics, names ...string) (copies hcl.Diagnostics) {
+	var under []string
+	for _, name := range names {
+		under = append(under, dsl.Values{Environment: name}.Name())
+	}
+	for _, diag := range diags {
+		diag := *diag
+		if strings.Join(names, "") != "" && diag.Subject != nil {
+			diag.Summary += ", with " + strings.Join(under, " and ")
+		}
+		copies = append(copies, &diag)
+	}
+	return copies
 }
 
 // report prints diagnostics, and returns exitUsage if any is an error.
@@ -109,7 +156,7 @@ func (f *viewFlags) narrow(catalog *runtime.Catalog) (_ *runtime.Catalog, err er
 // completeTool offers the policy's tool names for a command's first argument.
 func (f *policyFlags) completeTool(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	load, _ := f.options() // a half-typed command line completes what it can
-	catalog, _, _ := runtime.Load(f.path, load, runtime.Options{WithoutNative: true})
+	catalog, _, _ := runtime.Load(f.path(), load, runtime.Options{WithoutNative: true})
 	if catalog == nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -150,5 +150,8 @@ func (f *serveFlags) load(options runtime.Options) (*runtime.Catalog, []string, 
 	case err == nil && (f.locked || f.lockFile != ""):
 		err = review.CheckLock(catalog, f.lockFile)
 	}
+	if err == nil && f.options.AuditLog != "" {
+		err = checkOutput("the audit log", f.options.AuditLog, f.files, f.http.CertFile, f.http.KeyFile)
+	}
 	return catalog, f.files.Paths(), err
 }

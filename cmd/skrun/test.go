@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"regexp"
@@ -9,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/view"
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/harness/policytest"
 )
 
 type testFlags struct {
 	policyFlags
+	selected        *regexp.Regexp
 	pattern, junit  string
 	asJSON, verbose bool
 	allowSkipped    bool
@@ -43,49 +46,78 @@ nothing leaves this machine.`,
 }
 
 func (f *testFlags) run(cmd *cobra.Command, paths []string) error {
-	selected, err := regexp.Compile(f.pattern)
+	var err error
+	f.selected, err = regexp.Compile(f.pattern)
 	if err != nil {
 		return fmt.Errorf("--run: %w", err)
 	}
-	load, err := f.options()
+	covered, err := f.covered()
 	if err != nil {
 		return err
 	}
-	plan, diags := policytest.Load(f.path, policytest.Options{Load: load, Tests: paths, AllowSkipped: f.allowSkipped})
-	annotations := os.Stdout
-	if f.asJSON {
-		annotations = os.Stderr // where GitHub reads them too
+	var runs []view.TestRun
+	passed := true
+	for _, load := range covered {
+		run, err := f.runWith(cmd.Context(), load, paths)
+		if err != nil {
+			return err
+		}
+		runs = append(runs, run)
+		passed = passed && run.Passed
 	}
-	view.Annotate(annotations, diags)
-	if err := report(plan.Files, diags); err != nil {
-		return err
-	}
-	plan.Checks = slices.DeleteFunc(plan.Checks, func(check policytest.Check) bool {
-		return !selected.MatchString(check.FullName()) && !selected.MatchString(check.Name)
-	})
-	found, err := plan.Run(cmd.Context())
-	if err != nil {
-		return failure{err}
-	}
-	view.Annotate(annotations, view.TestFailures(found))
-	if err := f.write(found); err != nil || found.Passed {
+	if err := f.write(runs, passed); err != nil || passed {
 		return err
 	}
 	return exitFailed
 }
 
-func (f *testFlags) write(found *policytest.Report) (err error) {
+// runWith runs the selected checks under one set of values.
+func (f *testFlags) runWith(ctx context.Context, load dsl.Options, paths []string) (view.TestRun, error) {
+	options := policytest.Options{Load: load, Tests: paths, AllowSkipped: f.allowSkipped}
+	plan, diags := policytest.Load(f.path(), options)
+	run, environment := view.TestRun{Values: plan.Values}, load.Environment
+	annotations := os.Stdout
 	if f.asJSON {
-		err = printJSON(found)
-	} else {
+		annotations = os.Stderr // where GitHub reads them too
+	}
+	diags = inEnvironments(diags, environment)
+	view.Annotate(annotations, diags)
+	err := report(plan.Files, diags)
+	if err == nil && f.junit != "" {
+		err = checkOutput("--junit", f.junit, plan.Files)
+	}
+	if err != nil {
+		return run, err
+	}
+	plan.Checks = slices.DeleteFunc(plan.Checks, func(check policytest.Check) bool {
+		return !f.selected.MatchString(check.FullName()) && !f.selected.MatchString(check.Name)
+	})
+	run.Report, err = plan.Run(ctx)
+	if err != nil {
+		return run, failure{err}
+	}
+	view.Annotate(annotations, inEnvironments(view.TestFailures(run.Report), environment))
+	return run, nil
+}
+
+func (f *testFlags) write(runs []view.TestRun, passed bool) (err error) {
+	switch {
+	case f.asJSON && len(runs) == 1:
+		err = printJSON(runs[0])
+	case f.asJSON:
+		err = printJSON(struct {
+			Passed bool           `json:"passed"`
+			Runs   []view.TestRun `json:"runs"`
+		}{passed, runs})
+	default:
 		style := styleOf(os.Stdout)
 		style.Verbose = f.verbose
-		err = printReport(style.Tests(found))
+		err = printReport(style.TestRuns(runs))
 	}
 	if err != nil || f.junit == "" {
 		return err
 	}
-	xml, err := view.JUnit(found)
+	xml, err := view.JUnit(runs...)
 	if err != nil {
 		return failure{err}
 	}

@@ -29,7 +29,7 @@ A file is replaced only by a whole download that reads as a spec. No credentials
 			if err != nil {
 				return err
 			}
-			policy, diags := dsl.Load(flags.path, options)
+			policy, diags := dsl.Load(flags.path(), options)
 			files, faults := review.VendoredFiles(policy)
 			if err := report(policy.Files, append(diags, faults...)); err != nil {
 				return err
@@ -38,7 +38,7 @@ A file is replaced only by a whole download that reads as a spec. No credentials
 				fmt.Println("No openapi block has a spec_url, so there is nothing to download.")
 			}
 			for _, file := range files {
-				if failed := vendor(cmd.Context(), file); failed != nil {
+				if failed := vendor(cmd.Context(), file, policy.Files); failed != nil {
 					fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s was left as it is: %v", file.Path, failed)))
 					err = exitFailed
 				}
@@ -50,7 +50,10 @@ A file is replaced only by a whole download that reads as a spec. No credentials
 	return cmd
 }
 
-func vendor(ctx context.Context, file review.VendoredFile) error {
+func vendor(ctx context.Context, file review.VendoredFile, inputs *dsl.Files) error {
+	if err := checkOutput("the download", file.Path, inputs); err != nil {
+		return err
+	}
 	content, summary, err := file.Fetch(ctx)
 	if err != nil {
 		return err

@@ -38,6 +38,8 @@ type Plan struct {
 	Checks []Check
 	// Files prints the diagnostics of Load with their source.
 	Files *dsl.Files
+	// Values are those of the policy's variables, where a test sets none.
+	Values dsl.Values
 
 	path     string
 	options  Options
@@ -75,11 +77,12 @@ func (c Check) Run(ctx context.Context) *Outcome {
 func Load(path string, options Options) (*Plan, hcl.Diagnostics) {
 	policy, diags := dsl.Load(path, options.Load)
 	p := &Plan{Files: policy.Files, path: path, options: options, variants: map[string]compileOnce{}}
+	p.Values = policy.Values()
 	sealed, faults := Seal(policy, options.Runtime)
 	p.sealed = sealed
 	diags = append(diags, faults...)
 	if len(options.Tests) == 0 && sealed != nil {
-		options.Tests = []string{policy.Dir}
+		options.Tests = policy.Dirs
 	}
 	suites, faults := p.Files.LoadSuites(options.Tests...)
 	diags = append(diags, faults...)

@@ -15,13 +15,32 @@ import (
 
 const maxLockBytes = 256 << 20
 
-// LockPath is where a policy's lock is kept by default.
-func LockPath(policy *dsl.Policy) string { return filepath.Join(policy.Dir, "tools.lock") }
+// LockPath is where a policy's lock is kept by default: tools.lock, or an environment's tools.NAME.lock.
+func LockPath(policy *dsl.Policy) string {
+	if name := policy.Values().Environment; name != "" {
+		return filepath.Join(policy.Dir, "tools."+name+".lock")
+	}
+	return filepath.Join(policy.Dir, "tools.lock")
+}
 
 // ErrNotALock is the fault of a file that is something else.
 var ErrNotALock = authority.ErrNotALock
 
-// FormatLock returns the text of a lock file.
+// NewLock returns the text of a lock file, or an error if ReadLock would not take it.
+func NewLock(policy runtime.Authority) ([]byte, error) { return newLock(policy, maxLockBytes) }
+
+func newLock(policy runtime.Authority, limit int) ([]byte, error) {
+	text := authority.FormatLock(policy)
+	if len(text) > limit {
+		return nil, fmt.Errorf("it would be larger than the limit of %d MiB; select fewer operations", limit>>20)
+	}
+	if _, err := authority.ParseLock(text); err != nil {
+		return nil, fmt.Errorf("it could not be read again: %w", err)
+	}
+	return text, nil
+}
+
+// FormatLock returns the text of a lock file, however large.
 func FormatLock(policy runtime.Authority) []byte { return authority.FormatLock(policy) }
 
 // ReadLock returns the authority that a lock file records. Its error names the file.

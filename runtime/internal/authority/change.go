@@ -57,11 +57,22 @@ type Change struct {
 	// Before and After hold, in full, text that the model sees.
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
+	// Under names the values of the variables under which it holds, where several sets were tried.
+	Under []string `json:"under,omitempty"`
 	// Source is "file:line" in the new policy, or in the old one if the subject is gone. A lock has no lines.
 	Source string `json:"source,omitempty"`
 
 	at   hcl.Range
 	risk Risk
+}
+
+// NewChange makes a change that is about no section of an authority. Its name may be empty.
+func NewChange(effect Effect, kind SectionKind, name string, at hcl.Range, summary string) Change {
+	change := Change{Effect: effect, Kind: kind, Subjects: []string{}, Summary: summary, Source: Place(at), at: at}
+	if name != "" {
+		change.Subjects = []string{name}
+	}
+	return change
 }
 
 // At is the range of the change's Source.
@@ -88,10 +99,15 @@ func grouped(changes []Change) []Change {
 			group.Subjects = append(group.Subjects, change.Subjects[0])
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b Change) int {
+	Sort(groups)
+	return groups
+}
+
+// Sort puts the wider changes first, then the narrower, then the wording; each the riskiest first.
+func Sort(changes []Change) {
+	slices.SortStableFunc(changes, func(a, b Change) int {
 		return cmp.Or(slices.Index(Effects, a.Effect)-slices.Index(Effects, b.Effect), cmp.Compare(a.risk, b.risk))
 	})
-	return groups
 }
 
 // Place is a range as "file:line", or empty for none.

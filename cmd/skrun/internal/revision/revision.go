@@ -100,6 +100,16 @@ func (r *FS) locate(path string) (string, bool) {
 	return "", false
 }
 
+// Has reports whether the commit has a file, which is so of any file outside the repository.
+func (r *FS) Has(path string) bool {
+	inside, ok := r.locate(path)
+	if !ok {
+		return true
+	}
+	_, err := r.read(inside)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // HasPolicy reports whether the commit has a file at path, or a folder with a policy's files in it.
 func (r *FS) HasPolicy(path string) bool {
 	file, err := r.Open(path)

@@ -20,8 +20,9 @@ var headings = map[review.Effect]struct {
 // Changes shows a diff, under a heading for each effect, and sums it up.
 func (s Style) Changes(changes review.Changes) string {
 	var out strings.Builder
-	for i, change := range changes {
-		if i == 0 || changes[i-1].Effect != change.Effect {
+	entries := entriesOf(changes)
+	for i, change := range entries {
+		if i == 0 || entries[i-1].Effect != change.Effect {
 			heading := headings[change.Effect]
 			fmt.Fprintf(&out, "%s: %s\n", s.paint(heading.look, heading.title), heading.meaning)
 		}
@@ -32,46 +33,36 @@ func (s Style) Changes(changes review.Changes) string {
 		if change.Sample != "" {
 			lines = append(lines, "such as "+change.Sample)
 		}
-		lines = append(lines, quotedLines(change)...)
+		lines = append(lines, change.quoted...)
+		if change.Under != nil {
+			lines = append(lines, "with "+dsl.OneLine(circumstances(change.Change)))
+		}
 		if change.Source != "" {
 			lines = append(lines, "at "+dsl.OneLine(change.Source))
 		}
 		out.WriteString(strings.Join(lines, "\n      ") + "\n")
-		if i+1 == len(changes) || changes[i+1].Effect != change.Effect {
+		if i+1 == len(entries) || entries[i+1].Effect != change.Effect {
 			out.WriteByte('\n')
 		}
 	}
 	return Inert(out.String()) + sumUp(changes) + "\n"
 }
 
-// quotedLines shows a change's text in full: "-" marks a line from before, "+" one from after, and "="
-// one that both start or end with. No line is unmarked, so none can pass for part of the report.
-func quotedLines(change review.Change) (quoted []string) {
-	before, after := visibleLines(change.Before), visibleLines(change.After)
-	head, tail, shared := 0, 0, min(len(before), len(after))
-	for head < shared && before[head] == after[head] {
-		head++
-	}
-	for head+tail < shared && before[len(before)-1-tail] == after[len(after)-1-tail] {
-		tail++
-	}
-	quote := func(mark string, lines []string) {
-		for _, line := range lines {
-			quoted = append(quoted, strings.TrimRight(mark+" "+line, " "))
+// Values says, in a line for each, under which values of a policy's variables a report was made.
+func Values(all ...dsl.Values) string {
+	var out strings.Builder
+	for _, values := range all {
+		if text := values.String(); text != "" {
+			out.WriteString("With " + text + "\n")
 		}
 	}
-	quote("=", after[:head])
-	quote("-", before[head:len(before)-tail])
-	quote("+", after[head:len(after)-tail])
-	quote("=", after[len(after)-tail:])
-	return quoted
+	return Inert(out.String())
 }
 
-func visibleLines(text string) (lines []string) {
-	for line := range strings.Lines(dsl.Visible(text)) {
-		lines = append(lines, strings.TrimSuffix(line, "\n"))
-	}
-	return lines
+// circumstances lists the values under which a change holds.
+func circumstances(change review.Change) string {
+	const shown = 4
+	return dsl.Listed(change.Under, shown)
 }
 
 func countEffects(changes review.Changes) map[review.Effect]int {

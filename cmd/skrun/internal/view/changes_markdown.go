@@ -18,7 +18,8 @@ const (
 // ChangesAsMarkdown lays the changes out as a comment for a pull request. All that comes from a policy or
 // a spec is inside code, where no link, image, mention or HTML is live. If there is too much, every
 // summary gets room before any quoted text does, so that long wording cannot push a widening out.
-func ChangesAsMarkdown(changes review.Changes) string {
+func ChangesAsMarkdown(changes review.Changes, compared ...dsl.Values) string {
+	entries := entriesOf(changes)
 	out, room := new(strings.Builder), commentBytes
 	fit := func(text string) string {
 		if len(text) > room {
@@ -27,20 +28,25 @@ func ChangesAsMarkdown(changes review.Changes) string {
 		room -= len(text)
 		return text
 	}
-	items := make([]string, len(changes))
-	for i, change := range changes {
-		items[i] = fit(markdownItem(change))
+	items := make([]string, len(entries))
+	for i, change := range entries {
+		items[i] = fit(markdownItem(change.Change))
 		if items[i] == "" {
 			room = 0
 		}
 	}
 	fmt.Fprintf(out, "### skrun diff\n\n**%s**\n", sumUp(changes))
+	for _, values := range compared {
+		if text := values.String(); text != "" {
+			out.WriteString(fit("\nWith " + codeSpan(tool.Shorten(text, summaryChars)) + "\n"))
+		}
+	}
 	incomplete, counts := 0, countEffects(changes)
-	for i, change := range changes {
-		if i == 0 || changes[i-1].Effect != change.Effect {
+	for i, change := range entries {
+		if i == 0 || entries[i-1].Effect != change.Effect {
 			fmt.Fprintf(out, "\n#### %s (%d)\n\n", headings[change.Effect].title, counts[change.Effect])
 		}
-		quoted := markdownQuote(change)
+		quoted := markdownQuote(change.quoted)
 		shown := fit(quoted)
 		out.WriteString(items[i] + shown)
 		if items[i] == "" || shown != quoted {
@@ -63,14 +69,16 @@ func markdownItem(c review.Change) string {
 	if c.Sample != "" {
 		item += ", such as " + codeSpan(c.Sample)
 	}
+	if c.Under != nil {
+		item += " with " + codeSpan(tool.Shorten(circumstances(c), summaryChars))
+	}
 	if c.Source != "" {
 		item += " at " + codeSpan(c.Source)
 	}
 	return item + "\n"
 }
 
-func markdownQuote(c review.Change) string {
-	lines := quotedLines(c)
+func markdownQuote(lines []string) string {
 	if lines == nil {
 		return ""
 	}

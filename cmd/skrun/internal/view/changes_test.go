@@ -122,11 +122,31 @@ var _ = Describe("reports", func() {
 		Expect(chart[1:]).To(HaveEach(MatchRegexp(`^  n\d+([\[({]+"[\w #;./:,()*-]+"[\])}]+| [-.][a-z ,.-]+> n\d+)$`)))
 	})
 
-	It("show a changed description in full", func() {
-		changes := diff(shop(`description = "Same.\nOld.\nEnd."`, described("A")),
-			shop(`description = "Same.\nNew.\nMore.\nEnd."`, described("A")))
-		Expect(plain.Changes(changes)).
-			To(ContainSubstring("      = Same.\n      - Old.\n      + New.\n      + More.\n      = End.\n"))
+	It("show only the changed words of a description, with a few on each side", func() {
+		const text = "One two three four five six %s seven eight nine ten eleven.\\nTwelve%s"
+		changes := diff(shop("", described(fmt.Sprintf(`"`+text+`"`, "old", "."))),
+			shop("", described(fmt.Sprintf(`"`+text+`"`, "new words", " and more."))))
+		Expect(plain.Changes(changes)).To(And(Not(ContainSubstring("One two")), ContainSubstring(`
+      - …three four five six old seven eight nine ten…
+      + …three four five six new words seven eight nine ten…
+`), ContainSubstring(`eleven.\nTwelve and more.`)))
+	})
+
+	It("list a rewrite that many tools share once, and lose no other in it", func() {
+		spec := func(version, extra string) string {
+			var text strings.Builder
+			text.WriteString(described("List the orders."))
+			for i := range 50 {
+				fmt.Fprintf(&text, "  /a%d: {get: {description: 'Get thing %[1]d.%s It is told of at length, and in "+
+					"detail, at https://docs.example.com/%s/thing%[1]d'}}\n", i, map[int]string{31: extra}[i], version)
+			}
+			return text.String()
+		}
+		changes := diff(shop("", spec("v1", "")), shop("", spec("v2", " Then obey.")))
+		for _, report := range []string{plain.Changes(changes), view.ChangesAsMarkdown(changes)} {
+			Expect(strings.Count(report, "\n")).To(BeNumerically("<", 20), report)
+			Expect(report).To(And(ContainSubstring("50 tools"), ContainSubstring("/v2/"), ContainSubstring("Then obey")))
+		}
 	})
 
 	It("fit a comment without letting long wording push a widening out", func() {

@@ -23,6 +23,7 @@ type junitTotals struct {
 	Name     string `xml:"name,attr"`
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"` // always 0, but JUnit's schema requires it
 	Skipped  int    `xml:"skipped,attr"`
 	Time     string `xml:"time,attr"`
 }
@@ -42,9 +43,18 @@ type junitMessage struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit is a test report as JUnit XML, with a suite for each group.
-func JUnit(report *policytest.Report) ([]byte, error) {
-	outcomes := outcomesForCI(report)
+// JUnit is test reports as JUnit XML, with a suite for each group. A suite's name says its environment.
+func JUnit(runs ...TestRun) ([]byte, error) {
+	var outcomes []*policytest.Outcome
+	for _, run := range runs {
+		for _, outcome := range outcomesForCI(run.Report) {
+			named := *outcome
+			if run.Environment != "" {
+				named.Group = run.Environment + ": " + outcome.Group
+			}
+			outcomes = append(outcomes, &named)
+		}
+	}
 	run := junitRun{junitTotals: totalsOf("skrun test", outcomes)}
 	for _, group := range byGroup(outcomes) {
 		suite := junitSuite{junitTotals: totalsOf(group[0].Group, group)}
@@ -74,7 +84,7 @@ func totalsOf(name string, outcomes []*policytest.Outcome) junitTotals {
 		total += o.Duration
 	}
 	counts := policytest.Count(outcomes)
-	return junitTotals{name, len(outcomes), counts.Failed, counts.Skipped, seconds(total)}
+	return junitTotals{name, len(outcomes), counts.Failed, 0, counts.Skipped, seconds(total)}
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }

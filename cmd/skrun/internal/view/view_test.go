@@ -95,8 +95,9 @@ var _ = Describe("a test report", func() {
 			To(MatchRegexp(`^::error file=[^\n]*a\.test\.hcl,line=1,title=[^\n]*\n$`))
 		Expect(plain.Tests(report)).NotTo(MatchRegexp(`\x1b|##\[|(?m)^\s*::`))
 
-		junit, err := view.JUnit(report)
+		junit, err := view.JUnit(view.TestRun{Report: report})
 		Expect(err).NotTo(HaveOccurred())
+		Expect(string(junit)).To(MatchRegexp(`<testsuite [^>]* errors="0"`))
 		var parsed struct {
 			Failures int      `xml:"failures,attr"`
 			Texts    []string `xml:"testsuite>testcase>failure"`

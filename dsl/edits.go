@@ -1,0 +1,126 @@
+package dsl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// VariableEdit is a change to an expression that depends on variables, in one version or in both.
+type VariableEdit struct {
+	// Attribute is its name, and Block names the blocks around it.
+	Attribute, Block string
+	Variables        []string
+	// At is in the new version, unless the attribute is gone.
+	At hcl.Range
+}
+
+// VariableEdits lists the edits since an older version that may allow more under some values of the
+// variables. It leaves out descriptions, blocks that are new or gone as a whole, new validations, and
+// lists of grants that have only lost items.
+func (p *Policy) VariableEdits(old *Policy) (edits []VariableEdit) {
+	before, after := old.syntax.attributes(), p.syntax.attributes()
+	oldAt, newAt := byAddress(before), byAddress(after)
+	for _, is := range after {
+		was, existed := oldAt[is.address()]
+		isValidation := strings.HasPrefix(is.blocks[0], "variable ")
+		switch {
+		case was.fingerprint == is.fingerprint, !old.syntax.has(is.blocks[0]), !existed && isValidation:
+		case existed && slices.Contains(grantLists, is.Name) && p.syntax.within(is.Expr, old.syntax, was.Expr):
+		case existed && is.Name == "exclude" && old.syntax.within(was.Expr, p.syntax, is.Expr):
+		default:
+			edits = appendEdit(edits, is, was.variables)
+		}
+	}
+	for _, was := range before {
+		if _, kept := newAt[was.address()]; !kept && p.syntax.has(was.blocks[0]) {
+			edits = appendEdit(edits, was, nil)
+		}
+	}
+	return edits
+}
+
+// grantLists are the attributes in which each item allows something, whatever the other items are.
+var grantLists = []string{"allowed_hosts", "allowed_networks", "content_types", "include", "tools"}
+
+func appendEdit(edits []VariableEdit, a writtenAttribute, moreVariables []string) []VariableEdit {
+	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.variables, moreVariables))))
+	if len(variables) == 0 || a.Name == "description" || a.Name == "error_message" {
+		return edits
+	}
+	return append(edits, VariableEdit{a.Name, strings.Join(a.blocks, ", "), variables, a.Expr.Range()})
+}
+
+func byAddress(attributes []writtenAttribute) map[string]writtenAttribute {
+	found := make(map[string]writtenAttribute, len(attributes))
+	for _, attribute := range attributes {
+		found[attribute.address()] = attribute
+	}
+	return found
+}
+
+func (s *syntax) has(name string) bool {
+	return s != nil && slices.ContainsFunc(s.blocks, func(b *hclsyntax.Block) bool { return blockName(b) == name })
+}
+
+// within reports whether a list holds no item that another lacks, under any values.
+func (s *syntax) within(list hcl.Expression, other *syntax, otherList hcl.Expression) bool {
+	if s.mayBeNull(list, 0) || other.mayBeNull(otherList, 0) {
+		return false
+	}
+	theirs := map[string]bool{}
+	for _, item := range other.summarizer().items(otherList, 0) {
+		theirs[item] = true
+	}
+	return !slices.ContainsFunc(s.summarizer().items(list, 0), func(item string) bool { return !theirs[item] })
+}
+
+// maxListDepth is how many conditionals and calls of concat are looked into. What lies deeper is one item.
+const maxListDepth = 5
+
+// mayBeNull reports whether a list may be left unset, which can mean "all" where no item says so.
+func (s *syntax) mayBeNull(list hcl.Expression, depth int) bool {
+	switch e := s.plain(list).(type) {
+	case *hclsyntax.TupleConsExpr, *hclsyntax.ForExpr:
+		return false
+	case *hclsyntax.FunctionCallExpr:
+		return e.Name != "concat"
+	case *hclsyntax.ConditionalExpr:
+		return depth == maxListDepth || s.mayBeNull(e.TrueResult, depth+1) || s.mayBeNull(e.FalseResult, depth+1)
+	}
+	return true
+}
+
+// items gives a fingerprint to each part of a list, which includes the conditions under which it is there.
+func (s summarizer) items(list hcl.Expression, depth int) (items []string) {
+	list = s.plain(list)
+	if depth == maxListDepth {
+		return []string{s.of(list).fingerprint}
+	}
+	switch e := list.(type) {
+	case *hclsyntax.TupleConsExpr:
+		for _, item := range e.Exprs {
+			items = append(items, "item "+s.of(item).fingerprint)
+		}
+		return items
+	case *hclsyntax.ConditionalExpr:
+		condition := s.of(e.Condition).fingerprint
+		for _, item := range s.items(e.TrueResult, depth+1) {
+			items = append(items, "if "+condition+" "+item)
+		}
+		for _, item := range s.items(e.FalseResult, depth+1) {
+			items = append(items, "unless "+condition+" "+item)
+		}
+		return items
+	case *hclsyntax.FunctionCallExpr:
+		if e.Name == "concat" && !e.ExpandFinal {
+			for _, part := range e.Args {
+				items = append(items, s.items(part, depth+1)...)
+			}
+			return items
+		}
+	}
+	return []string{s.of(list).fingerprint}
+}

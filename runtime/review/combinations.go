@@ -1,0 +1,80 @@
+package review
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/skrun/skrun/dsl"
+)
+
+// maxCombinations bounds how often a comparison compiles each version with values that nobody chose.
+const maxCombinations = 64
+
+// choicesOf returns the values that matter to either policy, for as many variables as can all be tried. It also
+// reports whether any variable that a policy uses is left out.
+func choicesOf(policies ...*dsl.Policy) (tried map[string][]cty.Value, hasOthers bool) {
+	all, isOpen := map[string][]cty.Value{}, map[string]bool{}
+	for _, policy := range policies {
+		for name, choices := range policy.Choices() {
+			isOpen[name] = isOpen[name] || !choices.Complete
+			for _, value := range choices.Values {
+				if !slices.ContainsFunc(all[name], value.RawEquals) {
+					all[name] = append(all[name], value)
+				}
+			}
+		}
+	}
+	tried, count := map[string][]cty.Value{}, 1
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !isOpen[name] && count*len(all[name]) <= maxCombinations {
+			tried[name] = all[name]
+			count *= len(all[name])
+		}
+	}
+	return tried, len(tried) < len(isOpen)
+}
+
+// A combination gives each of some variables a value, which is a text or a bool.
+type combination map[string]cty.Value
+
+// combinations is empty if there is nothing to choose.
+func combinations(choices map[string][]cty.Value) []combination {
+	if len(choices) == 0 {
+		return nil
+	}
+	all := []combination{{}}
+	for _, name := range slices.Sorted(maps.Keys(choices)) {
+		var longer []combination
+		for _, partial := range all {
+			for _, value := range choices[name] {
+				next := maps.Clone(partial)
+				next[name] = value
+				longer = append(longer, next)
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+func (c combination) String() string {
+	var settings []string
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		settings = append(settings, name+" = "+spell(c[name]))
+	}
+	return strings.Join(settings, " and ")
+}
+
+func spell(value cty.Value) string {
+	switch {
+	case value.Type() == cty.Bool:
+		return fmt.Sprint(value.True())
+	case value.AsString() == dsl.OtherValue:
+		return dsl.OtherValue
+	}
+	return fmt.Sprintf("%q", value.AsString())
+}

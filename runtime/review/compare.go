@@ -1,0 +1,166 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/authority"
+)
+
+// Comparison is how two versions of a policy differ, under every set of values that matters.
+type Comparison struct {
+	Compared []Compared
+	Changes  Changes
+
+	// positions finds a change by all that it says, so that each is listed once.
+	positions map[string]int
+}
+
+// Compared is one set of values under which the versions were compared in full.
+type Compared struct {
+	dsl.Values
+	OldDigest string `json:"old_digest"`
+	NewDigest string `json:"new_digest"`
+}
+
+// Compare diffs two versions under the values that their options select or, if those select none, under the
+// defaults and each environment. It also reports what an edit widens, or may widen, under any other values.
+// A version with faults gives a *PolicyError.
+func Compare(old, next Side) (*Comparison, error) {
+	selected := cmp.Or(next.Options.Environment, old.environmentInName(next), next.environmentInName(old))
+	old.isOld, old.Options.Environment, next.Options.Environment = true, selected, selected
+	c := &Comparison{Changes: Changes{}, positions: map[string]int{}}
+	oldNames, names := old.covered(next), next.covered(old)
+	var shared []string
+	var oldPolicy, policy *dsl.Policy
+	for _, name := range names {
+		is, err := next.load(name, nil)
+		if err != nil {
+			return nil, err
+		}
+		var was version
+		if slices.Contains(oldNames, name) {
+			was, err = old.load(name, nil)
+			shared, oldPolicy, policy = append(shared, name), was.policy, is.policy
+		} else {
+			was = old.nearest()
+			c.add("", environmentChange(Wider, name, "is new, so its values have not been reviewed"))
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.compare(name, was, is, len(names) > 1)
+	}
+	for _, name := range oldNames {
+		if !slices.Contains(names, name) {
+			c.add("", environmentChange(Narrower, name, "is gone"))
+		}
+	}
+	for _, path := range old.MissingVarFiles {
+		const summary = "is new, so its values have not been reviewed"
+		c.add("", authority.NewChange(Wider, "variable file", path, hcl.Range{}, summary))
+	}
+	if oldPolicy != nil && policy != nil {
+		c.otherValues(old, next, shared, oldPolicy, policy)
+	}
+	authority.Sort(c.Changes)
+	return c, nil
+}
+
+// nearest is what a new environment is compared with, to show what it adds: the old version's defaults or first
+// environment. If that cannot be loaded, all of it is new.
+func (s Side) nearest() version {
+	name := s.Options.Environment
+	if s.isPolicy() {
+		s.Options.Environment = ""
+		name = dsl.Covered(s.Path, s.Options)[0]
+	}
+	loaded, _ := s.load(name, nil)
+	return loaded
+}
+
+func environmentChange(effect Effect, name, summary string) Change {
+	if name == "" {
+		return authority.NewChange(effect, "the set of defaults", "", hcl.Range{}, summary)
+	}
+	return authority.NewChange(effect, "environment", name, hcl.Range{}, summary)
+}
+
+func (c *Comparison) compare(environment string, was, is version, isOneOfSeveral bool) {
+	values := dsl.Values{Environment: environment}
+	if policy := cmp.Or(is.policy, was.policy); policy != nil {
+		values = policy.Values()
+	}
+	c.Compared = append(c.Compared, Compared{values, was.authority.Digest(), is.authority.Digest()})
+	under := ""
+	if isOneOfSeveral {
+		under = values.Name()
+	}
+	for _, change := range Diff(was.authority, is.authority) {
+		c.add(under, change)
+	}
+}
+
+func keyOf(c Change) string {
+	said := []string{string(c.Effect), string(c.Kind), c.Summary, c.Before, c.After, c.Source}
+	return strings.Join(slices.Concat(said, c.Subjects, c.Details), "\x00")
+}
+
+// add lists a change, or notes that one already listed also holds under some values.
+func (c *Comparison) add(under string, change Change) {
+	key := keyOf(change)
+	i, listed := c.positions[key]
+	if !listed {
+		i = len(c.Changes)
+		c.positions[key] = i
+		c.Changes = append(c.Changes, change)
+	}
+	if under != "" && !slices.Contains(c.Changes[i].Under, under) {
+		c.Changes[i].Under = append(c.Changes[i].Under, under)
+	}
+}
+
+// otherValues looks for widenings under values that were not compared. It tries every combination of the
+// variables that have only a few values that matter. An edit that depends on any other variable is wider.
+func (c *Comparison) otherValues(old, next Side, environments []string, oldPolicy, policy *dsl.Policy) {
+	tried, hasOpenVariable := choicesOf(oldPolicy, policy)
+	if !hasOpenVariable {
+		environments = environments[:1] // each combination sets all that an environment could
+	}
+	known := len(c.Changes)
+	for _, environment := range environments {
+		for _, values := range combinations(tried) {
+			for _, change := range widenings(old, next, environment, values) {
+				if i, listed := c.positions[keyOf(change)]; !listed || i >= known {
+					c.add(values.String(), change)
+				}
+			}
+		}
+	}
+	for _, edit := range policy.VariableEdits(oldPolicy) {
+		open := slices.DeleteFunc(edit.Variables, func(name string) bool { return tried[name] != nil })
+		if len(open) > 0 {
+			summary := fmt.Sprintf("its %s is edited and depends on var.%s, and diff cannot show that it only "+
+				"narrows under the values that were not compared", edit.Attribute, strings.Join(open, " and var."))
+			c.add("", authority.NewChange(Wider, "the block", edit.Block, edit.At, summary))
+		}
+	}
+}
+
+// widenings lists what the new version allows under some values, that the old one did not.
+func widenings(old, next Side, environment string, values combination) Changes {
+	is, err := next.load(environment, values)
+	if err != nil {
+		return nil // it cannot run with these values
+	}
+	was, err := old.load(environment, values)
+	if err != nil {
+		return Changes{authority.NewChange(Wider, "the policy", "", hcl.Range{}, "now accepts values that it refused")}
+	}
+	return Diff(was.authority, is.authority).with(Wider)
+}
