@@ -24,7 +24,11 @@ openapi "lights" { # the tools lights-<operationId>
     parameter "path" "id" { name = "lightId" }
     parameter "header" "id" { name = "sessionId" }
 
-    parameter "body" "brightness" { maximum = 80 }
+    parameter "body" "brightness" {
+      maximum = 80
+
+      required = false # if it is left out, the light keeps its brightness
+    }
   }
 }
 

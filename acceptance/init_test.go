@@ -1,6 +1,7 @@
 package acceptance_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -51,10 +52,37 @@ var _ = Describe("skrun init", func() {
 			`server_url = "https://api.example.com/v1"`),
 		Entry("no server", paths, "api.example.invalid"),
 		Entry("or, with no reads, one write that needs approval", server+"paths: {/a: {post: {}, put: {}}}",
-			`include = ["post_a"] approval = "all"`),
+			`approval = "all"`),
 		Entry("a read on another server", server+
-			"paths: {/a: {get: {}}, /b: {get: {servers: [{url: 'https://files.example.com'}]}}}", `exclude = [ "get_b", ]`),
+			"paths: {/a: {get: {}}, /b: {get: {servers: [{url: 'https://files.example.com'}]}}}", `[ "get_a", # GET /a ]`),
+		Entry("a token in place of a password", server+paths+`components:
+  securitySchemes:
+    Basic: {type: http, scheme: basic}
+    Sudo: {type: apiKey, in: header, name: Sudo}
+    InQuery: {type: apiKey, in: query, name: token}
+    InHeader: {type: apiKey, in: header, name: Authorization}
+security: [{Basic: []}, {Sudo: []}, {InQuery: []}, {InHeader: []}]`, `in = "header" name = "Authorization"`),
 	)
+
+	It("starts from a few plainly harmless reads, and says how to offer more", func() {
+		spec := "openapi: 3.1.0\n" + server + `paths:
+  /auth.revoke: {get: {}}
+  /files.delete: {get: {operationId: getRid}}
+  /admin/users: {get: {operationId: listUsers}}
+  /runners/registration-token: {get: {}}
+  /k: {get: {operationId: listAPIKeys}}
+  /a: {get: {operationId: getA, summary: Resets the counter.}}
+  /b: {get: {operationId: getB, tags: [Secrets]}}
+  /c: {get: {operationId: frobnicate}}
+`
+		for i := range 20 {
+			spec += fmt.Sprintf("  /shelves/books%d: {get: {operationId: listBooks%[1]d}}\n", i)
+		}
+		p := newProject(map[string]string{"api.yaml": spec})
+		Expect(starts(p, "--spec", "api.yaml")).To(ContainSubstring("To offer more"))
+		tools := strings.Split(strings.TrimSpace(p.exits(0, "list").Stdout), "\n")[1:]
+		Expect(tools).To(And(HaveLen(8), HaveEach(ContainSubstring("GET /shelves/books"))))
+	})
 
 	It("writes a reader", func() {
 		Expect(starts(newProject(nil), "--host", "*.example.com", "--host", "https://example.org/docs/")).
@@ -99,6 +127,15 @@ var _ = Describe("skrun init", func() {
 			Expect(forbidden).To(harness.BeUntouched())
 			Expect(os.ReadDir(p.dir)).To(BeEmpty())
 		})
+
+		DescribeTable("says that a URL leads to a login page", func(path string) {
+			api.Route("GET /here", fixtures.Redirect(302, "/user/signin?next=spec"))
+			api.Route("GET /there", fixtures.Redirect(302, forbidden.URL("/oauth2/authorize")))
+			api.Route("GET /user/signin", fixtures.HTML("<html><p>Who are you?"))
+			api.Route("GET /form", fixtures.HTML(`<html><form><input name="p" type="password">`))
+			Expect(newProject(nil).exits(1, "init", "--spec", api.URL(path)).Stderr).To(ContainSubstring("a login page"))
+			Expect(forbidden).To(harness.BeUntouched())
+		}, Entry(nil, "/here"), Entry(nil, "/there"), Entry(nil, "/form"))
 
 		DescribeTable("never overwrites",
 			func(name string) {

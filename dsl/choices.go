@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // OtherValue stands for every text that a policy does not compare a variable with.
@@ -16,6 +17,8 @@ type Choices struct {
 	// Values is every such value, if they are Complete. Otherwise it is just those that the policy tests for.
 	Values   []cty.Value
 	Complete bool
+	// Undeclared are the values that the policy tests for, and that neither the default nor an environment gives.
+	Undeclared []cty.Value
 	// At is the variable's block.
 	At hcl.Range
 }
@@ -41,9 +44,33 @@ func (p *Policy) Choices() map[string]Choices {
 		case use.tests == use.references:
 			choices.Values, choices.Complete = append(use.tested, cty.StringVal(OtherValue)), true
 		}
+		if v.scalarType() == cty.Bool {
+			use.tested = choices.Values
+		}
+		choices.Undeclared = slices.DeleteFunc(slices.Clone(use.tested), func(value cty.Value) bool {
+			return p.declaresValue(v, value)
+		})
 		all[v.Name] = choices
 	}
 	return all
+}
+
+// declaresValue reports whether a variable has a value by default or in some environment.
+func (p *Policy) declaresValue(v *variable, value cty.Value) bool {
+	var declared []cty.Value
+	if v.Default != nil {
+		fallback, _ := v.Default.Value(nil)
+		declared = append(declared, fallback)
+	}
+	for _, e := range p.environments {
+		if given, ok := e.Variables[v.Name]; ok {
+			declared = append(declared, given)
+		}
+	}
+	return slices.ContainsFunc(declared, func(other cty.Value) bool {
+		converted, err := convert.Convert(other, value.Type())
+		return err == nil && converted.RawEquals(value)
+	})
 }
 
 // scalarType is the type that the variable declares, or else that of its default. With neither it is text.

@@ -68,6 +68,16 @@ var _ = Describe("loading a policy", func() {
 			To(Equal(dsl.Limits{Timeout: 30 * time.Second, MaxBytes: 5_000_000, MaxChars: 5}))
 	})
 
+	DescribeTable("reads and formats a file with any one kind of line end", func(end string) {
+		source := strings.ReplaceAll("# The site.\nweb_reader \"w\" {\n  description = <<E\nA\nE\n}\n", "\n", end)
+		disk := fstest.MapFS{"t.hcl": {Data: []byte(source)}}
+		policy, diags := dsl.Load("t.hcl", dsl.Options{FS: disk})
+		Expect(diags).To(BeEmpty())
+		Expect(policy.Readers[0].Description).To(Equal("A\n"))
+		text, _, _ := policy.Files.Format("t.hcl")
+		Expect(parsePolicy(string(text), dsl.Options{}).Readers[0].Description).To(Equal("A\n"))
+	}, Entry("CRLF", "\r\n"), Entry("CR", "\r"), Entry("converted twice", "\r\r\n"))
+
 	It("keeps the digits of a parameter's values", func() {
 		parameter := parsePolicy(`openapi "a" {
 			spec = "s"
@@ -198,7 +208,7 @@ var _ = Describe("loading a policy", func() {
 		Entry("empty", "", "declares no tools"),
 		Entry("cut off", `web_reader "w" {`, "Unclosed"),
 		Entry("with a no-break space", "a =\u00a01", `It is '\u00a0'`),
-		Entry("with carriage returns alone", "a = 1\rb = 2", `It is '\r'`),
+		Entry("with a stray carriage return", "a = 1\n# b\rc = 2\n", "Line 2 of t.hcl holds a carriage return"),
 		Entry("binary", "PK\x03\x04\x00", "Save it as UTF-8"),
 		Entry("too large", strings.Repeat("#", 5<<20), "limit of 4 MiB"),
 		Entry("nested lists", "a = "+strings.Repeat("[", 100_000), "Nested too deeply"),

@@ -35,8 +35,8 @@ func unreadable(path string, err error) hcl.Diagnostics {
 
 var returnsBeforeLineFeed = regexp.MustCompile(`\r+\n`)
 
-// UnixLineEnds turns CRLF into LF, and CR too in a text that has no other line end.
-func UnixLineEnds(text []byte) []byte {
+// unixLineEnds turns CRLF into LF, and CR too in a text that has no other line end.
+func unixLineEnds(text []byte) []byte {
 	switch {
 	case bytes.IndexByte(text, '\r') < 0:
 		return text
@@ -47,7 +47,7 @@ func UnixLineEnds(text []byte) []byte {
 }
 
 func (f *Files) parseText(path string, text []byte) (*hclsyntax.Body, hcl.Diagnostics) {
-	text = UnixLineEnds(text) // so that a heredoc means the same on every system
+	text = unixLineEnds(text) // so that a heredoc means the same on every system
 	if i := bytes.IndexByte(text, '\r'); i >= 0 && bytes.IndexByte(text, 0) < 0 {
 		return nil, hcl.Diagnostics{Errorf(hcl.Range{}, "Mixed line ends", "Line %d of %s holds a carriage return "+
 			"(CR) with no line feed, which some programs show as a line end and others do not. Remove it, or save "+
@@ -137,7 +137,7 @@ func (f *Files) Format(path string) (text []byte, changed bool, diags hcl.Diagno
 	}
 	text = original
 	if bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) { // CRLF may stay, but HCL knows no other CR
-		text = UnixLineEnds(text)
+		text = unixLineEnds(text)
 	}
 	text = hclwrite.Format(text)
 	return text, !bytes.Equal(text, original), nil

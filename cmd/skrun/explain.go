@@ -19,8 +19,8 @@ func explainCommand() *cobra.Command {
 		Use:   "explain [TOOL [URL]]",
 		Short: "Show who can reach what, or why a URL is allowed or refused",
 		Long: `Map the policy's profiles, tools, origins and secrets. With a tool, show all that holds for it.
-With a URL too, show its canonical form, the verdict, and the line that decides or the nearest
-miss; the exit status is then 1 if it is refused. No name is looked up and nothing is sent.`,
+With a URL too, show its canonical form, whether a call of that tool can request it, and the line
+that decides; the exit status is then 1 if it is refused. No name is looked up and nothing is sent.`,
 		Example: `  skrun explain --format mermaid
   skrun explain web-read_page https://docs.example.com/guide/../admin`,
 		Args:              cobra.MaximumNArgs(2),
@@ -30,6 +30,9 @@ miss; the exit status is then 1 if it is refused. No name is looked up and nothi
 				return err
 			}
 			catalog, err := policy.compile(runtime.Options{})
+			if err == nil && format.chosen() == "text" {
+				err = printReport(view.Values(catalog.Policy().Values()))
+			}
 			switch {
 			case err != nil:
 				return err
@@ -40,7 +43,7 @@ miss; the exit status is then 1 if it is refused. No name is looked up and nothi
 			case len(args) == 1:
 				return printMap(review.NewMap(catalog.Authority(), args[0]), format.chosen())
 			}
-			return printVerdict(review.Judge(catalog.Authority(), args[0], args[1]), format.chosen())
+			return printVerdict(review.Judge(catalog, args[0], args[1]), format.chosen())
 		},
 	}
 	policy.register(cmd)

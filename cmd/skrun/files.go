@@ -57,17 +57,19 @@ func alreadyThere(path string) error {
 	return fmt.Errorf("%s already exists, and init overwrites nothing; move it, or name another folder with -c", path)
 }
 
-// checkOutput refuses to write over a file that a command has read, a secret, or any policy or test file.
+// checkOutput refuses to write over a file that a command has read, a secret, or any policy, test file or lock.
 func checkOutput(what, path string, inputs *dsl.Files, moreInputs ...string) error {
-	target, _ := filepath.EvalSymlinks(path) // it need not exist
-	for _, name := range []string{path, target} {
-		extension := strings.ToLower(filepath.Ext(name))
-		if extension == ".hcl" || extension == ".lock" && what != "the lock" {
-			return fmt.Errorf("%s cannot go to %s, as skrun reads *%s files; name another", what, path, extension)
-		}
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil // there is nothing to overwrite
 	}
-	if inputs.IsInput(path, moreInputs...) {
-		return fmt.Errorf("%s would overwrite %s, which is one of the inputs; name another file", what, path)
+	extension := strings.ToLower(filepath.Ext(target))
+	if extension == ".hcl" || extension == ".lock" || inputs.IsInput(path, moreInputs...) {
+		return overwritesInput(what, path)
 	}
 	return nil
+}
+
+func overwritesInput(what, path string) error {
+	return fmt.Errorf("%s would overwrite %s, which is one of skrun's inputs; name another file", what, path)
 }

@@ -89,9 +89,6 @@ func (f *lockFlags) run() error {
 func (f *lockFlags) inspect(catalog *runtime.Catalog) (lock foundLock, err error) {
 	policy := catalog.Policy()
 	lock = foundLock{Values: policy.Values(), Path: cmp.Or(f.lockFile, review.LockPath(policy)), Digest: catalog.Digest()}
-	if err := checkOutput("the lock", lock.Path, policy.Files); err != nil && !f.check {
-		return lock, err
-	}
 	locked, fault := review.ReadLock(new(dsl.Files), lock.Path)
 	if fault == nil && locked.Digest() != lock.Digest {
 		lock.Changes = review.Diff(locked, catalog.Authority())
@@ -107,6 +104,8 @@ func (f *lockFlags) inspect(catalog *runtime.Catalog) (lock foundLock, err error
 		return lock, nil
 	case errors.Is(fault, review.ErrNotALock) && lock.Path != review.LockPath(policy):
 		return lock, fmt.Errorf("%s is not a lock, so it was left as it is", lock.Path)
+	case policy.Files.IsInput(lock.Path):
+		return lock, overwritesInput("the lock", lock.Path)
 	}
 	lock.text, err = review.NewLock(catalog.Authority())
 	if err != nil {

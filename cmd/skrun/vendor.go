@@ -51,10 +51,10 @@ A file is replaced only by a whole download that reads as a spec. No credentials
 }
 
 func vendor(ctx context.Context, file review.VendoredFile, inputs *dsl.Files) error {
-	if err := checkOutput("the download", file.Path, inputs); err != nil {
-		return err
-	}
 	content, summary, err := file.Fetch(ctx)
+	if err == nil {
+		err = checkOutput("the download", file.Path, inputs)
+	}
 	if err != nil {
 		return err
 	}

@@ -88,3 +88,14 @@ func under(normal, scope string) bool {
 	rest, ok := strings.CutPrefix(normal, scope)
 	return ok && (rest == "" || rest[0] == '/')
 }
+
+// Readable undoes the escapes of a path, but for those of "/" and "%", without which it would be another path.
+func Readable(path string) string {
+	decoded, err := url.PathUnescape(keepEscaped.Replace(path))
+	if err != nil {
+		return path
+	}
+	return decoded
+}
+
+var keepEscaped = strings.NewReplacer("%2F", "%252F", "%2f", "%252F", "%25", "%2525")

@@ -20,7 +20,7 @@ var _ = Describe("explain", func() {
 
 	DescribeTable("gives the gate's verdict, and the line that decides",
 		func(url, canonical string, allowed bool, line int, reason string) {
-			verdict := review.Judge(site.authority(), "web-read_page", url)
+			verdict := review.Judge(site.catalog(), "web-read_page", url)
 			Expect(verdict).To(And(
 				HaveField("URL", canonical), HaveField("Allowed", allowed),
 				HaveField("Source", fmt.Sprint("tools.hcl:", line)), HaveField("Reason", ContainSubstring(reason))))
@@ -39,20 +39,79 @@ var _ = Describe("explain", func() {
 	)
 
 	It("does not repeat a password from a URL", func() {
-		verdict := review.Judge(site.authority(), "web-read_page", "https://me:hunter2@www.example.com/")
+		verdict := review.Judge(site.catalog(), "web-read_page", "https://me:hunter2@www.example.com/")
 		Expect(verdict.Text()).To(And(ContainSubstring("refused with DOMAIN_NOT_ALLOWED"), ContainSubstring("user name or password"), Not(ContainSubstring("hunter2"))))
 	})
 
 	It("says which secret would go along, and only where it would", func() {
-		Expect(review.Judge(site.authority(), "web-read_page", "https://www.example.com/").Notes).To(ContainElement(ContainSubstring(`secret_env("S")`)))
-		Expect(review.Judge(site.authority(), "web-read_page", "http://www.example.com/").Notes).NotTo(ContainElement(ContainSubstring("secret_env")))
+		Expect(review.Judge(site.catalog(), "web-read_page", "https://www.example.com/").Notes).To(ContainElement(ContainSubstring(`secret_env("S")`)))
+		Expect(review.Judge(site.catalog(), "web-read_page", "http://www.example.com/").Notes).NotTo(ContainElement(ContainSubstring("secret_env")))
 	})
 
-	It("says when an imported tool could not ask for an allowed URL", func() {
-		authority := shop("").authority()
-		Expect(review.Judge(authority, "shop-place", "https://eu.example.com/v1/users").Text()).To(ContainSubstring("cannot get here"))
-		Expect(review.Judge(authority, "shop-place", "https://eu.example.com/v1/orders?a=b").Text()).NotTo(ContainSubstring("cannot get here"))
-	})
+	const repositories = `openapi: 3.1.0
+servers: [{url: "https://{region}.example.com", variables: {region: {default: eu, enum: [eu, us]}}}]
+paths:
+  /repos/{repo}/issues/{n}:
+    get: {operationId: issue, parameters: [{name: n, in: path, schema: {type: integer}}]}
+    patch:
+      operationId: edit
+      parameters: [{name: If-Match, in: header, required: true}]
+      requestBody: {required: true, content: {application/json: {schema: {required: [a], properties: {a: {}}}}}}
+  /repos/{repo}/issues/mine: {get: {operationId: mine}}
+  /files/{+path}: {get: {operationId: file}}
+  /compare/{base}...{head}: {get: {operationId: compare}}
+  /ids/{ids}: {get: {operationId: ids, parameters: [{name: ids, in: path, style: matrix, schema: {type: array}}]}}
+  /search:
+    get:
+      operationId: search
+      parameters:
+        - {name: team, in: query}
+        - {name: limit, in: query, schema: {type: integer}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+        - {name: by, in: query, style: deepObject, schema: {type: object}}
+`
+	DescribeTable("gives an imported tool's own verdict", func(name, url string, allowed bool, reason string) {
+		catalog := files{"api.yaml": repositories, "tools.hcl": `openapi "api" {
+			spec             = "api.yaml"
+			allowed_hosts    = ["*.example.com"]
+			server_arguments = ["region"]
+			exclude          = ["mine"]
+			operation "issue" {
+			  parameter "path" "repo" { value = "docs" }
+			}
+			operation "search" {
+			  parameter "query" "team" { value = "a" }
+			  parameter "query" "limit" { maximum = 50 }
+			}
+		}`}.catalog()
+		if strings.HasPrefix(url, "/") {
+			url = "https://eu.example.com" + url
+		}
+		verdict := review.Judge(catalog, "api-"+name, url)
+		Expect(verdict).To(And(HaveField("Allowed", allowed), HaveField("Reason", ContainSubstring(reason))))
+		if allowed {
+			_, result := catalog.DryRun("api-"+name, verdict.Arguments)
+			Expect(result.Error).To(BeNil())
+		}
+	},
+		Entry(nil, "issue", "/repos/docs/issues/1", true, ""),
+		Entry(nil, "issue", "https://us.example.com/repos/docs/issues/1", true, ""),
+		Entry(nil, "issue", "https://cn.example.com/repos/docs/issues/1", false, "no arguments give it this path"),
+		Entry(nil, "issue", "/repos/payroll/issues/1", false, "requests GET https://eu.example.com/repos/docs/issues/{n}"),
+		Entry(nil, "issue", "/repos/docs/issues/one", false, "n must be"),
+		Entry(nil, "issue", "/repos/docs/issues/1?a=b", false, "the nearest that it can request is"),
+		Entry(nil, "issue", "/files/a", false, "no arguments give it this path"),
+		Entry(nil, "edit", "/repos/a%2Fb/issues/me@x", true, ""),
+		Entry(nil, "edit", "/repos/a/b/issues/1", false, "no arguments give it this path"),
+		Entry(nil, "file", "/files/a/b%20c", true, ""),
+		Entry(nil, "file", "/files/a//b", false, "between slashes"),
+		Entry(nil, "compare", "/compare/v1.0...v2.0", true, ""),
+		Entry(nil, "ids", "/ids/;ids=1,2", true, ""),
+		Entry(nil, "search", "/search?by[a][b]=1&tag=x+y&team=a&tag=z&limit=50", true, ""),
+		Entry(nil, "search", "/search?team=a&limit=51", false, "50"),
+		Entry(nil, "search", "/search?team=b", false, "/search?team=a"),
+		Entry(nil, "search", "/search", false, "/search?team=a"),
+	)
 
 	It("maps profiles to tools, tools to origins, and secrets to origins", func() {
 		authority := shop("approval = \"writes\"\n" + auth("bearer", token)).plus("profile \"p\" {\ntools = [\"shop-place\"]\n}").authority()

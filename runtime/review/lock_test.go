@@ -82,6 +82,13 @@ web_reader "web" {
 		Expect(lockOf(two)).To(Equal(lockOf(one)))
 	})
 
+	It("is not written if it would be too large to read", func() {
+		text, err := review.NewLock(shop("").authority())
+		Expect(err).NotTo(HaveOccurred())
+		Expect(review.NewLockWithin(shop("").authority(), len(text))).To(Equal(text))
+		Expect(review.NewLockWithin(shop("").authority(), len(text)-1)).Error().To(MatchError(ContainSubstring("limit")))
+	})
+
 	It("holds no password and no secret's value", func() {
 		GinkgoT().Setenv("T", "hunter2")
 		lock := lockOf(shop("proxy = \"http://me:hunter2@proxy.example.com:3128\"\nheaders = { X-Api-Key = \"hunter2\" }\n" + auth("bearer", token)))

@@ -86,14 +86,24 @@ func (f files) with(name, content string) files {
 
 func (f files) plus(blocks string) files { return f.with("tools.hcl", f["tools.hcl"]+blocks+"\n") }
 
-func (f files) catalog() *runtime.Catalog {
-	GinkgoHelper()
+func (f files) disk() fstest.MapFS {
 	disk := fstest.MapFS{}
 	for name, content := range f {
 		disk[name] = &fstest.MapFile{Data: []byte(content)}
 	}
-	catalog, _, diags := runtime.Load("tools.hcl", dsl.Options{FS: disk}, runtime.Options{WithoutNative: true, Network: noNetwork{}})
-	Expect(diags.Errs()).To(BeEmpty(), f["tools.hcl"])
+	return disk
+}
+
+func (f files) compile() (*runtime.Catalog, error) {
+	options := runtime.Options{WithoutNative: true, Network: noNetwork{}}
+	catalog, policy, diags := runtime.Load("tools.hcl", dsl.Options{FS: f.disk()}, options)
+	return catalog, policy.Err(diags)
+}
+
+func (f files) catalog() *runtime.Catalog {
+	GinkgoHelper()
+	catalog, err := f.compile()
+	Expect(err).NotTo(HaveOccurred(), f["tools.hcl"])
 	return catalog
 }
 

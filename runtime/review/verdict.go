@@ -2,8 +2,8 @@ package review
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +16,7 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Verdict is what a tool's gate would say of a URL, before any lookup.
+// Verdict is what a call would make of a URL, before any lookup.
 type Verdict struct {
 	Tool string `json:"tool"`
 	// URL is canonical. It is empty if the text is no URL that could be requested.
@@ -28,16 +28,20 @@ type Verdict struct {
 	// Entry is the allowlist entry that allows the URL, or else the nearest miss. Source is the deciding line.
 	Entry  string `json:"entry,omitempty"`
 	Source string `json:"source,omitempty"`
+	// Arguments are those of a call that requests it. Any that do not go into the URL are made up.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
 	// Notes say what would be sent with the request, and what could still stop it.
 	Notes []string `json:"notes"`
 }
 
-// Judge explains whether a tool of the authority may request a URL.
-func Judge(policy runtime.Authority, toolName, url string) Verdict {
+// Judge explains whether a tool may request a URL. The verdict is that of the steps which a call runs.
+func Judge(catalog *runtime.Catalog, toolName, url string) Verdict {
+	policy := catalog.Authority()
 	t := policy.Find(authority.ToolSection, toolName)
 	block := policy.Find(authority.BlockSection, authority.Block.Of(t))
-	r, v := authority.ReachOf(block), Verdict{Tool: toolName}
-	if _, refusal := r.Gate.Check(url); refusal != nil {
+	arguments, refusal := catalog.CallFor(toolName, url)
+	v := Verdict{Tool: toolName, Allowed: refusal == nil}
+	if refusal != nil {
 		v.Code = refusal.Code
 	}
 	u, err := allow.Parse(url)
@@ -45,21 +49,35 @@ func Judge(policy runtime.Authority, toolName, url string) Verdict {
 		v.Reason = err.Error()
 		return v
 	}
-	v.URL, v.Allowed = u.String(), v.Code == ""
-	switch i, listed := r.List.Match(u); {
+	v.URL = u.String()
+	reach := authority.ReachOf(block)
+	switch i, listed := reach.List.Match(u); {
 	case v.Allowed:
-		v.Entry, v.Source, v.Notes = r.Hosts[i].String(), authority.Place(r.Hosts[i].Range), notes(block, t, u)
-		v.Reason = "the entry " + v.Entry + " allows it"
-	case listed:
+		v.Entry, v.Source = reach.Hosts[i].String(), authority.Place(reach.Hosts[i].Range)
+		v.Reason, v.Arguments, v.Notes = "the entry "+v.Entry+" allows it", arguments, notes(block, t, u)
+	case listed && v.Code == tool.DomainNotAllowed:
 		v.Reason, v.Source = "it is a token_url, which no tool may reach", authority.Place(authority.TokenURLs.At(block))
-	case len(r.Hosts) == 0:
+	case listed:
+		v.refusedByTool(t, refusal)
+	case len(reach.Hosts) == 0:
 		v.Reason, v.Source = "the block allows no host", authority.Place(block.At)
 	default:
-		miss := nearestMiss(r.Hosts, u)
+		miss := nearestMiss(reach.Hosts, u)
 		v.Entry, v.Source = miss.host.String(), authority.Place(miss.host.Range)
 		v.Reason = "no entry allows it; the nearest is " + v.Entry + ", " + miss.why
 	}
 	return v
+}
+
+// refusedByTool explains a URL that the block allows, and that no call of the tool requests.
+func (v *Verdict) refusedByTool(t authority.Section, refusal *tool.Error) {
+	v.Reason, v.Source = refusal.Detail, authority.Place(t.At)
+	if request := authority.ShownRequest(t); request != "" {
+		v.Reason = "the tool requests " + request + ", and " + refusal.Detail
+		if authority.MaxRedirects.Of(t) > 0 {
+			v.Notes = []string{"The block allows the URL, so a server could still redirect the tool there."}
+		}
+	}
 }
 
 type miss struct {
@@ -101,19 +119,9 @@ func missOf(host dsl.Host, u allow.URL) miss {
 	return miss{host, "which is another host", levenshtein.Similarity(u.Host, host.Host, nil)}
 }
 
-var quotedPlaceholder = regexp.MustCompile(`\\\{[^{}]*\}`)
-
 func notes(block, t authority.Section, u allow.URL) (notes []string) {
-	if request := authority.Request.Of(t); request != "" && !canRequest(t, u) {
-		note := "The tool itself requests only " + request + ", so only a redirect could lead here."
-		if authority.MaxRedirects.Of(t) == 0 {
-			note = "The tool requests only " + request + " and follows no redirect, so it cannot get here."
-		}
-		notes = append(notes, note)
-	}
 	for use, sent := range authority.Credentials.All(t) {
-		origins := sent.Origins
-		if slices.Contains(origins, u.Origin()) {
+		if slices.Contains(sent.Origins, u.Origin()) {
 			notes = append(notes, "The request would carry "+use+".")
 		}
 	}
@@ -141,18 +149,6 @@ func notes(block, t authority.Section, u allow.URL) (notes []string) {
 	return notes
 }
 
-// canRequest reports whether a URL fits an imported tool's path on one of its servers.
-func canRequest(t authority.Section, u allow.URL) bool {
-	_, template := authority.SplitURL(t)
-	template, _, _ = strings.Cut(template, "?")
-	pattern := quotedPlaceholder.ReplaceAllString(regexp.QuoteMeta(template), "[^/]+")
-	return slices.ContainsFunc(authority.Servers.Labels(t), func(server string) bool {
-		rest, under := strings.CutPrefix(u.Origin()+u.Path, server)
-		fits, _ := regexp.MatchString("^"+pattern+"$", rest)
-		return under && fits
-	})
-}
-
 // Text lays the verdict out for a terminal.
 func (v Verdict) Text() string {
 	var out strings.Builder
@@ -169,6 +165,7 @@ func (v Verdict) Text() string {
 	}
 	line("because", v.Reason)
 	line("at", v.Source)
+	line("call", string(v.Arguments))
 	for _, note := range v.Notes {
 		line("note", note)
 	}

@@ -63,6 +63,7 @@ var _ = Describe("a lock of version 1", func() {
 		Entry(nil, "tools.hcl", `"write", "read"`, `"read"`, narrower, "with the scopes read to"),
 		Entry(nil, "tools.hcl", `"write", "read"`, `"write", "read", "admin"`, wider, "with the scopes admin"),
 		Entry(nil, "tools.hcl", `value = "docs"`, `value = "payroll"`, wider, "the fixed value of path team"),
+		Entry(nil, "files.yaml", "{required: true, content", "{content", wider, "payload: is no longer required"),
 		Entry(nil, "tools.hcl", "Read the manual.", "Read the manual first.", wording, "description changes"),
 		Entry(nil, "files.yaml", "The new name.", "The new name. (Part of a plot.)", wording, "description changes"),
 		Entry(nil, "files.yaml", "xml: {name: files}", "xml: {name: obey}", wording, "description changes"),
@@ -98,7 +99,7 @@ var _ = Describe("today's lock", func() {
 		policy := stored("version1-wording")
 		Expect(diff(policy, policy.edited(file, old, replacement))).To(report(wider, words))
 	},
-		Entry(nil, "files.yaml", "required: true", "required: false", "its body is no longer required"),
+		Entry(nil, "files.yaml", "required: true\n", "required: false\n", "its body is no longer required"),
 		Entry(nil, "files.yaml", "image/png", "text/html", "multipart/form-data file goes from image/png to text/html"),
 		Entry(nil, "tools.hcl", "openapi.yaml", "other.yaml", "spec_url goes from"),
 		Entry(nil, "files.yaml", "/teams/{team}/files", "/teams/{team}/keys", "/teams/docs/files/{id} to PATCH"),
@@ -126,6 +127,11 @@ var _ = Describe("a report", func() {
 			`sends secret_env("T") as a bearer token to https://eu.example.com`, "is offered to the profile p",
 		}))))
 		Expect(diff(policy(""), policy("read_only = true"))).To(ConsistOf(HaveField("Summary", HavePrefix("is gone"))))
+	})
+
+	It("calls an object that becomes required wider, as it is then sent empty", func() {
+		required := shop("").edited("shop.yaml", "type: object\n", "type: object\n              required: [gift]\n")
+		Expect(diff(shop(""), required)).To(report(wider, "sent even if it is empty"))
 	})
 
 	It("tells a pin that becomes an enum from one that is removed", func() {

@@ -38,13 +38,17 @@ func Warnings(catalog *runtime.Catalog) hcl.Diagnostics {
 		w.freeText(block)
 		w.writes(block)
 		w.plainHTTP(block)
+		w.parameterRules(block)
+		w.readerOnServers(block, catalog)
 	}
+	w.unreviewedValues()
 	if len(w.policy.Profiles) == 0 {
 		w.listSize("The policy", catalog.Tools(), largestBlock(catalog).Range)
 	}
 	for _, profile := range w.policy.Profiles {
 		view, _ := catalog.Profile(profile.Name) // one of its own
 		w.listSize(fmt.Sprintf("The profile %q", profile.Name), view.Tools(), profile.At("tools"))
+		w.spanningGlobs(profile, catalog.Blocks())
 	}
 	return w.diags
 }

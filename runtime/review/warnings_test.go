@@ -26,6 +26,16 @@ func warnings(f files) (all []string) {
 	return all
 }
 
+// each makes a policy of each text, once a spec runs.
+func each(policy func(string) files, texts ...string) func() []files {
+	return func() (all []files) {
+		for _, text := range texts {
+			all = append(all, policy(text))
+		}
+		return all
+	}
+}
+
 var _ = Describe("warnings", func() {
 	const guarded = "approval = \"writes\"\n"
 	native := func(lines string) files {
@@ -54,6 +64,57 @@ var _ = Describe("warnings", func() {
 		Entry("writes with approval", shop(guarded)),
 		Entry("a write that the author accepts", shop(onPlace("approval = false"))),
 		Entry("a bare host, and loopback", hosts("www.example.com", "http://127.0.0.1:8080")),
+	)
+
+	limit := func(rule string) files { return shop(guarded + "operation \"list_all_the_orders\" {\n" + rule + "\n}") }
+	pattern := func(text string) files {
+		return shop(guarded + fmt.Sprintf("parameter \"query\" \"tenant\" {\nrequired = true\npattern = %q\n}", text))
+	}
+	gift := func(lines string) files {
+		return shop(guarded+onPlace(lines)).edited("shop.yaml", "{wrapped: {", "{size: {type: integer}, wrapped: {")
+	}
+	beside := func(host string) files {
+		return shop(guarded).plus(fmt.Sprintf("web_reader \"web\" { allowed_hosts = [%q] }", host))
+	}
+	globs := func(list string) files {
+		return files{"tools.hcl": `web_reader "git" { allowed_hosts = ["a.example.com"] }
+			web_reader "git-b" { allowed_hosts = ["b.example.com"] }
+			profile "p" { tools = ` + list + ` }`}
+	}
+	branched := func(more string) files {
+		return reader(`allowed_hosts = [var.stage == "prod" ? "a.example.com" : "b.example.com"]`).plus(stage + more)
+	}
+	const pin = "parameter \"body\" \"gift.wrapped\" { value = true }\n"
+
+	DescribeTable("name a rule that does less than it seems to",
+		func(summary string, risky, sound func() []files) {
+			for _, policy := range risky() {
+				Expect(warnings(policy)).To(ConsistOf(HavePrefix(summary)), policy["tools.hcl"])
+			}
+			for _, policy := range sound() {
+				Expect(warnings(policy)).To(BeEmpty(), policy["tools.hcl"])
+			}
+		},
+		Entry(nil, "Bound on an optional value",
+			each(limit, `parameter "query" "limit" { maximum = 5 }`, `parameter "query" "tenant" { enum = ["a"] }`),
+			each(func(line string) files { return limit("parameter \"query\" \"limit\" {\nmaximum = 5\n" + line + "\n}") },
+				"required = true", "required = false", "default = 5")),
+		Entry(nil, "Unanchored pattern",
+			each(pattern, "[0-9]+", "^a", "a$", "^a|b$", `^a\$`, "^(?!b)a", "(^a)?b$"),
+			each(pattern, "^a$", "^(a|b)$", "^a$|^b$", "^(?!b)[a-z]+$", `^\u0041$`)),
+		Entry(nil, "Pin beside open values",
+			each(gift, pin, pin+"dynamic_payload = false"),
+			each(gift, pin+`arguments = ["count"]`, pin+`parameter "body" "gift.size" { value = 1 }`,
+				`parameter "body" "count" { value = 1 }`)),
+		Entry(nil, "Reader reaches an API",
+			each(beside, "*.example.com", "https://eu.example.com/v1/", "https://eu.example.com/v1/orders/"),
+			each(beside, "www.example.com", "https://eu.example.com/docs/", "eu.example.com:8443")),
+		Entry(nil, "Glob spans blocks",
+			each(globs, `["git-*"]`, `["git*"]`),
+			each(globs, `["*"]`, `["git-b-*"]`, `["git-r*"]`, `["git-*", "git-b-*"]`)),
+		Entry(nil, "Unreviewed branch",
+			each(branched, "", `environment "qa" { variables = { stage = "qa" } }`),
+			each(branched, `environment "live" { variables = { stage = "prod" } }`)),
 	)
 
 	It("fit a screen for a large spec, and keep every name for a program", func() {

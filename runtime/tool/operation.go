@@ -68,6 +68,8 @@ type Rule struct {
 	Value    json.RawMessage
 	Default  json.RawMessage
 	Required bool
+	// Optional is set if the policy says in so many words that the value may be left out.
+	Optional bool
 	Enum     []json.RawMessage
 	Pattern  string
 	Minimum  json.Number

@@ -128,13 +128,15 @@ func (a *argumentDiff) schemas(c *schemadiff.Comparison, wanted ...Effect) {
 // groups compares what the body's objects demand of their parts together.
 func (a *argumentDiff) groups() {
 	required := schemadiff.Required(a.checked.New.Root)
-	mayBeLeftOut := func(label string) bool {
+	// isAlwaysSent reports whether a part, or anything inside it, is in every request. A group lists no such leaf.
+	isAlwaysSent := func(label string) bool {
 		return slices.ContainsFunc(a.pairs, func(pair [2]parameter) bool {
 			is := pair[newVersion]
-			isOptional := is.Argument != "" && !slices.Contains(required, is.Argument)
-			return is.label == label && isOptional || strings.HasPrefix(is.label, label+".")
+			isSent := is.Argument == "" || slices.Contains(required, is.Argument)
+			return isSent && (is.label == label || strings.HasPrefix(is.label, label+"."))
 		})
 	}
+	isLeaf := func(label string) bool { return slices.Contains(Parameters.Labels(a.New), label) }
 	for was, is := range a.changed(Groups.name) {
 		a.AllowsTheSame() // but for the findings
 		label := cmp.Or(is, was).Label
@@ -146,9 +148,14 @@ func (a *argumentDiff) groups() {
 			if f.Path != "" {
 				part = partsOf(label) + f.Path
 			}
-			if f.Keyword != "required" || f.Effect != Wider || mayBeLeftOut(part) {
-				a.Report(f.Effect, RiskArgument, a.subject.At, "%s: %s", part, f.Text)
+			switch {
+			case f.Keyword != "required":
+			case f.Effect == Wider && isLeaf(part) && isAlwaysSent(part):
+				continue
+			case f.Effect == Narrower && !isLeaf(part) && !isAlwaysSent(part):
+				f.Effect, f.Text = Wider, f.Text+", so it is now sent even if it is empty"
 			}
+			a.Report(f.Effect, RiskArgument, a.subject.At, "%s: %s", part, f.Text)
 		}
 	}
 }

@@ -18,6 +18,7 @@ func Diff(old, next Authority) []Change {
 	old, next = old.upgraded(next), next.upgraded(old)
 	for was, is := range paired(old, next, Section.Compare) {
 		c := &Comparison{Before: old, After: next, subject: *cmp.Or(is, was), changes: &changes}
+		c.mayBeSilent = !sameFormat // two formats may write the same thing differently
 		c.Old, c.New = *cmp.Or(was, &Section{}), *cmp.Or(is, &Section{})
 		switch {
 		case is == nil:
@@ -71,8 +72,9 @@ type Comparison struct {
 	// explanations counts the reports, and the times that a comparer has said why none is needed.
 	explanations      int
 	argumentsCompared bool
-	// reportedElsewhere is set if a change to this section is reported with another.
-	reportedElsewhere bool
+	// mayBeSilent is set if the section may differ and yet have nothing to report, as
+	// when another's report covers it.
+	mayBeSilent bool
 }
 
 // IsNew reports whether the old policy lacks the section.
@@ -100,7 +102,7 @@ func (c *Comparison) compareFacts() {
 	for _, name := range names {
 		c.compareKey(name)
 	}
-	if len(names) > 0 && len(*c.changes) == reported && !c.reportedElsewhere {
+	if len(names) > 0 && len(*c.changes) == reported && !c.mayBeSilent {
 		c.key = names[0]
 		c.Report(Wording, RiskText, c.At(), "%s: written differently, and allows the same", strings.Join(names, ", "))
 	}
@@ -181,7 +183,7 @@ func (c *Comparison) LeaveTo(keys ...*Key) {
 // ExplainedElsewhere accounts for a change that the report of another section covers.
 func (c *Comparison) ExplainedElsewhere() {
 	c.explanations++
-	c.reportedElsewhere = true
+	c.mayBeSilent = true
 }
 
 func (c *Comparison) added() {

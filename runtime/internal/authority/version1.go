@@ -1,17 +1,20 @@
 package authority
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/schemadiff"
 	"github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // A lock of version 1 differs from today's in these ways. It holds skrun's own wording, a spec's HTML, and a reader's
 // schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
-// lacks some keys. This file is all that knows so.
+// lacks some keys, and two ways to give a body. This file is all that knows so.
 
 // unrecordedInVersion1 lists the keys that version 1 lacks, though a policy of its time can have them. It
 // says nothing of them, so they are taken to be unchanged.
@@ -62,6 +65,50 @@ func (s *Section) adopt(today Section) {
 		if len(slices.DeleteFunc(slices.Clone(had), isKept)) == 0 {
 			s.Facts = slices.DeleteFunc(s.Facts, func(fact Fact) bool { return fact.Key == key })
 			s.Facts = append(s.Facts, today.all(key)...)
+		}
+	}
+	if s.Kind == ToolSection && Request.In(today) {
+		s.adoptClearing(today)
+		s.adoptEmptyBody(today)
+	}
+}
+
+// adoptClearing takes over each argument that only sets an object to null, where version 1 has that object's
+// parts. It did not record whether such an object may be null.
+func (s *Section) adoptClearing(today Section) {
+	properties := schemadiff.Properties(shownSchema(today).Root)
+	for _, fact := range Parameters.Facts(today) {
+		p, labels := parameterOf(&fact), Parameters.Labels(*s)
+		isPart := func(label string) bool { return strings.HasPrefix(label, p.label+".") }
+		property := properties[p.Argument]
+		if property.Get("type").Text != "null" || slices.Contains(labels, p.label) || !slices.ContainsFunc(labels, isPart) {
+			continue
+		}
+		i := slices.IndexFunc(s.Facts, func(other Fact) bool { return other.Key == fact.Key && other.Label > fact.Label })
+		s.Facts = slices.Insert(s.Facts, i, fact) // its parts sort after it
+		s.editSchemas(func(schema jsontree.Value) jsontree.Value {
+			return schema.With("properties", schema.Get("properties").With(p.Argument, property))
+		})
+	}
+}
+
+// adoptEmptyBody lets a required body be left out where it then is {}, which the model could always give.
+func (s *Section) adoptEmptyBody(today Section) {
+	payload := maps.Collect(Parameters.All(*s))["body"].Argument
+	isStillRequired := slices.Contains(schemadiff.Required(enforcedSchema(today).Root), payload)
+	if !BodyRequired.In(today) || isStillRequired || !enforcedSchema(*s).Accepts([]string{payload}, []byte("{}")) {
+		return
+	}
+	s.editSchemas(func(schema jsontree.Value) jsontree.Value {
+		required := slices.DeleteFunc(schemadiff.Required(schema), func(name string) bool { return name == payload })
+		return schema.With("required", jsontree.Texts(required))
+	})
+}
+
+func (s *Section) editSchemas(edit func(jsontree.Value) jsontree.Value) {
+	for i, fact := range s.Facts {
+		if fact.Key == InputSchema.name || fact.Key == CheckedSchema.name {
+			s.Facts[i].Value = encode(NewWriter(""), Schema(edit(jsontree.Read(fact.Value)).JSON()))
 		}
 	}
 }

@@ -11,10 +11,12 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/authority"
 	"github.com/skrun/skrun/runtime/internal/check"
 	"github.com/skrun/skrun/runtime/internal/jq"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/shape"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -37,6 +39,13 @@ type Kind interface {
 	Sample(*Tool, Trial) (tool.Sample, error)
 	// Probes lists the calls that the kind's own settings must stop.
 	Probes(Trial) []tool.Probe
+}
+
+// URLBuilder is a Kind whose tools put their arguments into the URL. It lets "explain" judge a URL.
+type URLBuilder interface {
+	// Guesses lists sets of arguments that might give a URL. Each has an entry for every argument that goes
+	// into the URL, which is the zero Value for one to leave out. The pipeline decides whether one is right.
+	Guesses(*Tool, allow.URL) []map[string]jsontree.Value
 }
 
 // Run sends a prepared request. The context carries the call's deadline. The reply is whole: the

@@ -114,3 +114,7 @@ func (im *imported) Probes(try extension.Trial) []tool.Probe {
 	}
 	return append(probes, im.selectionProbes(try)...)
 }
+
+func (im *imported) Guesses(t *extension.Tool, u allow.URL) []bind.Guess {
+	return im.operations[t.Name].plan.Guesses(u)
+}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/internal/openapi"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // placeholder stands in for a server that nothing names. No such host can exist, so no secret can go astray.
@@ -19,29 +19,19 @@ const placeholder = "https://api.example.invalid"
 type api struct {
 	spec, specURL      string
 	server, serverNote string
-	hasReads           bool
-	example            []string // the first few reads or, with none, one write
-	elsewhere          []string // the reads that have servers of their own
-	auth               []auth
+	selected           []openapi.OperationInfo
+	// harmless is false if the spec has no plainly harmless read, so that something else was selected.
+	harmless bool
+	// operations counts all that the spec has.
+	operations int
+	auth       []auth
 }
 
 func newAPI(options Options) *api {
 	a := &api{spec: options.Spec, specURL: options.SpecURL, auth: authOf(options.Overview)}
 	a.chooseServer(options)
-	for _, op := range options.Overview.Operations {
-		switch {
-		case !tool.IsRead(op.Method):
-		case isElsewhere(op, options.Overview):
-			a.elsewhere = append(a.elsewhere, op.ID)
-		case len(a.example) < 2:
-			a.hasReads, a.example = true, append(a.example, op.ID)
-		}
-	}
-	for _, op := range options.Overview.Operations {
-		if a.example == nil && !isElsewhere(op, options.Overview) {
-			a.example = []string{op.ID}
-		}
-	}
+	a.selected, a.harmless = selectOperations(options.Overview)
+	a.operations = len(options.Overview.Operations)
 	return a
 }
 
@@ -126,8 +116,13 @@ func (a *api) notes() (notes []string) {
 	if strings.HasPrefix(a.server, placeholder) {
 		notes = append(notes, "The spec does not say where the API is: set server_url.")
 	}
-	if !a.hasReads {
-		notes = append(notes, "The spec has no reads, so the policy offers one write, which needs approval: see include.")
+	if !a.harmless {
+		notes = append(notes, "The spec has no reads that are plainly harmless, so the policy offers one operation, "+
+			"which needs a person's approval.")
+	}
+	if left := a.operations - len(a.selected); left > 0 {
+		notes = append(notes, fmt.Sprintf("It leaves out %s of the spec. To offer more, add to include.",
+			dsl.Counted(left, "operation")))
 	}
 	for _, auth := range a.auth {
 		notes = append(notes, fmt.Sprintf("Real calls need %s in the environment.", strings.Join(auth.secrets, " and ")))

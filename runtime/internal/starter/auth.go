@@ -3,6 +3,8 @@ package starter
 import (
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,32 +23,64 @@ type auth struct {
 	secrets    []string
 }
 
-// kinds is in order of preference, for a spec that offers several and demands none.
-var kinds = []string{"bearer", "api_key", "oauth2", "basic"}
+var (
+	namesKey   = regexp.MustCompile(`(?i)auth|token|key|secret`)
+	namesOther = regexp.MustCompile(`(?i)sudo|otp|impersonat|passw`)
+)
 
-// authOf meets the first of the spec's alternatives that skrun can, or else its simplest scheme.
+// rank orders the ways to sign in. A token can be scoped and revoked, so it comes before a password, and
+// one in a header before one in a URL, which servers log.
+func rank(scheme *openapi3.SecurityScheme, kind string) int {
+	switch {
+	case kind == "api_key" && namesOther.MatchString(scheme.Name):
+		return 7
+	case kind == "bearer" && scheme.Type == "http":
+		return 0
+	case kind == "api_key" && scheme.In == "header" && namesKey.MatchString(scheme.Name):
+		return 1
+	case kind == "oauth2":
+		return 2
+	case kind == "bearer":
+		return 3
+	case kind == "api_key" && scheme.In != "cookie":
+		return 4
+	case kind == "api_key":
+		return 5
+	}
+	return 6
+}
+
+// authOf meets the best of the spec's alternatives that skrun can. If it demands none, each of its
+// schemes is an alternative.
 func authOf(spec *openapi.Overview) []auth {
-	for _, together := range spec.Security {
+	best := bestAuth(spec, spec.Security)
+	if best != nil {
+		return best
+	}
+	var each openapi3.SecurityRequirements
+	for _, name := range slices.Sorted(maps.Keys(spec.Schemes)) {
+		each = append(each, openapi3.SecurityRequirement{name: nil})
+	}
+	return bestAuth(spec, each)
+}
+
+// bestAuth takes an alternative to be as good as its worst scheme.
+func bestAuth(spec *openapi.Overview, alternatives openapi3.SecurityRequirements) (best []auth) {
+	bestRank := math.MaxInt
+	for _, together := range alternatives {
 		var blocks []auth
+		worst := 0
 		for _, name := range slices.Sorted(maps.Keys(together)) {
 			if block, ok := authFor(spec.Schemes[name], together[name], len(blocks)); ok {
 				blocks = append(blocks, block)
+				worst = max(worst, rank(spec.Schemes[name].Value, block.kind))
 			}
 		}
-		if len(blocks) > 0 && len(blocks) == len(together) {
-			return blocks
+		if len(blocks) > 0 && len(blocks) == len(together) && worst < bestRank {
+			best, bestRank = blocks, worst
 		}
 	}
-	var choices []auth
-	for _, name := range slices.Sorted(maps.Keys(spec.Schemes)) {
-		if block, ok := authFor(spec.Schemes[name], nil, 0); ok {
-			choices = append(choices, block)
-		}
-	}
-	slices.SortStableFunc(choices, func(a, b auth) int {
-		return slices.Index(kinds, a.kind) - slices.Index(kinds, b.kind)
-	})
-	return choices[:min(1, len(choices))]
+	return best
 }
 
 // authFor fills in a block for a scheme. Its position keeps the names of several blocks' secrets apart.

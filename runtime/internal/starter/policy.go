@@ -6,6 +6,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/skrun/skrun/dsl"
 )
 
 // A file gathers lines of HCL. It stands in for text/template, whose use of reflection would make the
@@ -39,18 +41,19 @@ web_reader "web" { # the tool web-read_page
   allowed_hosts = %s
 }`
 
-const oneWrite = `
-  # The spec has no reads, so this starts with one write. A person must approve each request.
-  include = %s
-  approval = "all"`
+const howToWiden = `
+  # These were picked by their names, as few and harmless: read them. To offer more, add an operation's id,
+  # "tag:NAME" or "GET /path/*", and see with "skrun diff" what that allows. Models do best with few tools.
+  include = [`
 
-const allReads = `
+const onlyReads = `
   # Only GET and HEAD become tools. Remove read_only to offer writes, each with a person's approval.
   read_only = true
-  approval = "writes"
+  approval = "writes"`
 
-  # Models do best with few tools. Select by id, "tag:NAME" or "GET /path/*".
-  # include = %s`
+const alwaysAsks = `
+  # The spec has no reads that are plainly harmless, so a person must approve each request.
+  approval = "all"`
 
 func (a *api) write(f *file) {
 	f.line("\nopenapi \"api\" { # the tools api-<operationId>")
@@ -72,16 +75,14 @@ func (a *api) write(f *file) {
 }
 
 func (a *api) writeSelection(f *file) {
-	if !a.hasReads {
-		f.line(oneWrite, list(a.example))
-		return
+	f.line(howToWiden)
+	for _, op := range a.selected {
+		f.line("%s, # %s", quote(op.ID), dsl.OneLine(op.Method+" "+op.Path))
 	}
-	f.line(allReads, list(a.example))
-	if len(a.elsewhere) > 0 {
-		f.line("\n# The spec puts these on other servers. Give each such server a block of its own.\nexclude = [")
-		for _, id := range a.elsewhere {
-			f.line("%s,", quote(id))
-		}
-		f.line("]")
+	f.line("]")
+	if a.harmless {
+		f.line(onlyReads)
+	} else {
+		f.line(alwaysAsks)
 	}
 }

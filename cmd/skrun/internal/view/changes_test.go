@@ -102,7 +102,7 @@ var _ = Describe("reports", func() {
 		logged := []string{
 			plain.Changes(diff(old, next)), view.ChangesAsMarkdown(diff(old, next)), review.NewMap(authority, "").Mermaid(),
 			view.Inert(review.NewMap(authority, "").Text()), view.Inert(review.NewMap(authority, "shop-place").Text()),
-			view.Inert(review.Judge(authority, "shop-place", "https://eu.example.com/v1/orders").Text()),
+			view.Inert(review.Judge(next, "shop-place", "https://eu.example.com/v1/orders").Text()),
 		}
 		for _, text := range append(logged, commands, string(review.FormatLock(authority))) {
 			Expect(text).To(ContainSubstring("MARK"))

@@ -8,6 +8,7 @@ import (
 	"github.com/skrun/skrun/runtime/internal/openapi/names"
 	"github.com/skrun/skrun/runtime/internal/openapi/schema"
 	"github.com/skrun/skrun/runtime/internal/openapi/wire"
+	"github.com/skrun/skrun/runtime/internal/wording"
 )
 
 // An object that is split into its leaves has no argument of its own. If it may be null, it gets one that takes only
@@ -23,7 +24,7 @@ func (s *binder) offerClearing() {
 			return
 		}
 		dotted := strings.Join(n.path, ".")
-		description := "Give null to clear all of " + dotted + ", and then give none of its parts."
+		description := wording.Own("Give null to clear all of " + dotted + ", and then give none of its parts.")
 		n.clear = &argument{
 			Name: Name{inBody, dotted}, path: n.path, name: s.freeName(n),
 			shape: &schema.Shape{Types: schema.Null, Description: description},

@@ -212,6 +212,7 @@ func (r *rule) described() tool.Rule {
 		Value: r.fixed.JSON(), Default: r.fallback.JSON(), Required: r.requires(),
 		Pattern: r.Pattern, Minimum: r.Minimum, Maximum: r.Maximum, Asks: r.Asks(),
 		Examples: r.Examples(),
+		Optional: r.Required != nil && !*r.Required,
 	}
 	if r.callerShape != nil {
 		described.ValueCaller, described.EnumCaller = string(r.ValueCaller), string(r.EnumCaller)

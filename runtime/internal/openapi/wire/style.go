@@ -204,6 +204,9 @@ func (s Style) asText(v jsontree.Value) jsontree.Value {
 	return jsontree.Text(v.String())
 }
 
+// Delimiter is what stands between the parts of a value that is not exploded.
+func (s Style) Delimiter() string { return s.delimiter(verbatim) }
+
 func (s Style) delimiter(escape Escaper) string {
 	switch s.Name {
 	case openapi3.SerializationSpaceDelimited:

@@ -23,6 +23,18 @@ paths:
         content:
           application/xml: {schema: {type: object, description: A list., xml: {name: files}, properties: {name: {type: string}}}}
           application/octet-stream: {schema: {type: string, format: binary}}
+  /jobs:
+    post:
+      operationId: start
+      summary: Start a job.
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+    put:
+      operationId: plan
+      summary: Plan a job.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {at: {type: [object, "null"], properties: {hour: {type: integer}}}}}
   /teams/{team}/files/{id}:
     patch:
       operationId: rename

@@ -1,0 +1,4 @@
+package review
+
+// NewLockWithin is NewLock with another limit.
+var NewLockWithin = newLock
