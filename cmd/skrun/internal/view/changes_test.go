@@ -123,7 +123,7 @@ var _ = Describe("reports", func() {
 	})
 
 	It("show only the changed words of a description, with a few on each side", func() {
-		const text = "One two three four five six %s seven eight nine ten eleven.\\nTwelve%s"
+		const text = "A b c d e f. One two three four five six %s seven eight nine ten a b c d e f eleven.\\nTwelve%s"
 		changes := diff(shop("", described(fmt.Sprintf(`"`+text+`"`, "old", "."))),
 			shop("", described(fmt.Sprintf(`"`+text+`"`, "new words", " and more."))))
 		Expect(plain.Changes(changes)).To(And(Not(ContainSubstring("One two")), ContainSubstring(`

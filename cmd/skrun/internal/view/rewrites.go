@@ -87,7 +87,8 @@ var token = regexp.MustCompile(`(?s)[\pL\pN\pM_]+|\s+|.`)
 
 // rewritesOf lists the replacements that lead from one text to another. Two with at most a word between them are one.
 func rewritesOf(before, after string) (rewrites []rewrite) {
-	const nearby, context = 3, 8 // in tokens
+	// In tokens. What lies on one side is shown whole if it is short, and is otherwise cut to a few words.
+	const nearby, short, context = 3, 20, 8
 	old, next := token.FindAllString(before, -1), token.FindAllString(after, -1)
 	var spans []lcs.Diff
 	for _, span := range lcs.DiffLines(old, next) {
@@ -98,7 +99,13 @@ func rewritesOf(before, after string) (rewrites []rewrite) {
 		}
 	}
 	for _, span := range spans {
-		from, to := max(span.Start-context, 0), min(span.End+context, len(old))
+		from, to := 0, len(old)
+		if span.Start > short {
+			from = span.Start - context
+		}
+		if len(old)-span.End > short {
+			to = span.End + context
+		}
 		r := rewrite{
 			removed: strings.Join(old[span.Start:span.End], ""), added: strings.Join(next[span.ReplStart:span.ReplEnd], ""),
 			before: strings.Join(old[from:span.Start], ""), after: strings.Join(old[span.End:to], ""),
