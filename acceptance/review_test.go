@@ -164,8 +164,25 @@ var _ = Describe("reviewing a change", func() {
 			p := newProject(map[string]string{"tools.hcl": `web_reader "web" { allowed_hosts = ["a.example.com"] }`}).commit()
 			p.write("tools.hcl", variable)
 			p.write("local.vars", `host = "a.example.com"`)
-			p.exits(0, "diff", "--base", "HEAD", "--var-file", "local.vars")
-			p.exits(3, "diff", "--base", "HEAD", "--var", "host=b.example.com")
+			Expect(p.exits(3, "diff", "--base", "HEAD", "--var-file", "local.vars").Stdout).
+				To(And(ContainSubstring("depends on var.host"), Not(ContainSubstring("can now reach"))))
+			Expect(p.exits(3, "diff", "--base", "HEAD", "--var", "host=b.example.com").Stdout).
+				To(ContainSubstring("can now reach b.example.com"))
+		})
+
+		It("calls a renamed file of variables wider", func() {
+			p := newProject(map[string]string{"tools.hcl": variable, "live.vars": `host = "a.example.com"`}).commit()
+			p.exits(0, "diff", "--base", "HEAD", "--var-file", "live.vars")
+			p.write("prod.vars", `host = "*.example.com"`)
+			Expect(p.exits(3, "diff", "--base", "HEAD", "--var-file", "prod.vars").Stdout).
+				To(ContainSubstring("variable file prod.vars: is new"))
+		})
+
+		It("compares the files of several -c, of which the commit may lack some", func() {
+			p := newProject(map[string]string{"a.hcl": `web_reader "a" { allowed_hosts = ["a.example.com"] }`}).commit()
+			p.write("b.hcl", `web_reader "b" { allowed_hosts = ["b.example.com"] }`)
+			Expect(p.exits(3, "diff", "--base", "HEAD", "-c", "b.hcl", "-c", "a.hcl").Stdout).
+				To(And(ContainSubstring("b-read_page"), Not(ContainSubstring("a-read_page"))))
 		})
 
 		It("sees a widening in a committed file of variables", func() {
