@@ -31,7 +31,7 @@ web_reader "web" { allowed_hosts = var.hosts }
 		p.exits(1, append(question, "--env", "prod", "--var", `hosts=["a.example.com"]`)...)
 		Expect(p.exits(0, "list", "--json", "--env", "staging").Stdout).To(ContainSubstring("staging.example.com"))
 		for _, command := range []string{"list", "validate", "test", "lock", "vendor", "serve"} {
-			Expect(p.exits(2, command, "--env", "production").Stderr).To(ContainSubstring(`Did you mean "prod"?`))
+			Expect(p.exits(2, command, "--env", "production").Stderr).To(ContainSubstring("Choose from: prod, staging."))
 			p.exits(2, command, "--env", "")
 		}
 	})

@@ -26,7 +26,7 @@ func (c *Catalog) CallFor(name, rawURL string) (json.RawMessage, *tool.Error) {
 	}
 	if t.URLArgument != "" {
 		arguments, _ := json.Marshal(map[string]string{t.URLArgument: rawURL}) // strings cannot fail
-		return arguments, c.try(t.Tool.Tool, arguments)
+		return arguments, c.Preview(name, arguments).Result.Error
 	}
 	guesses := []map[string]jsontree.Value{nil}
 	if builder, ok := t.block.kind.(extension.URLBuilder); ok {
@@ -60,7 +60,11 @@ func (c *Catalog) complete(t *compiledTool, guess map[string]jsontree.Value) (js
 			}
 		}
 		call := c.newCall(t.Name, arguments.JSON())
+		call.Purpose = extension.ToPreview
 		_, refusal := call.prepare()
+		if refusal == nil {
+			refusal = call.previewRules(new(Preview))
+		}
 		if refusal == nil {
 			allowed = call
 		}

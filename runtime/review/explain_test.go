@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
 )
 
@@ -112,6 +113,21 @@ paths:
 		Entry(nil, "search", "/search?team=b", false, "/search?team=a"),
 		Entry(nil, "search", "/search", false, "/search?team=a"),
 	)
+
+	It("hears the rules too, and says when a person would be asked", func() {
+		const page = "https://eu.example.com/a"
+		known := func(more string) *runtime.Catalog {
+			return reader(oneHost + "known = \"pages\"\n" + more).plus(`known "pages" { values = ["` + page + `"] }`).catalog()
+		}
+		Expect(review.Judge(known(""), "web-read_page", page).Allowed).To(BeTrue())
+		Expect(review.Judge(known(""), "web-read_page", page+"b").Text()).To(ContainSubstring("refused with VALUE_NOT_KNOWN"))
+		Expect(review.Judge(known(`otherwise = "approval"`), "web-read_page", page+"b").Notes).
+			To(ContainElement(HavePrefix("A person would be asked")))
+
+		teams := shop(`parameter "query" "tenant" { known = "teams" }`).plus(`known "teams" { values = ["a"] }`).catalog()
+		Expect(review.Judge(teams, "shop-place", "https://eu.example.com/v1/orders?tenant=a").Allowed).To(BeTrue())
+		Expect(review.Judge(teams, "shop-place", "https://eu.example.com/v1/orders?tenant=b").Allowed).To(BeFalse())
+	})
 
 	It("maps profiles to tools, tools to origins, and secrets to origins", func() {
 		authority := shop("approval = \"writes\"\n" + auth("bearer", token)).plus("profile \"p\" {\ntools = [\"shop-place\"]\n}").authority()

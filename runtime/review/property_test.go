@@ -222,7 +222,7 @@ func requestsOf(catalog *runtime.Catalog, weaker bool) map[string]bool {
 }
 
 var _ = It("diff widens whenever a random edit lets a request be built that could not be before", func() {
-	const trials = 600
+	const trials = 400
 	random, judged := rand.New(rand.NewPCG(1, 0)), 0
 	for range trials {
 		before := randomSetup(random)

@@ -50,15 +50,23 @@ func Judge(catalog *runtime.Catalog, toolName, url string) Verdict {
 		return v
 	}
 	v.URL = u.String()
+	var preview runtime.Preview
+	if arguments != nil {
+		preview = catalog.Preview(toolName, arguments)
+	}
 	reach := authority.ReachOf(block)
 	switch i, listed := reach.List.Match(u); {
 	case v.Allowed:
 		v.Entry, v.Source = reach.Hosts[i].String(), authority.Place(reach.Hosts[i].Range)
 		v.Reason, v.Arguments, v.Notes = "the entry "+v.Entry+" allows it", arguments, notes(block, t, u)
+		if note := preview.Note(); note != "" {
+			v.Notes = append(v.Notes, note)
+		}
 	case listed && v.Code == tool.DomainNotAllowed:
 		v.Reason, v.Source = "it is a token_url, which no tool may reach", authority.Place(authority.TokenURLs.At(block))
 	case listed:
 		v.refusedByTool(t, refusal)
+		v.Source = cmp.Or(authority.Place(preview.At), v.Source)
 	case len(reach.Hosts) == 0:
 		v.Reason, v.Source = "the block allows no host", authority.Place(block.At)
 	default:
@@ -129,9 +137,6 @@ func notes(block, t authority.Section, u allow.URL) (notes []string) {
 		if slices.Contains(header.Origins, u.Origin()) {
 			notes = append(notes, "The request would carry "+header.String()+" in the header "+name+".")
 		}
-	}
-	if authority.Approval.Of(t) {
-		notes = append(notes, "The request needs approval.")
 	}
 	_, isAddress := u.Address()
 	if authority.Proxy.In(block) {

@@ -1,6 +1,7 @@
 package authority
 
 import (
+	"bytes"
 	"maps"
 	"regexp"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 // A lock of version 1 differs from today's in these ways. It holds skrun's own wording, a spec's HTML, and a reader's
 // schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
-// lacks some keys, and two ways to give a body. This file is all that knows so.
+// lacks some keys, and three ways to give a body. This file is all that knows so.
 
 // unrecordedInVersion1 lists the keys that version 1 lacks, though a policy of its time can have them. It
 // says nothing of them, so they are taken to be unchanged.
@@ -29,7 +30,10 @@ func (a Authority) IsVersion1() bool { return len(a) > 0 && a[0].version1 }
 
 // upgraded returns an authority as today's format would have it, for a comparison with another.
 func (a Authority) upgraded(other Authority) Authority {
-	if !a.IsVersion1() {
+	switch {
+	case !a.IsVersion1() && other.IsVersion1():
+		return a.withPlainUploads()
+	case !a.IsVersion1():
 		return a
 	}
 	upgraded := slices.Clone(a)
@@ -53,6 +57,35 @@ func (a Authority) upgraded(other Authority) Authority {
 		}
 	}
 	return upgraded
+}
+
+// withPlainUploads describes bytes as version 1 does: as a string, without the object that may now stand for one.
+func (a Authority) withPlainUploads() Authority {
+	plain, w := slices.Clone(a), NewWriter("")
+	schemaKeys := []string{InputSchema.name, CheckedSchema.name, Payloads.name, Groups.name}
+	for i, s := range plain {
+		plain[i].Facts = slices.Clone(s.Facts)
+		for j, fact := range s.Facts {
+			if slices.Contains(schemaKeys, fact.Key) && bytes.Contains(fact.Value, []byte(`"text":`)) {
+				plain[i].Facts[j].Value = encode(w, Schema(fact.Value).withObjects(plainUpload))
+			}
+		}
+	}
+	return plain
+}
+
+func plainUpload(schema jsontree.Value) jsontree.Value {
+	types, properties := schema.Get("type").Texts(), schema.Get("properties")
+	isUpload := slices.Contains(types, "string") && schema.Get("additionalProperties").IsFalse() &&
+		properties.Get("text").Exists() && properties.Without("text", "base64", "filename").IsEmpty()
+	if !isUpload {
+		return schema
+	}
+	rest := jsontree.Texts(slices.DeleteFunc(types, func(name string) bool { return name == "object" }))
+	if len(rest.Members) == 1 {
+		rest = rest.Members[0].Value
+	}
+	return schema.Without("properties", "additionalProperties").With("type", rest)
 }
 
 // adopt takes from today's version of a section what version 1 could not have said.

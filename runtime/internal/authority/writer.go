@@ -86,16 +86,28 @@ func (s Schema) document() schemadiff.Document { return schemadiff.NewDocument(j
 
 // WithDescriptions returns the schema with each description edited. One that the edit leaves empty is removed.
 func (s Schema) WithDescriptions(edit func(string) string) Schema {
+	return s.withObjects(func(object jsontree.Value) jsontree.Value {
+		description := object.Get("description")
+		if description.Kind != jsontree.String {
+			return object
+		}
+		switch text := edit(description.Text); text {
+		case description.Text:
+			return object
+		case "":
+			return object.Without("description")
+		default:
+			return object.With("description", jsontree.Text(text))
+		}
+	})
+}
+
+// withObjects returns the schema with each of its objects edited, at any depth.
+func (s Schema) withObjects(edit func(jsontree.Value) jsontree.Value) Schema {
 	var edited func(jsontree.Value) jsontree.Value
 	edited = func(v jsontree.Value) jsontree.Value {
-		if description := v.Get("description"); description.Kind == jsontree.String {
-			switch text := edit(description.Text); text {
-			case description.Text:
-			case "":
-				v = v.Without("description")
-			default:
-				v = v.With("description", jsontree.Text(text))
-			}
+		if v.Kind == jsontree.Object {
+			v = edit(v)
 		}
 		if v.IsScalar() {
 			return v
