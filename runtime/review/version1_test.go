@@ -3,8 +3,6 @@ package review_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -33,20 +31,13 @@ var _ = Describe("a lock of version 1", func() {
 		locked, err := review.ReadLock(new(dsl.Files), filepath.Join("testdata", folder, "tools.lock"))
 		Expect(err).NotTo(HaveOccurred())
 		Expect(locked.IsVersion1()).To(BeTrue())
-		// An upload's text and file name are new since that version, and are rightly shown as such.
-		return slices.DeleteFunc(review.Diff(locked, policy.authority()), func(change review.Change) bool {
-			return change.Effect != wording && strings.HasPrefix(change.Summary, "argument payload")
-		})
+		return review.Diff(locked, policy.authority())
 	}
 
 	DescribeTable("still matches its policy", func(folder string) {
 		Expect(lines(changesSince(folder, stored(folder)))).To(BeEmpty())
+		Expect(review.CheckLock(stored(folder).catalog(), "")).To(Succeed())
 	}, Entry(nil, "version1"), Entry(nil, "version1-wording"))
-
-	It("passes the check, unless its policy has an upload", func() {
-		Expect(review.CheckLock(stored("version1").catalog(), "")).To(Succeed())
-		Expect(review.CheckLock(stored("version1-wording").catalog(), "")).To(MatchError(ContainSubstring("is stale")))
-	})
 
 	It("keeps its digest", func() {
 		locked, err := review.ReadLock(new(dsl.Files), "testdata/version1/tools.lock")
