@@ -75,9 +75,10 @@ func (c *Checker) Check(arguments Arguments) []string {
 			return []string{tooManyValues}
 		}
 		validator := schema
-		if !withinSteps(validator, root, usualSteps) {
-			if validator = c.tagged(); !withinSteps(validator, root, maxSteps) {
-				return []string{tooManySteps}
+		if exceeded(validator, root, usualSteps) != "" {
+			validator = c.tagged()
+			if fault := exceeded(validator, root, maxSteps); fault != "" {
+				return []string{fault}
 			}
 		}
 		invalid, ok := errors.AsType[*jsonschema.ValidationError](validator.Validate(root))

@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ const patternTimeout = 200 * time.Millisecond
 // Pattern is a compiled JSON Schema pattern.
 type Pattern interface {
 	MatchString(text string) bool
+	// Fault says why a text does not match, as the rest of a sentence about it. It is empty if the text does.
+	Fault(text string) string
 	String() string
 }
 
@@ -45,6 +48,13 @@ type linear struct {
 
 func (p linear) String() string { return p.written }
 
+func (p linear) Fault(text string) string {
+	if p.MatchString(text) {
+		return ""
+	}
+	return "must match the pattern " + p.written
+}
+
 type backtracking struct {
 	compiled *regexp2.Regexp
 	written  string
@@ -55,4 +65,14 @@ func (p backtracking) String() string { return p.written }
 func (p backtracking) MatchString(text string) bool {
 	matched, err := p.compiled.MatchString(text)
 	return matched && err == nil
+}
+
+func (p backtracking) Fault(text string) string {
+	switch matched, err := p.compiled.MatchString(text); {
+	case err != nil:
+		return fmt.Sprintf("takes more than the limit of %s to match against the pattern %s: send less", patternTimeout, p)
+	case !matched:
+		return "must match the pattern " + p.written
+	}
+	return ""
 }

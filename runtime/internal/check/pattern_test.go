@@ -41,6 +41,14 @@ var _ = Describe("a pattern", func() {
 		Entry(nil, `(?is)^a.$`, []string{"A\n"}, []string{"b\n"}),
 	)
 
+	It("names the time limit when it gives up on a value", func() {
+		const endless, text = `^(?=a)(a+)+$`, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!"
+		compiled, _ := check.CompilePattern(endless)
+		Expect(compiled.Fault(text)).To(ContainSubstring("limit of 200ms"))
+		Expect(check.New([]byte(`{"properties":{"a":{"pattern":"` + endless + `"}}}`)).Check(check.Arguments{"a": text})).
+			To(ConsistOf(ContainSubstring("limit of 200ms")))
+	})
+
 	It("is refused if it names a property that is not known", func() {
 		Expect(check.CompilePattern(`^(?!\p{Nonsense})`)).Error().To(HaveOccurred())
 	})

@@ -22,17 +22,25 @@ const (
 	matchPerStep   = 2 * time.Microsecond
 )
 
-var tooManySteps = fmt.Sprintf(
-	"checking the arguments would take more than %d steps: send less, or nest it less deeply", maxSteps)
-
-// withinSteps reports whether validating a value takes no more than a number of steps.
-func withinSteps(schema *jsonschema.Schema, value any, steps int) bool {
+// exceeded returns the limit that validating a value in a number of steps would pass, as a fault, or else "".
+func exceeded(schema *jsonschema.Schema, value any, steps int) string {
 	c := stepCounter{left: steps}
-	return c.enter(schema, value, 0)
+	switch {
+	case c.enter(schema, value, 0):
+		return ""
+	case c.slow != nil:
+		return fmt.Sprintf("matching the pattern %s would take more than the limit of %s for a value, or %s in all: "+
+			"send less", c.slow, patternTimeout, maxSteps*matchPerStep)
+	}
+	return fmt.Sprintf("checking the arguments would take more than %d steps: send less, or nest it less deeply", steps)
 }
 
 // stepCounter walks a value as the validator would. Each method reports whether any steps are left.
-type stepCounter struct{ left int }
+type stepCounter struct {
+	left int
+	// slow is the pattern whose time used up the last steps, if one did.
+	slow jsonschema.Regexp
+}
 
 // schemaChain lists the schemas that led to one at the same value. The validator stops at a repeat.
 type schemaChain struct {
@@ -123,10 +131,15 @@ func (c *stepCounter) member(s *jsonschema.Schema, name string, value any, depth
 
 // match charges for a pattern whose time is not linear, which only trying it can tell.
 func (c *stepCounter) match(pattern jsonschema.Regexp, text string) {
-	if slow, ok := pattern.(backtracking); ok {
-		start := time.Now()
-		slow.MatchString(text)
-		c.left -= int(time.Since(start) / matchPerStep)
+	slow, ok := pattern.(backtracking)
+	if !ok || c.left < 0 {
+		return
+	}
+	start := time.Now()
+	_, timedOut := slow.compiled.MatchString(text)
+	c.left -= int(time.Since(start) / matchPerStep)
+	if timedOut != nil || c.left < 0 {
+		c.left, c.slow = -1, pattern
 	}
 }
 

@@ -50,7 +50,7 @@ var _ = Describe("the steps that checking arguments takes", func() {
 		Entry("a long list of long choices", `{"items": {"enum": `+list(`"a"`, 6400)+`}}`, list(`"b"`, 10_000),
 			"500000 steps"),
 		Entry("a list of slow matches", `{"items": {"pattern": "^(?=a)(a+)+$"}}`,
-			list(`"`+strings.Repeat("a", 50)+`!"`, 1000), "500000 steps"),
+			list(`"`+strings.Repeat("a", 50)+`!"`, 1000), "limit of 200ms"),
 		Entry("too many values", `{}`, list(`{}`, 249_999), "250000 values"),
 		Entry("too many values inside strings", `{"items": {"type": "array"}}`, list(`"`+list("1", 100_000)+`"`, 3),
 			"250000 values"),

@@ -128,9 +128,13 @@ func (r *rule) violation(v jsontree.Value) string {
 		return "must be one of " + strings.Join(spelled, ", ")
 	case !v.IsScalar():
 		return "must be a single value, not " + v.Kind.String()
-	case r.pattern != nil && !r.pattern.MatchString(v.Text):
-		return "must match the pattern " + r.Pattern
-	case r.Minimum == "" && r.Maximum == "":
+	}
+	if r.pattern != nil {
+		if fault := r.pattern.Fault(v.Text); fault != "" {
+			return fault
+		}
+	}
+	if r.Minimum == "" && r.Maximum == "" {
 		return ""
 	}
 	return r.rangeViolation(v)
