@@ -88,8 +88,8 @@ func (p *compiled) describeProfile(profile *dsl.Profile, w *authority.Writer) {
 // separateWording leaves in the tool what the model is shown, and keeps what the lock needs of it.
 func (t *compiledTool) separateWording() {
 	t.reviewedDescription, t.Description = wording.Reviewed(t.Description), wording.Shown(t.Description)
-	if schema := string(t.InputSchema); wording.In(schema) {
-		t.markedSchema, t.InputSchema = authority.Schema(t.InputSchema), []byte(wording.Shown(schema))
+	if shown := wording.ShownSchema(t.InputSchema); shown != nil {
+		t.markedSchema, t.InputSchema = authority.Schema(t.InputSchema), shown
 	}
 }
 

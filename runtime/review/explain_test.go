@@ -154,3 +154,10 @@ paths:
 		Expect(strings.Count(chart, "\n")).To(BeNumerically("<", 10))
 	})
 })
+
+var _ = It("explains and locks a block's overlays", func() {
+	policy := shop(`overlay = "overlay.yaml"`)
+	policy["overlay.yaml"] = pageOverlay
+	Expect(review.NewMap(policy.authority(), "").Text()).To(ContainSubstring("  overlay  overlay.yaml\n"))
+	Expect(lockOf(policy)).To(ContainSubstring(`overlay = "overlay.yaml"`))
+})

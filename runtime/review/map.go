@@ -35,6 +35,7 @@ type MapBlock struct {
 	Hosts    []string  `json:"hosts"`
 	Networks []string  `json:"networks"`
 	Proxy    string    `json:"proxy,omitempty"`
+	Overlays string    `json:"overlays,omitempty"`
 	Secrets  []Secret  `json:"secrets"`
 	Tools    []MapTool `json:"tools"`
 	Source   string    `json:"source,omitempty"`
@@ -104,6 +105,7 @@ func mapBlock(s authority.Section) MapBlock {
 	block := MapBlock{
 		Name: s.Name, Kind: authority.Kind.Of(s), Hosts: authority.Hosts.Labels(s), Networks: authority.Networks.Labels(s), Proxy: authority.Proxy.Of(s), Source: authority.Place(s.At),
 	}
+	block.Overlays = authority.Overlays.Of(s)
 	for name, header := range authority.Headers.All(s) {
 		if header.Secret != "" {
 			block.Secrets = append(block.Secrets, Secret{header.Secret + " in the header " + name, header.Origins})
@@ -175,6 +177,9 @@ func (b MapBlock) writeText(out *bytes.Buffer) {
 	}
 	if b.Networks != nil {
 		fmt.Fprintf(out, "  also at  addresses in %s\n", strings.Join(b.Networks, ", "))
+	}
+	if b.Overlays != "" {
+		fmt.Fprintf(out, "  overlay  %s\n", oneLine(b.Overlays))
 	}
 	if b.Proxy != "" {
 		fmt.Fprintf(out, "  proxy    %s; %s\n", oneLine(b.Proxy), authority.BehindProxy)

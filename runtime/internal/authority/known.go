@@ -37,7 +37,7 @@ type Selection struct {
 func NewSelection(arguments json.RawMessage, program string) Selection {
 	selection := Selection{Select: strings.TrimSpace(program)}
 	if len(arguments) > len("{}") {
-		selection.Arguments = new(canonical.Writer).Value(nil, arguments)
+		selection.Arguments = canonical.Value(nil, arguments)
 	}
 	return selection
 }

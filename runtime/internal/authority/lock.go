@@ -148,10 +148,9 @@ func ParseLock(text []byte) (Authority, error) {
 }
 
 func parseSections(text []byte, line int) (authority Authority, _ error) {
-	var writer canonical.Writer
 	for len(text) > 0 {
 		entry := text[:entryLength(text)]
-		fact, err := parseFact(bytes.TrimSpace(entry), &writer)
+		fact, err := parseFact(bytes.TrimSpace(entry))
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("line %d is damaged", line)
@@ -182,7 +181,7 @@ func entryLength(text []byte) (length int) {
 
 func isKeyName(name string) bool { return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == "" }
 
-func parseFact(entry []byte, writer *canonical.Writer) (fact Fact, err error) {
+func parseFact(entry []byte) (fact Fact, err error) {
 	key, rest, _ := bytes.Cut(entry, []byte(" "))
 	fact.Key = string(key)
 	if !isKeyName(fact.Key) {
@@ -202,6 +201,6 @@ func parseFact(entry []byte, writer *canonical.Writer) (fact Fact, err error) {
 	if !assigned || !jsontext.Value(value).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return fact, errors.New("not a value")
 	}
-	fact.Value = writer.ValueInOrder(nil, value)
+	fact.Value = canonical.ValueInOrder(nil, value)
 	return fact, nil
 }

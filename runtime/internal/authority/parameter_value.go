@@ -51,16 +51,16 @@ func constraintsOf(rule tool.Rule) []byte {
 }
 
 // appendJSON writes the fields that are not empty, in the order of their names.
-func (p Parameter) appendJSON(out []byte, w *canonical.Writer) []byte {
+func (p Parameter) appendJSON(out []byte) []byte {
 	out = append(out, '{')
 	if p.Argument != "" {
 		out = tool.AppendString(appendName(out, "argument"), p.Argument)
 	}
 	if p.Constraints != nil {
-		out = w.Schema(appendName(out, "constraints"), p.Constraints)
+		out = canonical.Schema(appendName(out, "constraints"), p.Constraints)
 	}
 	if p.Default != nil {
-		out = w.Value(appendName(out, "default"), p.Default)
+		out = canonical.Value(appendName(out, "default"), p.Default)
 	}
 	if p.EnumCaller != "" {
 		out = tool.AppendString(appendName(out, "enum_from_caller"), p.EnumCaller)
@@ -72,14 +72,14 @@ func (p Parameter) appendJSON(out []byte, w *canonical.Writer) []byte {
 		out = tool.AppendString(appendName(out, "style"), p.Style)
 	}
 	if p.Value != nil {
-		out = w.Value(appendName(out, "value"), p.Value)
+		out = canonical.Value(appendName(out, "value"), p.Value)
 	}
 	if p.ValueCaller != "" {
 		out = tool.AppendString(appendName(out, "value_from_caller"), p.ValueCaller)
 	}
 	if len(p.Within) > 0 {
 		within, _ := json.Marshal(p.Within) // strings cannot fail
-		out = w.Value(appendName(out, "within"), within)
+		out = canonical.Value(appendName(out, "within"), within)
 	}
 	return append(out, '}')
 }

@@ -67,6 +67,9 @@ func compareEncodings(c *Comparison) {
 	}
 }
 
+// Overlays lists a block's overlay files, in order. What they change is compared in its tools.
+var Overlays = NewSetting[string](BlockSection, "overlay", Judged(RiskText, Always(Wording)))
+
 func splitRequest(t Section) (method, url string) {
 	method, url, _ = strings.Cut(Request.Of(t), " ")
 	return method, url

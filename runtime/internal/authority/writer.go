@@ -30,7 +30,6 @@ type Writer struct {
 	policyDir string
 	section   Section
 	values    []byte
-	json      canonical.Writer
 }
 
 // NewWriter returns a writer for the policy in a folder.
@@ -128,12 +127,12 @@ func encode[V any](w *Writer, value V) json.RawMessage {
 	case bool:
 		w.values = strconv.AppendBool(w.values, typed)
 	case Schema:
-		w.values = w.json.Schema(w.values, typed)
+		w.values = canonical.Schema(w.values, typed)
 	case Parameter:
-		w.values = typed.appendJSON(w.values, &w.json)
+		w.values = typed.appendJSON(w.values)
 	default:
 		text, _ := json.Marshal(typed) // a fact's value is plain data
-		w.values = w.json.Value(w.values, text)
+		w.values = canonical.Value(w.values, text)
 	}
 	return w.values[start:]
 }

@@ -12,14 +12,11 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// Writer respells JSON, which must be valid.
-type Writer struct{}
-
-// Value appends a value with no spaces, sorted keys, the fewest escapes and the shortest numbers.
-func (Writer) Value(out, text []byte) []byte { return Sorted(jsontree.Read(text)).Append(out) }
+// Value appends valid JSON with no spaces, sorted keys, the fewest escapes and the shortest numbers.
+func Value(out, text []byte) []byte { return Sorted(jsontree.Read(text)).Append(out) }
 
 // ValueInOrder is Value for text whose keys are to stay in their order.
-func (Writer) ValueInOrder(out, text []byte) []byte {
+func ValueInOrder(out, text []byte) []byte {
 	v := jsontree.Read(text)
 	respell(&v, false)
 	return v.Append(out)

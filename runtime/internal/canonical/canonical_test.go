@@ -20,7 +20,7 @@ func TestCanonical(t *testing.T) {
 
 var _ = DescribeTable("a value",
 	func(text, want string) {
-		Expect(string(new(canonical.Writer).Value(nil, []byte(text)))).To(Equal(want))
+		Expect(string(canonical.Value(nil, []byte(text)))).To(Equal(want))
 	},
 	Entry(nil, ` { "b" : [2, 1, {}], "\u0061" : null } `, `{"a":null,"b":[2,1,{}]}`),
 	Entry(nil, `["\u003c\/\\u0041\"\n", "\\"]`, `["</\\u0041\"\n","\\"]`),
@@ -30,7 +30,7 @@ var _ = DescribeTable("a value",
 
 var _ = DescribeTable("a schema",
 	func(text, want string) {
-		Expect(string(new(canonical.Writer).Schema(nil, []byte(text)))).To(Equal(want))
+		Expect(string(canonical.Schema(nil, []byte(text)))).To(Equal(want))
 	},
 	Entry("has its sets sorted", `{"type":["string","null"],"required":["b","a","b"],"items":{"enum":[2,1.0]}}`,
 		`{"items":{"enum":[1,2]},"required":["a","b"],"type":["null","string"]}`),
@@ -51,14 +51,15 @@ func FuzzValue(f *testing.F) {
 		if !jsontext.Value(text).IsValid() || json.Unmarshal(text, &before) != nil {
 			return
 		}
-		var w canonical.Writer
-		once := w.Value(nil, text)
-		if json.Unmarshal(once, &after) != nil || !reflect.DeepEqual(before, after) || !bytes.Equal(w.Value(nil, once),
-			once) {
+		once := canonical.Value(nil, text)
+		if json.Unmarshal(once, &after) != nil || !reflect.DeepEqual(before, after) ||
+			!bytes.Equal(canonical.Value(nil, once),
+				once) {
 			t.Fatalf("%s became %s", text, once)
 		}
-		if schema := w.Schema(nil, text); !jsontext.Value(schema).IsValid() || !bytes.Equal(w.ValueInOrder(nil, schema),
-			schema) {
+		if schema := canonical.Schema(nil, text); !jsontext.Value(schema).IsValid() ||
+			!bytes.Equal(canonical.ValueInOrder(nil, schema),
+				schema) {
 			t.Fatalf("the schema %s became %s", text, schema)
 		}
 	})

@@ -22,7 +22,7 @@ type definitions struct {
 
 // Schema is Value for a self-contained JSON Schema. It also sorts the lists that are sets, and
 // writes the $defs that are used last, in the order of their first use.
-func (Writer) Schema(out, text []byte) []byte {
+func Schema(out, text []byte) []byte {
 	root := jsontree.Read(text)
 	respell(&root, true)
 	d := definitions{declared: map[string]jsontree.Value{}, renamed: map[string]string{}, stems: map[string]int{}}

@@ -84,7 +84,9 @@ func (c *compiler) lacksScheme(name string) bool {
 	if isKey(declared.Value) {
 		place = bind.Name{In: declared.Value.In, Name: declared.Value.Name}
 	}
-	return !slices.ContainsFunc(c.supplied(c.authFor(nil)), func(n bind.Name) bool { return n.In == place.In && strings.EqualFold(n.Name, place.Name) })
+	return !slices.ContainsFunc(c.supplied(c.authFor(nil)), func(n bind.Name) bool {
+		return n.In == place.In && strings.EqualFold(n.Name, place.Name)
+	})
 }
 
 // supplied lists what the block's headers and some of its auth blocks put in a request.
@@ -93,7 +95,9 @@ func (c *compiler) supplied(auth []int) (names []bind.Name) {
 		names = append(names, bind.Name{In: openapi3.ParameterInHeader, Name: name})
 	}
 	for _, i := range auth {
-		names = append(names, bind.Name{In: cmp.Or(c.auth[i].In, openapi3.ParameterInHeader), Name: cmp.Or(c.auth[i].Name, "Authorization")})
+		names = append(names, bind.Name{
+			In: cmp.Or(c.auth[i].In, openapi3.ParameterInHeader), Name: cmp.Or(c.auth[i].Name, "Authorization"),
+		})
 	}
 	return names
 }

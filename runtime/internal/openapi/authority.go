@@ -39,6 +39,7 @@ func (im *imported) Describe(w *authority.Writer) {
 	if im.block.PDF {
 		authority.PDF.Write(w, true, im.block.At("pdf"))
 	}
+	authority.Overlays.Write(w, overlayNames(im.block), im.block.At("overlay"))
 	specURLKey.Write(w, withoutSecrets(im.block.SpecURL), im.block.At("spec_url"))
 	for _, name := range im.block.ResponseHeaders {
 		responseHeaderKey.Write(w, im.block.At("response_headers"), http.CanonicalHeaderKey(name))

@@ -144,7 +144,8 @@ func (im *imported) describeDecodedRoutes(w *authority.Writer) {
 	pinned := make([][]segment, len(im.tools))
 	for i, t := range im.tools {
 		if routes := im.operations[t.Name].routes; routes != nil {
-			templates[routes], pinned[i] = append(templates[routes], i), segmentsOf(t.Path)
+			templates[routes] = append(templates[routes], i)
+			pinned[i] = segmentsOf(t.Path)
 		}
 	}
 	for routes, positions := range templates {

@@ -29,7 +29,8 @@ func (c *compiler) omissions(selected []*operation) []omission {
 	var found []omission
 	var applies []func(candidate) bool
 	add := func(setting string, leavesOut func(candidate) bool) {
-		found, applies = append(found, omission{setting: setting}), append(applies, leavesOut)
+		found = append(found, omission{setting: setting})
+		applies = append(applies, leavesOut)
 	}
 	for _, entry := range c.Exclude {
 		add(fmt.Sprintf("exclude %q", entry), selector(entry))

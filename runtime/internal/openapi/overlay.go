@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -57,6 +58,15 @@ func applyOverlay(policy *dsl.Policy, path dsl.Path, document *yaml3.Node) error
 		}
 	}
 	return nil
+}
+
+// overlayNames names a block's overlays without their folders, which differ from one checkout to the next.
+func overlayNames(block *dsl.OpenAPI) string {
+	var names []string
+	for _, path := range block.Overlay {
+		names = append(names, filepath.Base(string(path)))
+	}
+	return strings.Join(names, ", ")
 }
 
 // maxOverlaidValues bounds a spec that its overlays make larger, as each copy could double it.

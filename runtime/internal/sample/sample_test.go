@@ -19,7 +19,8 @@ func TestSample(t *testing.T) {
 
 var _ = DescribeTable("each variant of the smallest value fits its schema", func(value string) {
 	text := json.RawMessage(`{"type": "object", "required": ["v"], "properties": {"v": ` + value + `},
-		"$defs": {"Tree": {"type": "object", "required": ["children"], "properties": {"children": {"type": "array", "items": {"$ref": "#/$defs/Tree"}}}}}}`)
+		"$defs": {"Tree": {"type": "object", "required": ["children"],
+			"properties": {"children": {"type": "array", "items": {"$ref": "#/$defs/Tree"}}}}}}`)
 	var root openapi3.Schema
 	Expect(json.Unmarshal(text, &root)).To(Succeed())
 	for variant := range 4 {

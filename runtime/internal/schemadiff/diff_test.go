@@ -23,7 +23,7 @@ func TestSchemaDiff(t *testing.T) {
 
 func compare(old, next string) (findings []string) {
 	read := func(text string) schemadiff.Document {
-		return schemadiff.NewDocument(new(canonical.Writer).Schema(nil, []byte(text)))
+		return schemadiff.NewDocument(canonical.Schema(nil, []byte(text)))
 	}
 	c := schemadiff.Comparison{Old: read(old), New: read(next)}
 	c.CompareRoots(nil, nil)

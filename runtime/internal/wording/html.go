@@ -16,7 +16,8 @@ var markdownFor = func() map[string][2]string {
 		"p div ul ol dl table blockquote h1 h2 h3 h4 h5 h6 hr details summary section": {
 			"\n\n", "\n\n",
 		},
-		"note important fullname remarks para":                                                       {"\n\n", "\n\n"}, // from the documentation of AWS and .NET
+		// from the documentation of AWS and .NET
+		"note important fullname remarks para":                                                       {"\n\n", "\n\n"},
 		"a b i u em strong span small sub sup font center img dd thead tbody caption abbr mark nobr": {},
 		"code tt kbd": {"`", "`"}, "pre": {"\n```\n", "\n```\n"}, "td th": {"", " | "}, "del s strike": {"~~", "~~"},
 	} {

@@ -6,6 +6,7 @@
 package wording
 
 import (
+	"bytes"
 	"crypto/rand"
 	"strings"
 )
@@ -40,19 +41,31 @@ func Shown(text string) string { return unmark(text, true) }
 // Reviewed is a text without skrun's own wording.
 func Reviewed(text string) string { return unmark(text, false) }
 
+// ShownSchema is Shown for the text of a schema, which can be large. It returns nil if there are no marks.
+func ShownSchema(schema []byte) []byte {
+	if !bytes.Contains(schema, []byte(opening)) {
+		return nil
+	}
+	return unmarkBytes(schema, true)
+}
+
 func unmark(text string, keepOwn bool) string {
 	if !In(text) {
 		return text
 	}
-	var out strings.Builder
-	for text != "" {
-		before, rest, _ := strings.Cut(text, opening)
-		own, after, _ := strings.Cut(rest, closing)
-		out.WriteString(before)
+	return string(unmarkBytes([]byte(text), keepOwn))
+}
+
+func unmarkBytes(text []byte, keepOwn bool) []byte {
+	out := make([]byte, 0, len(text))
+	for len(text) > 0 {
+		before, rest, _ := bytes.Cut(text, []byte(opening))
+		own, after, _ := bytes.Cut(rest, []byte(closing))
+		out = append(out, before...)
 		if keepOwn {
-			out.WriteString(own)
+			out = append(out, own...)
 		}
 		text = after
 	}
-	return out.String()
+	return out
 }

@@ -11,7 +11,8 @@ func (s *Shape) PropertyNames(yield func(string) bool) {
 		}
 		for child := range queue[i].children() {
 			if !seen[child] {
-				queue, seen[child] = append(queue, child), true
+				queue = append(queue, child)
+				seen[child] = true
 			}
 		}
 	}
