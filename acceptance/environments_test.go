@@ -60,7 +60,8 @@ web_reader "web" { allowed_hosts = var.hosts }
 
 	It("is validated under each, and needs no defaults", func() {
 		p.write("tools.hcl", strings.Replace(policy, `default = ["dev.example.com"]`, "", 1))
-		Expect(p.exits(0, "validate", "--strict").Stdout).To(And(ContainSubstring(`"staging"`), Not(ContainSubstring("defaults"))))
+		Expect(p.exits(0, "validate", "--strict").Stdout).
+			To(And(ContainSubstring(`"staging"`), Not(ContainSubstring("defaults"))))
 		Expect(p.exits(2, "list").Stderr).To(ContainSubstring("Choose an environment with --env: prod, staging."))
 		editProd("http://www.example.com")
 		Expect(p.exits(1, "validate", "--strict").Stderr).To(ContainSubstring(`Plain http, with the environment "prod"`))
@@ -107,7 +108,8 @@ var _ = Describe("several -c", func() {
 
 	It("bring the tests beside each", func() {
 		p.write("more/b.test.hcl", `test "it fails" { tool = "second-read_page" }`)
-		Expect(p.exits(1, append([]string{"test", "--run", "it fails"}, both...)...).Stdout).To(ContainSubstring("b.test.hcl"))
+		Expect(p.exits(1, append([]string{"test", "--run", "it fails"}, both...)...).Stdout).
+			To(ContainSubstring("b.test.hcl"))
 	})
 })
 

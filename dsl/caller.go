@@ -19,7 +19,8 @@ func (r CallerRef) String() string { return fmt.Sprintf("caller(%q)", string(r))
 // A capsule cannot be converted to a string, so no expression can build a text around a caller's value.
 var callerType = cty.Capsule("reference to a caller's value", reflect.TypeFor[CallerRef]())
 
-var errMisplacedCaller = errors.New("caller() can only be the whole of a parameter's value or enum, or of a header's value")
+var errMisplacedCaller = errors.New(
+	"caller() can only be the whole of a parameter's value or enum, or of a header's value")
 
 var callerFunction = function.New(&function.Spec{
 	Params: []function.Parameter{{Name: "name", Type: cty.String}},

@@ -27,6 +27,9 @@ type Choices struct {
 // bool, for a text that a validation keeps to a list, and for one that is only ever tested against written
 // texts: with ==, != or contains, or as the key of a written map.
 func (p *Policy) Choices() map[string]Choices {
+	if len(p.variables) == 0 {
+		return nil
+	}
 	uses := p.syntax.variableUses()
 	all := map[string]Choices{}
 	for _, v := range p.variables {
@@ -44,7 +47,7 @@ func (p *Policy) Choices() map[string]Choices {
 		case use.tests == use.references:
 			choices.Values, choices.Complete = append(use.tested, cty.StringVal(OtherValue)), true
 		}
-		if v.scalarType() == cty.Bool {
+		if v.scalarType() == cty.Bool && use.isCondition {
 			use.tested = choices.Values
 		}
 		choices.Undeclared = slices.DeleteFunc(slices.Clone(use.tested), func(value cty.Value) bool {
@@ -103,10 +106,12 @@ func (s *syntax) listedBy(v *variable) []cty.Value {
 type variableUse struct {
 	references, tests int
 	tested            []cty.Value
+	// isCondition is set if it helps to choose the branch of a conditional.
+	isCondition bool
 }
 
 func (s *syntax) variableUses() map[string]*variableUse {
-	uses := map[string]*variableUse{}
+	uses, summaries := map[string]*variableUse{}, s.summarizer()
 	use := func(name string) *variableUse {
 		if uses[name] == nil {
 			uses[name] = new(variableUse)
@@ -114,6 +119,11 @@ func (s *syntax) variableUses() map[string]*variableUse {
 		return uses[name]
 	}
 	visit := func(node hclsyntax.Node) hcl.Diagnostics {
+		if conditional, ok := node.(*hclsyntax.ConditionalExpr); ok {
+			for _, name := range summaries.of(conditional.Condition).variables {
+				use(name).isCondition = true
+			}
+		}
 		if reference, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && reference.Traversal.RootName() == "var" {
 			for _, name := range named(reference.Traversal, s.variables) {
 				use(name).references++
@@ -129,10 +139,8 @@ func (s *syntax) variableUses() map[string]*variableUse {
 			_ = hclsyntax.VisitAll(attribute.Expr, visit)
 		}
 	}
-	if s != nil {
-		for _, local := range s.locals {
-			_ = hclsyntax.VisitAll(local.Expr.(hclsyntax.Expression), visit)
-		}
+	for _, local := range s.locals {
+		_ = hclsyntax.VisitAll(local.Expr.(hclsyntax.Expression), visit)
 	}
 	return uses
 }

@@ -21,6 +21,9 @@ type VariableEdit struct {
 // variables. It leaves out descriptions, blocks that are new or gone as a whole, new validations, and
 // lists of grants that have only lost items.
 func (p *Policy) VariableEdits(old *Policy) (edits []VariableEdit) {
+	if len(p.variables)+len(old.variables) == 0 {
+		return nil
+	}
 	before, after := old.syntax.attributes(), p.syntax.attributes()
 	oldAt, newAt := byAddress(before), byAddress(after)
 	for _, is := range after {

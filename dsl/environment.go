@@ -133,6 +133,9 @@ var secretName = regexp.MustCompile(`(?i)auth|cookie|key|token|secret|passw|cred
 func (p *Policy) Values() Values {
 	const maxShown = 80
 	values := Values{Environment: p.environment, Variables: map[string]string{}, Given: len(p.given) > 0}
+	if len(p.values) == 0 {
+		return values
+	}
 	hidden := map[string]bool{}
 	for _, use := range p.syntax.attributes() {
 		for _, name := range use.variables {

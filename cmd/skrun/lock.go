@@ -145,7 +145,8 @@ func (l foundLock) describe(check bool) string {
 	path, changes := dsl.Printable(l.Path), styleOf(os.Stdout).Changes(l.Changes)
 	switch {
 	case l.isOld && check:
-		return fmt.Sprintf("%s is current, in format version 1, which records less. Run \"skrun lock\" and commit it.\n", path)
+		return fmt.Sprintf("%s is current, in format version 1, which records less. "+
+			"Run \"skrun lock\" and commit it.\n", path)
 	case l.isOld:
 		return fmt.Sprintf("Wrote %s in today's format: %s\n", path, l.Digest)
 	case l.Current:

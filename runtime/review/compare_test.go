@@ -50,8 +50,10 @@ var _ = Describe("a comparison", func() {
 		},
 		Entry("in a branch", site(branch, ""), "b.example.com", "*.example.org", `*.example.org [stage = "prod"]`),
 		Entry("in a condition", site(branch, ""), `== "prod"`, `!= "dev"`, "[stage = (any other value)]"),
-		Entry("in a local that a branch uses", site("local.all", "locals {\nall = local.live ? local.prod : [\"a.example.com\"]"+
-			"\nlive = var.stage == \"prod\"\nprod = [\"b.example.com\"]\n}"), "b.example.com", "c.example.com", "c.example.com"),
+		Entry("in a local that a branch uses",
+			site("local.all", "locals {\nall = local.live ? local.prod : [\"a.example.com\"]"+
+				"\nlive = var.stage == \"prod\"\nprod = [\"b.example.com\"]\n}"), "b.example.com", "c.example.com",
+			"c.example.com"),
 		Entry("in a table", site("local.hosts[var.stage]", table), "a.example.com", "b.example.com", `[stage = "prod"]`),
 		Entry("in a table's new key", site("local.hosts[var.stage]", table), "prod =", "qa = [\"a.example.com\"], prod =",
 			`now accepts values that it refused [stage = "qa"]`),
@@ -62,12 +64,15 @@ var _ = Describe("a comparison", func() {
 			shop("read_only = var.stage != \"prod\"\napproval = \"writes\"").plus(stage), `"writes"`, `"none"`,
 			`no longer needs a person's approval [stage = "prod"]`),
 		Entry("where the variable can be anything", site(open, ""), "b.example.com", "c.example.com", unproven),
-		Entry("where a number decides", site(`var.n > 5 ? ["a.example.com"] : ["b.example.com"]`, `variable "n" { default = 1 }`),
+		Entry("where a number decides",
+			site(`var.n > 5 ? ["a.example.com"] : ["b.example.com"]`, `variable "n" { default = 1 }`),
 			"a.example.com", "c.example.com", unproven),
-		Entry("where a constant becomes a variable", site(`["dev.example.com"]`, ""), `"dev.ex`, `"${var.stage}.ex`, unproven),
+		Entry("where a constant becomes a variable", site(`["dev.example.com"]`, ""), `"dev.ex`, `"${var.stage}.ex`,
+			unproven),
 		Entry("where a limit is removed", reader(oneHost+"rate_limit = var.rate").plus(`variable "rate" { default = null }`),
 			"rate_limit = var.rate", "", unproven),
-		Entry("where a list may become unset", shop(`include = var.n > 5 ? ["place"] : ["*"]`).plus(`variable "n" { default = 1 }`),
+		Entry("where a list may become unset",
+			shop(`include = var.n > 5 ? ["place"] : ["*"]`).plus(`variable "n" { default = 1 }`),
 			`["place"]`, "null", unproven),
 	)
 

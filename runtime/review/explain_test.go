@@ -27,26 +27,32 @@ var _ = Describe("explain", func() {
 				HaveField("Source", fmt.Sprint("tools.hcl:", line)), HaveField("Reason", ContainSubstring(reason))))
 			Expect(passes(site.catalog(), url)).To(Equal(allowed))
 		},
-		Entry(nil, "HTTPS://WWW.example.com.:443/a/../b#c", "https://www.example.com/b", true, 3, "the entry www.example.com allows it"),
+		Entry(nil, "HTTPS://WWW.example.com.:443/a/../b#c", "https://www.example.com/b", true, 3,
+			"the entry www.example.com allows it"),
 		Entry(nil, "http://eu.status.example.com", "http://eu.status.example.com/", true, 4, "*.status.example.com"),
 		Entry(nil, "https://status.example.com/", "https://status.example.com/", false, 4, "not that name itself"),
 		Entry(nil, "https://a.www.example.com/", "https://a.www.example.com/", false, 3, "none of its subdomains"),
 		Entry(nil, "https://www.example.com:8443/", "https://www.example.com:8443/", false, 3, "port 8443"),
 		Entry(nil, "http://docs.example.com/guide/", "http://docs.example.com/guide/", false, 5, "only https"),
-		Entry(nil, "https://docs.example.com/guide/%2e%2e/x", "https://docs.example.com/x", false, 5, "only paths under /guide/"),
-		Entry(nil, "https://docs.example.com/guide/..%2Fx", "https://docs.example.com/guide/..%2Fx", false, 5, "climbing out"),
+		Entry(nil, "https://docs.example.com/guide/%2e%2e/x", "https://docs.example.com/x", false, 5,
+			"only paths under /guide/"),
+		Entry(nil, "https://docs.example.com/guide/..%2Fx", "https://docs.example.com/guide/..%2Fx", false, 5,
+			"climbing out"),
 		Entry(nil, "https://doc.example.com/", "https://doc.example.com/", false, 5, "another host"),
 		Entry(nil, "https://www.example.com/token", "https://www.example.com/token", false, 9, "token_url"),
 	)
 
 	It("does not repeat a password from a URL", func() {
 		verdict := review.Judge(site.catalog(), "web-read_page", "https://me:hunter2@www.example.com/")
-		Expect(verdict.Text()).To(And(ContainSubstring("refused with DOMAIN_NOT_ALLOWED"), ContainSubstring("user name or password"), Not(ContainSubstring("hunter2"))))
+		Expect(verdict.Text()).To(And(ContainSubstring("refused with DOMAIN_NOT_ALLOWED"),
+			ContainSubstring("user name or password"), Not(ContainSubstring("hunter2"))))
 	})
 
 	It("says which secret would go along, and only where it would", func() {
-		Expect(review.Judge(site.catalog(), "web-read_page", "https://www.example.com/").Notes).To(ContainElement(ContainSubstring(`secret_env("S")`)))
-		Expect(review.Judge(site.catalog(), "web-read_page", "http://www.example.com/").Notes).NotTo(ContainElement(ContainSubstring("secret_env")))
+		Expect(review.Judge(site.catalog(), "web-read_page", "https://www.example.com/").Notes).
+			To(ContainElement(ContainSubstring(`secret_env("S")`)))
+		Expect(review.Judge(site.catalog(), "web-read_page", "http://www.example.com/").Notes).
+			NotTo(ContainElement(ContainSubstring("secret_env")))
 	})
 
 	const repositories = `openapi: 3.1.0
@@ -130,7 +136,8 @@ paths:
 	})
 
 	It("maps profiles to tools, tools to origins, and secrets to origins", func() {
-		authority := shop("approval = \"writes\"\n" + auth("bearer", token)).plus("profile \"p\" {\ntools = [\"shop-place\"]\n}").authority()
+		authority := shop("approval = \"writes\"\n" +
+			auth("bearer", token)).plus("profile \"p\" {\ntools = [\"shop-place\"]\n}").authority()
 		Expect(review.NewMap(authority, "").Mermaid()).To(Equal(`flowchart LR
   n1(["profile p"])
   n2["shop-list_all_the_orders"]

@@ -32,29 +32,34 @@ var _ = Describe("diff of hosts", func() {
 		Entry("a host under a wildcard", []string{"*.example.com"}, []string{"*.example.com", "a.b.example.com"}),
 		Entry("a deeper wildcard", []string{"*.example.com"}, []string{"*.a.example.com"}),
 		Entry("a path of a host", []string{"example.com"}, []string{"https://example.com/docs/"}),
-		Entry("both schemes, from two entries", []string{"http://example.com", "https://example.com"}, []string{"example.com"}),
+		Entry("both schemes, from two entries", []string{"http://example.com", "https://example.com"},
+			[]string{"example.com"}),
 		Entry("another spelling", []string{"bücher.example.com"}, []string{"XN--BCHER-KVA.example.com./"}),
 	)
 
 	DescribeTable("gives a sample of what is new",
 		func(old []string, added, sample string) {
-			Expect(diff(hosts(old...), hosts(append(old, added)...))[0]).To(And(HaveField("Effect", wider), HaveField("Sample", sample)))
+			Expect(diff(hosts(old...), hosts(append(old, added)...))[0]).
+				To(And(HaveField("Effect", wider), HaveField("Sample", sample)))
 		},
 		Entry("a wildcard's own name", []string{"*.example.com"}, "example.com", "https://example.com/"),
 		Entry("only http", []string{"https://example.com"}, "example.com", "http://example.com/"),
 		Entry("a port", []string{"example.com"}, "example.com:8443", "https://example.com:8443/"),
-		Entry("a longer segment", []string{"https://example.com/doc"}, "https://example.com/docs", "https://example.com/docs/"),
+		Entry("a longer segment", []string{"https://example.com/doc"}, "https://example.com/docs",
+			"https://example.com/docs/"),
 		Entry("a subdomain that was not listed", []string{"new.example.com"}, "*.example.com", "https://new2.example.com/"),
 	)
 
 	It("gives a new block a sample that no old block reaches", func() {
-		changes := diff(hosts("https://example.com"), hosts("https://example.com").plus("web_reader \"more\" {\nallowed_hosts = [\"example.com\"]\n}"))
+		changes := diff(hosts("https://example.com"),
+			hosts("https://example.com").plus("web_reader \"more\" {\nallowed_hosts = [\"example.com\"]\n}"))
 		Expect(changes).To(ContainElement(HaveField("Sample", "http://example.com/")))
 	})
 
 	It("says that addresses go unchecked for a new host behind a proxy", func() {
 		old := reader("proxy = \"env\"\n" + oneHost)
-		Expect(diff(old, old.edited("tools.hcl", oneHost, twoHosts))).To(report(wider, "us.example.com; behind a proxy, names are checked but not addresses"))
+		Expect(diff(old, old.edited("tools.hcl", oneHost, twoHosts))).
+			To(report(wider, "us.example.com; behind a proxy, names are checked but not addresses"))
 	})
 
 	It("sees that a token URL opens to the tools when its auth block goes", func() {
@@ -64,7 +69,8 @@ var _ = Describe("diff of hosts", func() {
 
 	DescribeTable("compares networks by their addresses",
 		func(old, next string, effect review.Effect) {
-			Expect(diff(reader(oneHost+"allowed_networks = "+old), reader(oneHost+"allowed_networks = "+next))).To(report(effect, ""))
+			Expect(diff(reader(oneHost+"allowed_networks = "+old), reader(oneHost+"allowed_networks = "+next))).
+				To(report(effect, ""))
 		},
 		Entry(nil, `["10.0.0.0/8"]`, `["10.1.0.0/16"]`, narrower),
 		Entry(nil, `["10.0.0.0/9", "10.128.0.0/9"]`, `["10.0.0.0/8"]`, wording),
@@ -77,17 +83,20 @@ var _ = Describe("diff of hosts", func() {
 		pick := func(from ...string) string { return from[random.IntN(len(from))] }
 		names := []string{"example.com", "a.example.com", "new.example.com", "b.a.example.com"}
 		entry := func() string {
-			return pick("", "", "http://", "https://") + pick("", "*.") + pick(names...) + pick("", "", "", ":80", ":443", ":8443") + pick("", "", "/x", "/x/y", "/xy", "/%78/")
+			return pick("", "", "http://", "https://") + pick("", "*.") + pick(names...) +
+				pick("", "", "", ":80", ":443", ":8443") + pick("", "", "/x", "/x/y", "/xy", "/%78/")
 		}
 		policy := func(entries []string) *runtime.Catalog {
 			f := hosts(append(entries, "https://id.example.org")...)
 			if random.IntN(4) == 0 {
-				f = f.edited("tools.hcl", "\n}", "\n"+oauth("https://a.example.com/x", "i", "S", `hosts = ["https://id.example.org"]`)+"\n}")
+				f = f.edited("tools.hcl", "\n}",
+					"\n"+oauth("https://a.example.com/x", "i", "S", `hosts = ["https://id.example.org"]`)+"\n}")
 			}
 			return f.catalog()
 		}
 		var urls []string
-		for _, origin := range []string{"http://%s", "https://%s", "http://%s:443", "https://%s:80", "http://%s:8443", "https://%s:8443"} {
+		for _, origin := range []string{"http://%s", "https://%s", "http://%s:443", "https://%s:80", "http://%s:8443",
+			"https://%s:8443"} {
 			for _, name := range append(names, "z.example.com", "z.a.example.com", "z.b.a.example.com", "z.new.example.com") {
 				for _, path := range []string{"/", "/x", "/X/", "/x/z", "/x/y/z", "/xy/", "/x/..%2Fz"} {
 					urls = append(urls, fmt.Sprintf(origin, name)+path)
@@ -105,12 +114,14 @@ var _ = Describe("diff of hosts", func() {
 			for _, change := range changes {
 				if strings.HasPrefix(change.Summary, "can now reach") || change.Sample != "" {
 					samples++
-					Expect([]bool{passes(old, change.Sample), passes(next, change.Sample)}).To(Equal([]bool{false, true}), "%s: %+v", context, change)
+					Expect([]bool{passes(old, change.Sample), passes(next, change.Sample)}).
+						To(Equal([]bool{false, true}), "%s: %+v", context, change)
 				}
 			}
 			if len(changes) == 0 {
 				noWider++
-				Expect(slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return !passes(next, url) || passes(old, url) })).To(BeEmpty(), context)
+				Expect(slices.DeleteFunc(slices.Clone(urls),
+					func(url string) bool { return !passes(next, url) || passes(old, url) })).To(BeEmpty(), context)
 			}
 		}
 		Expect(samples).To(BeNumerically(">", 100))

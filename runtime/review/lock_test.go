@@ -51,7 +51,8 @@ openapi "shop" {
 profile "a" { tools = ["web-*", "shop-*"] }
 profile "b" { tools = ["web-*"] }
 `}
-		two := files{"other.pem": "# roots\r\n" + strings.ReplaceAll(b+a, "\n", "\r\n"), "specs/s.yaml": "\ufeff" + strings.ReplaceAll(shopSpec, "\n", "\r\n"),
+		two := files{"other.pem": "# roots\r\n" + strings.ReplaceAll(b+a, "\n", "\r\n"),
+			"specs/s.yaml": "\ufeff" + strings.ReplaceAll(shopSpec, "\n", "\r\n"),
 			"tools.hcl": strings.ReplaceAll(`
 profile "b" { tools = ["web-read_page"] }
 profile "a" { tools = ["*"] }
@@ -91,8 +92,10 @@ web_reader "web" {
 
 	It("holds no password and no secret's value", func() {
 		GinkgoT().Setenv("T", "hunter2")
-		lock := lockOf(shop("proxy = \"http://me:hunter2@proxy.example.com:3128\"\nheaders = { X-Api-Key = \"hunter2\" }\n" + auth("bearer", token)))
-		Expect(lock).To(And(ContainSubstring("proxy.example.com:3128"), ContainSubstring("X-Api-Key"), Not(ContainSubstring("hunter2"))))
+		lock := lockOf(shop("proxy = \"http://me:hunter2@proxy.example.com:3128\"\nheaders = { X-Api-Key = \"hunter2\" }\n" +
+			auth("bearer", token)))
+		Expect(lock).To(And(ContainSubstring("proxy.example.com:3128"), ContainSubstring("X-Api-Key"),
+			Not(ContainSubstring("hunter2"))))
 	})
 
 	Describe("that is checked", func() {
@@ -101,7 +104,8 @@ web_reader "web" {
 		It("matches as git or an editor may have saved it", func() {
 			policy := shop(`description = ` + `"a\u001b[2J\r\u202e\u200b\n# b"`)
 			lock := lockOf(policy)
-			for _, saved := range []string{lock, strings.ReplaceAll(lock, "\n", "\r\n"), strings.ReplaceAll(lock, "\n", "\r"), "\ufeff" + lock, strings.TrimSpace(lock), lock + "\n\n"} {
+			for _, saved := range []string{lock, strings.ReplaceAll(lock, "\n", "\r\n"), strings.ReplaceAll(lock, "\n", "\r"),
+				"\ufeff" + lock, strings.TrimSpace(lock), lock + "\n\n"} {
 				Expect(check(policy, saved)).To(Succeed())
 			}
 		})
@@ -113,7 +117,8 @@ web_reader "web" {
 		})
 
 		It("says how to make one that is missing", func() {
-			Expect(review.CheckLock(shop("").catalog(), "")).To(And(MatchError(fs.ErrNotExist), MatchError(ContainSubstring("skrun lock"))))
+			Expect(review.CheckLock(shop("").catalog(), "")).
+				To(And(MatchError(fs.ErrNotExist), MatchError(ContainSubstring("skrun lock"))))
 		})
 
 		It("is refused if only its digest was brought up to date", func() {
@@ -124,7 +129,8 @@ web_reader "web" {
 
 		DescribeTable("names what damaged it",
 			func(old, replacement, cause string) {
-				Expect(check(shop(""), strings.Replace(lockOf(shop("")), old, replacement, 1))).To(MatchError(And(HavePrefix("tools.lock"), ContainSubstring(cause))))
+				Expect(check(shop(""), strings.Replace(lockOf(shop("")), old, replacement, 1))).
+					To(MatchError(And(HavePrefix("tools.lock"), ContainSubstring(cause))))
 			},
 			Entry(nil, "\ndigest", "\n<<<<<<< HEAD\ndigest", "merge conflict"),
 			Entry(nil, "version = 2", "version = 3", "upgrade skrun"),

@@ -75,12 +75,16 @@ func NewMap(policy runtime.Authority, only string) Map {
 	m := Map{Digest: policy.Digest()}
 	offeredTo := map[string][]string{}
 	for _, s := range policy.Sections(authority.ProfileSection) {
-		tools := slices.DeleteFunc(authority.ProfileTools.Labels(s), func(name string) bool { return only != "" && name != only })
+		isOther := func(name string) bool { return only != "" && name != only }
+		tools := slices.DeleteFunc(authority.ProfileTools.Labels(s), isOther)
 		for _, name := range tools {
 			offeredTo[name] = append(offeredTo[name], s.Name)
 		}
 		if only == "" || len(tools) > 0 {
-			m.Profiles = append(m.Profiles, MapProfile{s.Name, authority.Token.Of(s), authority.ApprovedBy.Of(s), tools, authority.Place(s.At)})
+			m.Profiles = append(m.Profiles, MapProfile{
+				Name: s.Name, Token: authority.Token.Of(s), ApprovedBy: authority.ApprovedBy.Of(s),
+				Tools: tools, Source: authority.Place(s.At),
+			})
 		}
 	}
 	byBlock := map[string][]authority.Section{}
@@ -103,7 +107,8 @@ func NewMap(policy runtime.Authority, only string) Map {
 
 func mapBlock(s authority.Section) MapBlock {
 	block := MapBlock{
-		Name: s.Name, Kind: authority.Kind.Of(s), Hosts: authority.Hosts.Labels(s), Networks: authority.Networks.Labels(s), Proxy: authority.Proxy.Of(s), Source: authority.Place(s.At),
+		Name: s.Name, Kind: authority.Kind.Of(s), Hosts: authority.Hosts.Labels(s),
+		Networks: authority.Networks.Labels(s), Proxy: authority.Proxy.Of(s), Source: authority.Place(s.At),
 	}
 	block.Overlays = authority.Overlays.Of(s)
 	for name, header := range authority.Headers.All(s) {
@@ -119,17 +124,17 @@ func mapBlock(s authority.Section) MapBlock {
 
 func (b *MapBlock) add(s authority.Section, profiles []string, detailed bool) {
 	t := MapTool{
-		Name: s.Name, Request: authority.ShownRequest(s), ReadOnly: authority.ReadOnly.Of(s), Approval: authority.Approval.Of(s),
+		Name: s.Name, Request: authority.ShownRequest(s),
+		ReadOnly: authority.ReadOnly.Of(s), Approval: authority.Approval.Of(s),
 		Profiles: profiles, Reaches: authority.Servers.Labels(s), section: s,
 	}
 	if t.Request == "" {
 		t.Reaches = b.Hosts
 	}
 	for use, sent := range authority.Credentials.All(s) {
-		origins := sent.Origins
-		isSame := func(other Secret) bool { return other.Use == use && slices.Equal(other.Origins, origins) }
+		isSame := func(other Secret) bool { return other.Use == use && slices.Equal(other.Origins, sent.Origins) }
 		if !slices.ContainsFunc(b.Secrets, isSame) {
-			b.Secrets = append(b.Secrets, Secret{use, origins})
+			b.Secrets = append(b.Secrets, Secret{use, sent.Origins})
 		}
 	}
 	for _, fact := range s.Facts {
@@ -155,7 +160,8 @@ func (t MapTool) access() string {
 func (m Map) Text() string {
 	var text bytes.Buffer
 	for _, p := range m.Profiles {
-		fmt.Fprintf(&text, "profile %s (%s)\n  offers   %s\n", p.Name, oneLine(p.Source), authority.Some(p.Tools, authority.NamesShown))
+		fmt.Fprintf(&text, "profile %s (%s)\n  offers   %s\n",
+			p.Name, oneLine(p.Source), authority.Some(p.Tools, authority.NamesShown))
 		if p.Token != "" {
 			fmt.Fprintf(&text, "  to       whoever holds %s\n", oneLine(p.Token))
 		}

@@ -64,7 +64,9 @@ paths:
 
 // shop is a policy that imports shopSpec, with more lines in its block.
 func shop(lines string) files {
-	return files{"shop.yaml": shopSpec, "tools.hcl": "openapi \"shop\" {\nspec = \"shop.yaml\"\nserver_url = \"https://eu.example.com/v1\"\n" + lines + "\n}\n"}
+	return files{"shop.yaml": shopSpec,
+		"tools.hcl": "openapi \"shop\" {\nspec = \"shop.yaml\"\nserver_url = \"https://eu.example.com/v1\"\n" + lines +
+			"\n}\n"}
 }
 
 func reader(lines string) files {
@@ -127,7 +129,8 @@ func diff(old, next files) review.Changes {
 
 func lines(changes review.Changes) (all []string) {
 	for _, change := range changes {
-		all = append(all, fmt.Sprintf("%s: %s %s: %s", change.Effect, change.Kind, strings.Join(change.Subjects, ", "), change.Summary))
+		all = append(all, fmt.Sprintf("%s: %s %s: %s", change.Effect, change.Kind, strings.Join(change.Subjects, ", "),
+			change.Summary))
 	}
 	return all
 }
@@ -146,7 +149,8 @@ func certificates() (string, string) {
 	GinkgoHelper()
 	other := httptest.NewTLSServer(nil)
 	defer other.Close()
-	return string(fixtures.RootPEM()), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: other.Certificate().Raw}))
+	return string(fixtures.RootPEM()), string(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: other.Certificate().Raw}))
 }
 
 // noNetwork fails the spec that uses it.

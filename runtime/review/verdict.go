@@ -114,7 +114,8 @@ func missOf(host dsl.Host, u allow.URL) miss {
 	case anyPath.Allows(u) && allow.Climbs(u.Path):
 		return miss{host, "but a server could read this path as climbing out of " + host.Path + "/", 6}
 	case anyPath.Allows(u):
-		return miss{host, "which allows only paths under " + host.Path + "/, by whole segments", 6 + levenshtein.Match(u.Path, host.Path, nil)}
+		likeness := levenshtein.Match(u.Path, host.Path, nil)
+		return miss{host, "which allows only paths under " + host.Path + "/, by whole segments", 6 + likeness}
 	case anyPort.Allows(u):
 		return miss{host, fmt.Sprintf("which does not allow port %d", u.Port), 5}
 	case anyScheme.Allows(u):

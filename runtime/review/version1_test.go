@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/skrun/skrun/dsl"
+	marks "github.com/skrun/skrun/runtime/internal/wording"
 	"github.com/skrun/skrun/runtime/review"
 )
 
@@ -79,6 +80,11 @@ var _ = Describe("today's lock", func() {
 		for _, theirs := range []string{"Read the manual.", "Our file store.", "The new name.", "files. name. A list."} {
 			Expect(lock).To(ContainSubstring(theirs))
 		}
+	})
+
+	It("takes wording that was marked twice as marked once", func() {
+		text := marks.Append("Theirs.", marks.Own("Ours."))
+		Expect([]string{marks.Shown(text), marks.Reviewed(text)}).To(Equal([]string{"Theirs. Ours.", "Theirs."}))
 	})
 
 	It("lets no spec pass its text off as skrun's", func() {

@@ -63,7 +63,8 @@ type warner struct {
 func (w *warner) warn(at hcl.Range, summary string, subjects []string, noun, fault, fix string) {
 	const shown = 3
 	if len(subjects) > 0 {
-		diag := dsl.Warningf(at, summary, "%s %s: %s.\n%s", dsl.Counted(len(subjects), noun), fault, oneLine(authority.Some(subjects, shown)), fix)
+		some := oneLine(authority.Some(subjects, shown))
+		diag := dsl.Warningf(at, summary, "%s %s: %s.\n%s", dsl.Counted(len(subjects), noun), fault, some, fix)
 		diag.Extra = Subjects(subjects)
 		w.diags = append(w.diags, diag)
 	}
@@ -80,10 +81,14 @@ func (w *warner) descriptions(block *runtime.Block) {
 		}
 	}
 	fix := map[tool.Kind]string{
-		tool.OpenAPI: "Set description in an operation block.", tool.Native: "Set description in the function block.", tool.WebReader: "Set description.",
+		tool.OpenAPI:   "Set description in an operation block.",
+		tool.Native:    "Set description in the function block.",
+		tool.WebReader: "Set description.",
 	}[block.Kind]
-	w.warn(block.Range, "Missing description", missing, "tool", "with no description", "A model picks tools by their descriptions. "+fix)
-	w.warn(block.Range, "Duplicate description", shared, "tool", "with the same description as another", "A model cannot tell them apart. "+fix)
+	w.warn(block.Range, "Missing description", missing, "tool", "with no description",
+		"A model picks tools by their descriptions. "+fix)
+	w.warn(block.Range, "Duplicate description", shared, "tool", "with the same description as another",
+		"A model cannot tell them apart. "+fix)
 }
 
 func (w *warner) freeText(block *runtime.Block) {
@@ -93,7 +98,8 @@ func (w *warner) freeText(block *runtime.Block) {
 		properties := schemadiff.Properties(schema.Root)
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
 			argument := schema.Resolve(properties[name])
-			hinted := slices.ContainsFunc([]string{"description", "enum", "const", "pattern", "format"}, func(keyword string) bool { return argument.Get(keyword).Exists() })
+			has := func(keyword string) bool { return argument.Get(keyword).Exists() }
+			hinted := slices.ContainsFunc([]string{"description", "enum", "const", "pattern", "format"}, has)
 			if !hinted && strings.Contains(string(argument.Get("type").JSON()), `"string"`) {
 				undescribed = append(undescribed, fmt.Sprintf("%s(%s)", t.Name, name))
 			}
@@ -150,7 +156,8 @@ func (w *warner) plainHTTP(block *runtime.Block) {
 }
 
 func largestBlock(catalog *runtime.Catalog) *runtime.Block {
-	return slices.MaxFunc(append([]*runtime.Block{{}}, catalog.Blocks()...), func(a, b *runtime.Block) int { return len(a.Tools) - len(b.Tools) })
+	bySize := func(a, b *runtime.Block) int { return len(a.Tools) - len(b.Tools) }
+	return slices.MaxFunc(append([]*runtime.Block{{}}, catalog.Blocks()...), bySize)
 }
 
 func (w *warner) listSize(owner string, tools []*tool.Tool, at hcl.Range) {
@@ -164,6 +171,7 @@ func (w *warner) listSize(owner string, tools []*tool.Tool, at hcl.Range) {
 	}
 	if tokens := size / bytesPerToken; len(tools) > maxTools || tokens > maxListTokens {
 		w.diags = append(w.diags, dsl.Warningf(at, summary, "%s offers %s, an estimated %d tokens in every request. %s\n"+
-			`Select fewer with include or a profile, or set discovery = "search" in a profile.`, owner, dsl.Counted(len(tools), "tool"), tokens, harm))
+			`Select fewer with include or a profile, or set discovery = "search" in a profile.`,
+			owner, dsl.Counted(len(tools), "tool"), tokens, harm))
 	}
 }

@@ -44,15 +44,20 @@ var _ = Describe("warnings", func() {
 
 	DescribeTable("name one fault",
 		func(f func() files, warning string) { Expect(warnings(f())).To(ConsistOf(HavePrefix(warning))) },
-		Entry(nil, func() files { return shop("") }, "Writes without approval: 1 tool that can write with nobody asked: shop-place."),
+		Entry(nil, func() files { return shop("") },
+			"Writes without approval: 1 tool that can write with nobody asked: shop-place."),
 		Entry(nil, func() files { return native(`description = "Do."`) }, "Writes without approval: 1 tool"),
-		Entry(nil, func() files { return native("read_only = true") }, "Missing description: 1 tool with no description: own-f."),
-		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "summary: Place an order.", "") }, "Missing description: 1 tool with no description: shop-place."),
+		Entry(nil, func() files { return native("read_only = true") },
+			"Missing description: 1 tool with no description: own-f."),
+		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "summary: Place an order.", "") },
+			"Missing description: 1 tool with no description: shop-place."),
 		Entry(nil, func() files {
 			return shop(`approval = "all"`).edited("shop.yaml", "Place an order.", "List the orders.")
 		}, "Duplicate description: 2 tools"),
-		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "description: Whose order., ", "") }, "Undescribed free text: 1 argument of free text with no description: shop-place(tenant)."),
-		Entry(nil, func() files { return shop(guarded).edited("tools.hcl", "https:", "http:") }, "Plain http: 1 origin with no encryption: http://eu.example.com."),
+		Entry(nil, func() files { return shop(guarded).edited("shop.yaml", "description: Whose order., ", "") },
+			"Undescribed free text: 1 argument of free text with no description: shop-place(tenant)."),
+		Entry(nil, func() files { return shop(guarded).edited("tools.hcl", "https:", "http:") },
+			"Plain http: 1 origin with no encryption: http://eu.example.com."),
 		Entry(nil, func() files { return reader(oneHost + auth("bearer", token, "allow_http = true")) }, "Plain http"),
 		Entry(nil, func() files {
 			return shop(guarded).edited("shop.yaml", "Place an order.", strings.Repeat("word ", 30_000))
@@ -84,6 +89,7 @@ var _ = Describe("warnings", func() {
 	branched := func(more string) files {
 		return reader(`allowed_hosts = [var.stage == "prod" ? "a.example.com" : "b.example.com"]`).plus(stage + more)
 	}
+	flagged := func(line string) files { return reader(oneHost + line).plus(`variable "on" { default = true }`) }
 	const pin = "parameter \"body\" \"gift.wrapped\" { value = true }\n"
 
 	DescribeTable("name a rule that does less than it seems to",
@@ -115,12 +121,15 @@ var _ = Describe("warnings", func() {
 		Entry(nil, "Unreviewed branch",
 			each(branched, "", `environment "qa" { variables = { stage = "qa" } }`),
 			each(branched, `environment "live" { variables = { stage = "prod" } }`)),
+		Entry("with a bool", "Unreviewed branch",
+			each(flagged, "retries = var.on ? 1 : 0"), each(flagged, "robots = var.on")),
 	)
 
 	It("fit a screen for a large spec, and keep every name for a program", func() {
 		Expect(warnings(largeShop(300))).To(ConsistOf(
 			HavePrefix("Missing description: 300 tools"), HavePrefix("Undescribed free text: 300 arguments"),
-			HavePrefix("Writes without approval: 301 tools"), HavePrefix("Too many tools: The policy offers 302 tools, an estimated")))
+			HavePrefix("Writes without approval: 301 tools"), HavePrefix(
+				"Too many tools: The policy offers 302 tools, an estimated")))
 		Expect(len(strings.Join(warnings(largeShop(300)), ""))).To(BeNumerically("<", 1200))
 		Expect(review.Warnings(largeShop(300).catalog())[0].Extra).To(HaveLen(300))
 	})

@@ -31,7 +31,7 @@ import (
 // the section above each hunk of a diff.
 const lockVersion = 2
 
-const lockPreamble = `# Written by "skrun lock": all that the policy lets an agent do, and all that it and its specs tell the model.
+const lockPreamble = `# Written by "skrun lock": all that the policy lets an agent do, and all that it tells the model.
 # Review its changes as you would the policy's; committing one accepts it. Do not edit it.
 `
 

@@ -71,8 +71,9 @@ func doubtOf(op openapi.OperationInfo) doubt {
 	path := variable.ReplaceAllString(op.Path, "")
 	named, summary := wordsOf(op.ID+" "+path), wordsOf(op.Summary)
 	changes := func(word string) bool { return changingWords[word] || changingWords[strings.TrimSuffix(word, "s")] }
+	tags := wordsOf(strings.Join(op.Tags, " "))
 	switch {
-	case slices.ContainsFunc(slices.Concat(named, summary, wordsOf(strings.Join(op.Tags, " "))), sensitivePart.MatchString):
+	case slices.ContainsFunc(slices.Concat(named, summary, tags), sensitivePart.MatchString):
 		return sensitive
 	case !tool.IsRead(op.Method):
 		return plainWrite

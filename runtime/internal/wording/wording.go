@@ -17,7 +17,8 @@ var opening = "\ue000" + rand.Text()[:10]
 const closing = "\ue001"
 
 // Own marks text as skrun's. It must hold no words of a policy or a spec that the lock does not record elsewhere.
-func Own(text string) string { return opening + strings.ReplaceAll(text, closing, "") + closing }
+// Marks that it already has are dropped, as marks do not nest.
+func Own(text string) string { return opening + strings.ReplaceAll(Shown(text), closing, "") + closing }
 
 // Append adds a sentence of skrun's own to a text, which may be empty.
 func Append(text, own string) string { return join(text, " ", own) }

@@ -27,7 +27,7 @@ func (s *binder) offerClearing() {
 		description := wording.Own("Give null to clear all of " + dotted + ", and then give none of its parts.")
 		n.clear = &argument{
 			Name: Name{inBody, dotted}, path: n.path, name: s.freeName(n),
-			shape: &schema.Shape{Types: schema.Null, Description: wording.Own(description)},
+			shape: &schema.Shape{Types: schema.Null, Description: description},
 		}
 		s.arguments = append(s.arguments, n.clear)
 		n.walk(func(part *node) {
