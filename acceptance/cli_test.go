@@ -21,6 +21,7 @@ var _ = Describe("the command line", func() {
 		Expect(out).To(MatchRegexp(`/redirect-to-b +\d+ ms +REDIRECT_NOT_ALLOWED +1 +0`))
 		Expect(out).To(ContainSubstring("Server A logged 6 requests. Server B logged 0."))
 		Expect(out).To(ContainSubstring("POST https://lights.example.com/v1/Light/1"))
+		Expect(out).To(MatchRegexp(`(?s)Nobody was asked.*not among the known payees.\s+The bank got 0 requests.`))
 	})
 
 	It("has help, a version and completion that knows the tools", func() {

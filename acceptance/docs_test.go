@@ -60,7 +60,7 @@ func attributesOf(block reflect.Type) (names []string) {
 	for field := range block.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("hcl"), ","); name != "" {
 			names = append(names, name)
-		} else if field.Type == reflect.TypeFor[dsl.Limits]() {
+		} else if field.Anonymous && field.Type != reflect.TypeFor[dsl.Block]() {
 			names = append(names, attributesOf(field.Type)...)
 		}
 	}
@@ -123,6 +123,10 @@ var _ = Describe("the manual", func() {
 		Entry(nil, "`openapi`", reflect.TypeFor[dsl.OpenAPI]()),
 		Entry(nil, "`operation`", reflect.TypeFor[dsl.Operation]()),
 		Entry(nil, "`parameter`", reflect.TypeFor[dsl.Parameter]()),
+		Entry(nil, "`known`", reflect.TypeFor[dsl.Known]()),
+		Entry(nil, "`lookup`", reflect.TypeFor[dsl.Lookup]()),
+		Entry(nil, "`remember`", reflect.TypeFor[dsl.Remember]()),
+		Entry(nil, "`budget`", reflect.TypeFor[dsl.Budget]()),
 		Entry(nil, "`function`", reflect.TypeFor[dsl.Function]()),
 		Entry(nil, "`profile`", reflect.TypeFor[dsl.Profile]()),
 	)

@@ -17,6 +17,8 @@ type Map struct {
 	Digest   string       `json:"digest"`
 	Profiles []MapProfile `json:"profiles"`
 	Blocks   []MapBlock   `json:"blocks"`
+	// Definitions lists the sets of known values, and the budgets.
+	Definitions []MapDefinition `json:"definitions,omitempty"`
 }
 
 // MapProfile is one kind of client.
@@ -56,6 +58,11 @@ type MapTool struct {
 	Profiles []string `json:"profiles"`
 	// Reaches lists an import's servers, or else the block's hosts.
 	Reaches []string `json:"reaches"`
+	// Rules words what holds for its values beyond their schema, and Hides is its hide_fields.
+	Rules []string `json:"rules,omitempty"`
+	Hides []string `json:"hides,omitempty"`
+	// Unbound lists the arguments that no rule binds, if the tool can write with nobody asked.
+	Unbound []string `json:"unbound,omitempty"`
 	// Facts is all that a lock records of the tool. Only the map of one tool has it.
 	Facts []MapFact `json:"facts,omitempty"`
 
@@ -72,7 +79,7 @@ type MapFact struct {
 
 // NewMap maps a whole policy or, given a tool's name, what concerns that tool.
 func NewMap(policy runtime.Authority, only string) Map {
-	m := Map{Digest: policy.Digest()}
+	m := Map{Digest: policy.Digest(), Definitions: mapDefinitions(policy, only)}
 	offeredTo := map[string][]string{}
 	for _, s := range policy.Sections(authority.ProfileSection) {
 		isOther := func(name string) bool { return only != "" && name != only }
@@ -128,6 +135,7 @@ func (b *MapBlock) add(s authority.Section, profiles []string, detailed bool) {
 		ReadOnly: authority.ReadOnly.Of(s), Approval: authority.Approval.Of(s),
 		Profiles: profiles, Reaches: authority.Servers.Labels(s), section: s,
 	}
+	t.Rules, t.Hides, t.Unbound = valueRules(s), authority.HiddenFields.Labels(s), unboundArguments(s)
 	if t.Request == "" {
 		t.Reaches = b.Hosts
 	}
@@ -170,6 +178,9 @@ func (m Map) Text() string {
 		}
 		text.WriteByte('\n')
 	}
+	for _, definition := range m.Definitions {
+		definition.writeText(&text)
+	}
 	for _, block := range m.Blocks {
 		block.writeText(&text)
 	}
@@ -205,6 +216,9 @@ func (b MapBlock) writeText(out *bytes.Buffer) {
 		fmt.Fprintln(table)
 	}
 	table.Flush()
+	for _, t := range b.Tools {
+		t.writeRules(out)
+	}
 	out.WriteByte('\n')
 	for _, t := range b.Tools {
 		if t.Facts != nil {

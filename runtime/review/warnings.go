@@ -42,6 +42,7 @@ func Warnings(catalog *runtime.Catalog) hcl.Diagnostics {
 		w.readerOnServers(block, catalog)
 	}
 	w.unreviewedValues()
+	w.knownValues(catalog)
 	if len(w.policy.Profiles) == 0 {
 		w.listSize("The policy", catalog.Tools(), largestBlock(catalog).Range)
 	}

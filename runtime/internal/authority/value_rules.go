@@ -81,8 +81,8 @@ func hostsBeyond(entries, others []string) (beyond []string) {
 // valueRuleKeys are the keys, beside a parameter's constraints, of the rules that otherwise applies to.
 var valueRuleKeys = []string{"known", "link_hosts", "budget"}
 
-// hasValueRule reports whether a tool has a rule that a value could fail.
-func hasValueRule(tool Section, label string) bool {
+// HasValueRule reports whether a tool has a rule that a value could fail.
+func HasValueRule(tool Section, label string) bool {
 	return slices.ContainsFunc(tool.Facts, func(fact Fact) bool {
 		isConstrained := fact.Key == Parameters.name && Parameters.Value(&fact).Constraints != nil
 		return fact.Label == label && (isConstrained || slices.Contains(valueRuleKeys, fact.Key))
@@ -93,7 +93,7 @@ func hasValueRule(tool Section, label string) bool {
 func compareOtherwise(c *Comparison) {
 	for was, is := range c.Changed() {
 		switch label := cmp.Or(is, was).Label; {
-		case !hasValueRule(c.Old, label) || !hasValueRule(c.New, label):
+		case !HasValueRule(c.Old, label) || !HasValueRule(c.New, label):
 			c.AllowsTheSame()
 		case is == nil:
 			c.Report(Narrower, RiskApproval, c.subject.At,

@@ -115,7 +115,9 @@ func describeSources(w *authority.Writer, key authority.Table[[]authority.Select
 }
 
 // Outputs runs the source's select on the whole of a reply. It fails if the call did.
-func (s *Source) Outputs(ctx context.Context, by tool.Caller, t *tool.Tool, reply *shape.Reply) ([]string, *tool.Error) {
+func (s *Source) Outputs(
+	ctx context.Context, by tool.Caller, t *tool.Tool, reply *shape.Reply,
+) ([]string, *tool.Error) {
 	switch {
 	case reply.Error != nil:
 		return nil, reply.Error

@@ -55,7 +55,7 @@ var lookalikes = map[string]string{
 var _ = DescribeTableSubtree("the recipe", func(spec func(name string) string) {
 	recipe := func(block, name string) files {
 		policy := example("recipes.md", block)
-		Expect(strings.Count(policy, "\n")).To(BeNumerically("<", 30))
+		Expect(strings.Count(policy, "\n")).To(BeNumerically("<", 35))
 		return files{"tools.hcl": policy, "specs/" + name: spec(name)}
 	}
 
@@ -63,7 +63,8 @@ var _ = DescribeTableSubtree("the recipe", func(spec func(name string) string) {
 		f := recipe("github", "github.json")
 		l := f.start()
 		l.network.Host("api.github.com").
-			Fallback(fixtures.JSON(`[{"number":7,"title":"t","state":"open","comments":0,"user":{}}]`))
+			Fallback(fixtures.JSON(`[{"number":7,"title":"t","state":"open","comments":0,"user":{"login":"ann",
+				"url":"u","avatar_url":"u","node_id":"n"}}]`))
 		Expect(l.warnings).To(BeEmpty())
 		Expect(l.names()).To(ConsistOf("github-issues_list-for-repo", "github-issues_get", "github-issues_list-comments",
 			"github-issues_create-comment"))
@@ -74,6 +75,8 @@ var _ = DescribeTableSubtree("the recipe", func(spec func(name string) string) {
 		Expect(comment.Header.Get("Authorization")).To(Equal("Bearer secret-GITHUB_TOKEN"))
 		Expect(l.Call(context.Background(), "github-issues_list-for-repo", nil).Body).
 			To(MatchJSON(`[{"number":7,"title":"t","state":"open","comments":0}]`))
+		Expect(l.Call(context.Background(), "github-issues_list-comments", []byte(`{"issue_number":7}`)).Body).
+			To(ContainSubstring(`"user":{"login":"ann"}`))
 
 		for _, arguments := range []string{
 			`{"issue_number":7,"owner":"other"}`, `{"issue_number":7,"repo":"widgets"}`, `{"issue_number":7,"path_repo":"x"}`,
@@ -108,6 +111,12 @@ var _ = DescribeTableSubtree("the recipe", func(spec func(name string) string) {
 			} {
 				Expect(l.refusal("stripe-refund", wrap(`{"charge":"ch_1"`+rest+`}`))).NotTo(BeEmpty())
 			}
+			most := wrap(`{"charge":"ch_1","amount":5000}`)
+			for range 9 {
+				l.request("stripe-refund", most)
+			}
+			Expect(l.Call(context.Background(), "stripe-refund", []byte(most)).Error).
+				To(MatchError(ContainSubstring("the day's total to 55,000 of 50,000")))
 		})
 	}
 },

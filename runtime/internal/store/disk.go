@@ -179,7 +179,7 @@ func (d *diskBudgets) transactIn(path string, run func(*ledger) error) (err erro
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the file is damaged: %v", cause)
+			err = fmt.Errorf("the file is damaged, so move it away or put a copy in its place: %v", cause)
 		}
 	}()
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})

@@ -63,7 +63,7 @@ func Run(ctx context.Context, out io.Writer) error {
 	d.catalog = catalog
 	defer catalog.Close()
 	fmt.Fprintf(out, "The policy:\n\n%s\n", dsl.Indent(string(source)))
-	return errors.Join(d.readPages(ctx), d.control(ctx), d.changeLight(ctx))
+	return errors.Join(d.readPages(ctx), d.control(ctx), d.changeLight(ctx), payBill(ctx, out))
 }
 
 func (d *demo) startServers() {

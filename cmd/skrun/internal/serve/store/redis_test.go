@@ -122,7 +122,16 @@ func (s *redisServer) start() {
 	s.process = exec.Command("redis-server", "--port", "0", "--unixsocket", s.socket, "--save", "",
 		"--dir", filepath.Dir(s.socket))
 	Expect(s.process.Start()).To(Succeed())
-	Eventually(s.socket, time.Minute).Should(BeAnExistingFile())
+	Eventually(accepts, time.Minute).WithArguments(s.socket).Should(Succeed())
+}
+
+// accepts fails until a server listens on a socket, which is a moment after the file appears.
+func accepts(socket string) error {
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 func (s *redisServer) stop() {
