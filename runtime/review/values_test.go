@@ -88,7 +88,7 @@ var _ = Describe("the review of rules about values", func() {
 		Entry(nil, "remembers .[].to from mail-search", `"mail-sent"`, `"mail-se*[th]"`),
 		Entry(nil, "looks up .[] from mail-sent", "remember", "lookup \"mail-sent\" { select = \".[]\" }\nremember"),
 		Entry(nil, "now includes *@*.com", "*@example.com", "*@*.com"),
-		Entry(nil, "no longer required", `budget = "postage"`, "budget = \"postage\"\nrequired = false"),
+		Entry(nil, "no longer required", `budget = "postage"`, "\nbudget = \"postage\"\nrequired = false\n"),
 		Entry(nil, "may now link anywhere", `link_hosts = ["*.example.com"]`, ""),
 		Entry(nil, "need no longer be among", `known = "people"`, "", `otherwise = "approval"`, ""),
 	)
