@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -117,4 +118,35 @@ var _ = Describe("the state of a policy", func() {
 		one.post("bank-get", note("2"))
 		Expect(parseResult(two.post("bank-put", payTwo).Body).Error).To(BeNil())
 	})
+})
+
+var _ = Describe("a value that goes to a person", func() {
+	for _, era := range eras {
+		for _, transport := range []string{"stdio", "http"} {
+			It("is asked about with its reason first, and a no stands, over "+transport+" in "+era, func() {
+				api := newNotesAPI()
+				p := newBank(api)
+				p.edit("tools.hcl", `{ known = "notes" }`, "{\nknown = \"notes\"\notherwise = \"approval\"\n}")
+				questions := make(chan string, 4)
+				var client mcpClient
+				client = p.connect(transport, era, approving(func(question string) *mcp.ElicitResult {
+					defer GinkgoRecover()
+					questions <- question
+					if len(questions) == 1 {
+						return accept(true)
+					}
+					client.call("bank-get", note("2")) // which makes the value known while the person thinks
+					return accept(false)
+				}))
+				const payTwo = `{"id":"2","text":"1"}`
+				Expect(client.call("bank-put", payOne).Error).To(BeNil())
+				Expect(client.call("bank-put", payTwo).Error).To(BeNil())
+				Expect(client.call("bank-put", payTwo).Code()).To(Equal(tool.ApprovalRequired))
+				Expect(api.Requests()).To(HaveExactElements(
+					HaveField("Method", "PUT"), HaveField("Method", "PUT"), HaveField("Method", "GET")))
+				Expect(questions).To(HaveLen(2))
+				Expect(<-questions).To(MatchRegexp(`(?s)id "2" is not among the known notes.*PUT http`))
+			})
+		}
+	}
 })

@@ -67,10 +67,18 @@ func (c *Catalog) WithApprover(approve Approver) *Catalog {
 	return &view
 }
 
+// AlwaysAsking returns the same view, in which every call waits for a person, whatever the policy says.
+func (c *Catalog) AlwaysAsking() *Catalog {
+	view := *c
+	view.alwaysAsks = true
+	return &view
+}
+
 // questions gathers what the rules want a person asked, but for what the caller's profile leaves to its
 // client. It notes the line that asks first, and whether the client was trusted.
 func (c *call) questions(verdicts []extension.Verdict) (reasons, advice []string, needed bool) {
 	clientAsks := c.Profile != nil && c.Profile.Approval == "client"
+	needed = c.catalog.alwaysAsks
 	for _, verdict := range verdicts {
 		switch question := verdict.Ask; {
 		case question == nil:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"runtime/debug"
+	"time"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
@@ -101,19 +102,28 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 	if refusal != nil {
 		return tool.Result{Error: refusal}
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.Tool.Limits.Timeout)
+	timed, cancel := context.WithTimeout(ctx, c.Tool.Limits.Timeout)
 	defer cancel()
-	reply := send(ctx, c.session)
+	reply := send(timed, c.session)
 	reply.Parse(c.session)
-	for rule := range c.rules {
-		rule.After(ctx, &c.Invocation, &reply)
-	}
-	if take := c.catalog.takeReply; take != nil {
-		take(ctx, &reply)
-		reply.Body, reply.Text = nil, ""
+	if c.Tool.IsSource {
+		// A select has time of its own, so that a slow one leaves the call's filter what it had.
+		deadline, _ := timed.Deadline()
+		left := time.Until(deadline)
+		c.learn(ctx, &reply)
+		timed, cancel = context.WithTimeout(ctx, left)
+		defer cancel()
+	} else {
+		c.showRules(timed, &reply)
 	}
 	reply.Hide(c.Tool.Hider, c.session)
-	return reply.Show(ctx, c.Caller, c.Tool.Tool, c.Tool.Filter, c.session)
+	return reply.Show(timed, c.Caller, c.Tool.Tool, c.Tool.Filter, c.session)
+}
+
+func (c *call) showRules(ctx context.Context, reply *shape.Reply) {
+	for rule := range c.rules {
+		rule.After(ctx, &c.Invocation, reply)
+	}
 }
 
 // prepare checks the arguments, has the tool's kind build the request, and checks its URL. It does no I/O.

@@ -23,11 +23,12 @@ type Catalog struct {
 	*compiled
 	*connections
 
-	caller  Caller
-	profile *dsl.Profile
-	offered toolSet
-	approve Approver
-	memory  tool.Memory
+	caller     Caller
+	profile    *dsl.Profile
+	offered    toolSet
+	approve    Approver
+	alwaysAsks bool
+	memory     tool.Memory
 	// takeReply is set in the view that makes a lookup. It gets the whole reply, which nobody is then shown.
 	takeReply func(context.Context, *shape.Reply)
 }

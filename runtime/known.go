@@ -45,7 +45,7 @@ func (c *compiler) checkLookups(catalog *Catalog) {
 // gives. The tool need not be in the caller's profile, and nobody is asked about it.
 func (c *call) LookUp(ctx context.Context, lookup *known.Source) (outputs []string, failure *tool.Error) {
 	view := *c.catalog
-	view.offered, view.approve = view.all, nil
+	view.offered, view.approve, view.alwaysAsks = view.all, nil, false
 	view.takeReply = func(ctx context.Context, reply *shape.Reply) {
 		outputs, failure = lookup.Outputs(ctx, c.Caller, lookup.Tools[0], reply)
 	}
@@ -53,4 +53,15 @@ func (c *call) LookUp(ctx context.Context, lookup *known.Source) (outputs []stri
 		return nil, result.Error
 	}
 	return outputs, failure
+}
+
+// learn shows the reply of a source of known values to the rules, and hands a lookup's to whoever made it.
+func (c *call) learn(ctx context.Context, reply *shape.Reply) {
+	ctx, cancel := context.WithTimeout(ctx, c.Tool.Limits.Timeout)
+	defer cancel()
+	c.showRules(ctx, reply)
+	if take := c.catalog.takeReply; take != nil {
+		take(ctx, reply)
+		reply.Body, reply.Text = nil, ""
+	}
 }

@@ -162,10 +162,15 @@ func hostOf(u allow.URL) string {
 	return u.Authority()
 }
 
-// Call calls a tool. The token endpoints of the tool's block need no fixture.
+// Call calls a tool. The token endpoints of the tool's block, and of any lookup's, need no fixture.
 func (l *Lab) Call(ctx context.Context, name string, arguments json.RawMessage) *Call {
 	target, _ := l.catalog.Target(name, arguments)
 	l.declareEndpointsOf(target)
+	for _, set := range l.catalog.Policy().Known {
+		for _, lookup := range set.Lookups {
+			l.declareEndpointsOf(lookup.Tool)
+		}
+	}
 	before, start := len(l.Traffic()), time.Now()
 	result := l.sealed.call(ctx, l, name, arguments)
 	t := l.sealed.catalog.Tool(target)

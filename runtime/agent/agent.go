@@ -182,7 +182,7 @@ func (a *Agent) run(ctx context.Context, calls []toolCall) []tool.Result {
 func (a *Agent) needsOrder(call toolCall) bool {
 	name, _ := a.catalog.Target(call.Function.Name, call.arguments())
 	t := a.catalog.Tool(name)
-	return t != nil && (t.Approval || !t.Annotations.ReadOnly)
+	return t != nil && (t.MayAsk || !t.Annotations.ReadOnly)
 }
 
 func (a *Answer) add(result tool.Result) {

@@ -191,6 +191,12 @@ var _ = Describe("remembered values", func() {
 		Expect(s.payTo("DE02")).To(beUnknown())
 	})
 
+	It("leave the call its time, though a select never ends", func() {
+		s = s.reloaded(payees(`remember "bank-list_t*" { select = "until(false; .)" }`) + bankBlock(`timeout = "1s"`+"\n"+
+			`operation "list_transactions" { response_filter = "[.[].sender]" }`+"\n"+payment(inBody("recipient", isPayee))))
+		Eventually(func() string { return string(list(s).Body) }, time.Minute).Should(Equal(`["me","eve"]`))
+	})
+
 	It("outlast a reload, but not an edit", func() {
 		list(s)
 		Expect(s.reloaded("# The same.\n" + policy).payTo("DE02")).To(pass())

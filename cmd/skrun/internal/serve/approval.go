@@ -62,6 +62,14 @@ func (a *asker) approve(ctx context.Context, approval runtime.Approval) (bool, e
 	return a.readAnswer(ctx, approval)
 }
 
+// carriesRefusal reports whether the call brings a person's no. That must stand even if the reason for the
+// question has gone meanwhile, as when a budget has room again.
+func (a *asker) carriesRefusal() bool {
+	given := a.request.Params.InputResponses[approvalKey]
+	answer, _ := given.(*mcp.ElicitResult)
+	return given != nil && !isYes(answer)
+}
+
 // offersForms reports whether a client can show a form. One that names no mode of elicitation can.
 func offersForms(client *mcp.ClientCapabilities) bool {
 	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)

@@ -36,7 +36,7 @@ func (p *servedProfile) as(who runtime.Caller) (*caller, error) {
 func (c *caller) takesDirectly(request *direct.Request) bool {
 	request.Name, request.Arguments = c.catalog.Target(request.Name, request.Arguments)
 	t := c.catalog.Tool(request.Name)
-	return t == nil || !t.Approval
+	return t == nil || !t.MayAsk
 }
 
 // answer returns the reply to a request that is taken directly, after a prefix. The buffer must be released.

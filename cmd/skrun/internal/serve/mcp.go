@@ -176,6 +176,9 @@ func (c *caller) callTool(ctx context.Context, sent sdkRequest, request *mcp.Cal
 	defer done()
 	asker, asking := &asker{caller: c, request: request, onlyJSON: sent.onlyJSON}, *c
 	asking.catalog = c.catalog.WithApprover(asker.approve)
+	if asker.carriesRefusal() {
+		asking.catalog = asking.catalog.AlwaysAsking()
+	}
 	result, _ := asking.call(ctx, a, request.Params.Name, request.Params.Arguments)
 	if asker.question != nil {
 		return asker.question, nil
