@@ -220,6 +220,7 @@ var _ = Describe("a reader's known URLs", func() {
 			Route("/", fixtures.HTML(`<p>See <a href="/a?b=1#c">this</a> and <a href="//evil.test/">that</a>, not /d.`)).
 			Fallback(fixtures.HTML(`<p>See <a href="/deeper">more</a>.`))
 		read := func(url string) tool.Result { return s.call("web-read_page", fmt.Sprintf(`{"url":%q}`, url)) }
+		Expect(string(s.Tool("web-read_page").InputSchema)).To(ContainSubstring("checked against the known pages"))
 		Expect(read("https://docs.example.com/a?b=1")).To(beUnknown())
 		for _, url := range []string{"https://DOCS.example.com/#x", "https://docs.example.com/x/../a?b=1#other",
 			"https://docs.example.com/guide/start"} {

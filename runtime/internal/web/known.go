@@ -1,14 +1,12 @@
 package web
 
 import (
-	"bytes"
-
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/internal/rules"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // ruleURL shows the pipeline's rules the reader's URL, if it must be known, and tells the model so.
@@ -25,8 +23,10 @@ func (r *reader) ruleURL(policy *dsl.Policy) hcl.Diagnostics {
 	r.tool.Values = []*extension.RuledValue{{
 		ValueRules: about, Label: "url", Name: "url", IsURL: true, Sources: []dsl.Source{r.block.Source},
 	}}
-	const end = `on an allowed host.`
-	advice := tool.AppendString(nil, end+" "+rules.Advice(policy, about))
-	r.tool.InputSchema = bytes.Replace(r.tool.InputSchema, []byte(end+`"`), advice[1:], 1)
+	schema := jsontree.Read(r.tool.InputSchema)
+	properties := schema.Get("properties")
+	url := properties.Get("url")
+	url.Set("description", jsontree.Text(url.Get("description").Text+" "+rules.Advice(policy, about)))
+	r.tool.InputSchema = schema.With("properties", properties.With("url", url)).JSON()
 	return nil
 }
