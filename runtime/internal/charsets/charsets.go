@@ -3,8 +3,6 @@ package charsets
 
 import (
 	"bytes"
-	"encoding/xml"
-	"io"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -23,8 +21,13 @@ func Decode(body []byte, contentType, mediaType string, cut bool) []byte {
 	}
 	encoding, name, certain := charset.DetermineEncoding(body, contentType)
 	isHTML := mediaType == "text/html" || mediaType == "application/xhtml+xml"
-	// The library guesses from the first kilobyte alone, so a body that is valid UTF-8 overrules it.
-	guessed := !certain && (name == "windows-1252" || !isHTML)
+	if declared := xmlCharset(body); !certain && declared != "" && strings.HasSuffix(mediaType, "xml") {
+		encoding, name, _ = charset.DetermineEncoding(body, "text/xml; charset="+declared)
+		isHTML = false
+	}
+	// The library guesses from the first kilobyte alone, and a declaration often outlives a conversion. So a
+	// body that is valid UTF-8 overrules both, unless they name ISO-2022-JP, whose bytes are all ASCII.
+	guessed := !certain && (name == "windows-1252" || !isHTML) && name != "iso-2022-jp"
 	if whole := wholeCharacters(body, cut); (guessed || name == "utf-8") && utf8.Valid(whole) {
 		return bytes.TrimPrefix(whole, byteOrderMark)
 	}
@@ -32,14 +35,14 @@ func Decode(body []byte, contentType, mediaType string, cut bool) []byte {
 	case !guessed:
 	case isHTML:
 		encoding, _, _ = charset.DetermineEncoding(charsetTag(body), "")
-	case strings.HasSuffix(mediaType, "xml"):
-		encoding, _, _ = charset.DetermineEncoding(body, "text/xml; charset="+xmlCharset(body))
-	case strings.HasSuffix(mediaType, "json"): // RFC 8259 has only UTF-8
+	case strings.HasSuffix(mediaType, "json") && bytes.ContainsFunc(body, isMultibyte): // UTF-8 with a stray byte
 		encoding, _ = charset.Lookup("utf-8")
 	}
 	text, _ := encoding.NewDecoder().Bytes(body) // a decoder replaces what it cannot read
 	return bytes.TrimPrefix(bytes.ToValidUTF8(text, []byte("\uFFFD")), byteOrderMark)
 }
+
+func isMultibyte(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError }
 
 // wholeCharacters drops the start of a UTF-8 character that a cut has left at the end.
 func wholeCharacters(body []byte, cut bool) []byte {
@@ -64,13 +67,13 @@ func charsetTag(body []byte) []byte {
 	return nil
 }
 
+// xmlDeclaration leaves out the UTF encodings, which the bytes themselves show.
+var xmlDeclaration = regexp.MustCompile(`(?i)^\s*<\?xml\s[^>]*encoding\s*=\s*["'](?:utf|([\w.-]+))`)
+
 // xmlCharset returns the encoding that an XML declaration names, or "".
-func xmlCharset(body []byte) (label string) {
-	d := xml.NewDecoder(bytes.NewReader(body))
-	d.CharsetReader = func(named string, input io.Reader) (io.Reader, error) {
-		label = named
-		return input, nil
+func xmlCharset(body []byte) string {
+	if match := xmlDeclaration.FindSubmatch(body); match != nil {
+		return string(match[1])
 	}
-	_, _ = d.RawToken() // the declaration comes first, if there is one
-	return label
+	return ""
 }
