@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/internal/extension"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -76,7 +75,7 @@ func (c *call) readCaller() (map[dsl.CallerRef]string, *tool.Error) {
 		if header.Caller == "" {
 			continue
 		}
-		text, ok := headerText(c.CallerValues[string(header.Caller)])
+		text, ok := extension.HeaderText(c.CallerValues[string(header.Caller)])
 		if !ok {
 			return nil, tool.Errorf(tool.AuthFailed, "%s cannot be sent as the header %s", header.Caller, name)
 		}
@@ -108,19 +107,4 @@ func claimValue(claims Claims, name string) jsontree.Value {
 
 func isScalarOrList(value jsontree.Value) bool {
 	return !slices.ContainsFunc(value.Items(), func(item jsontree.Value) bool { return !item.IsScalar() })
-}
-
-// headerText joins a list with commas. It refuses whatever a server would read as another value: a control
-// character, space at either end, or a comma within an item.
-func headerText(value jsontree.Value) (text string, ok bool) {
-	var texts []string
-	for _, item := range value.Items() {
-		splits := value.Kind == jsontree.List && strings.Contains(item.Text, ",")
-		if splits || item.Text != strings.TrimSpace(item.Text) || strings.ContainsFunc(item.Text, unicode.IsControl) {
-			return "", false
-		}
-		texts = append(texts, item.Text)
-	}
-	text = strings.Join(texts, ",")
-	return text, text != ""
 }

@@ -27,6 +27,7 @@ paths:
         - {name: region, in: path, schema: {type: string}}
         - {name: owner, in: query, schema: {type: string}}
         - {name: team, in: query, schema: {type: string}}
+        - {name: X-Desk, in: header, schema: {type: string}}
       requestBody:
         content:
           application/json:
@@ -45,6 +46,7 @@ openapi "crm" {
   parameter "path" "region" { value = caller("region") }
   parameter "query" "owner" { value = caller("email") }
   parameter "query" "team" { enum = caller("teams") }
+  parameter "header" "X-Desk" { value = caller("desk") }
   parameter "body" "author" {
     value   = caller("ids.crm")
     minimum = 1
@@ -89,7 +91,7 @@ var _ = Describe("a caller's values", func() {
 		GinkgoHelper()
 		claims := runtime.Claims{
 			"sub": "u1", "email": "a&team=x@example.com", "region": "us", "teams": []string{"red", "blue"},
-			"ids": map[string]any{"crm": "7"},
+			"ids": map[string]any{"crm": "7"}, "desk": "front",
 		}
 		maps.Copy(claims, changes)
 		view, err := catalog.As(runtime.Caller{Profile: profile, Subject: fmt.Sprint(claims["sub"]), Claims: claims})
@@ -121,6 +123,7 @@ var _ = Describe("a caller's values", func() {
 		Entry("if one is an object", runtime.Claims{"email": map[string]any{"a": "b"}}, `{}`, tool.AuthFailed),
 		Entry("if one would add a header", runtime.Claims{"sub": "u1\r\nX-Admin: 1"}, `{}`, tool.AuthFailed),
 		Entry("if a server would trim one", runtime.Claims{"sub": "admin "}, `{}`, tool.AuthFailed),
+		Entry("in a header parameter too", runtime.Claims{"desk": " admin"}, `{}`, tool.AuthFailed),
 		Entry("if one would climb the path", runtime.Claims{"region": ".."}, `{}`, tool.AuthFailed),
 		Entry("if one would once decoded", runtime.Claims{"region": "a/../../b"}, `{}`, tool.AuthFailed),
 		Entry("if one is of another type", runtime.Claims{"ids.crm": "x"}, `{}`, tool.AuthFailed),

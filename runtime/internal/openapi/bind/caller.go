@@ -24,6 +24,8 @@ func (s *binder) prepareForCaller(r *rule, shape, item *schema.Shape) {
 	}
 }
 
+func (r *rule) refersToCaller() bool { return r != nil && r.callerShape != nil }
+
 // callerSchema is the schema of an object whose member "it" is a value that a caller could have for the rule.
 func (r *rule) callerSchema() json.RawMessage {
 	return schema.Complete(objectWith("it", r.shown(r.callerShape)))
@@ -32,7 +34,7 @@ func (r *rule) callerSchema() json.RawMessage {
 // forCaller returns a rule with the caller's values in the place of its references to them. Those come from
 // outside, so each must meet the spec and the rule's own constraints.
 func (d *requestBuilder) forCaller(r *rule) *rule {
-	if r == nil || r.callerShape == nil {
+	if !r.refersToCaller() {
 		return r
 	}
 	own := *r

@@ -252,6 +252,11 @@ func (d *requestBuilder) place(param *parameter, v jsontree.Value) (fault string
 		if err != nil {
 			return err.Error()
 		}
+		if present && param.rule.refersToCaller() {
+			if _, ok := extension.HeaderText(v); !ok {
+				return "goes in a header, so it cannot have space at either end, or a comma within an item"
+			}
+		}
 		// A body's own Content-Type stands, as it may carry a boundary.
 		if present && (!strings.EqualFold(name, "Content-Type") || !strings.Contains(d.header.Get(name), "boundary=")) {
 			d.setHeader(name, text)
