@@ -153,7 +153,7 @@ func (c *compiler) shieldEndpoints() {
 		for _, credential := range owner.Credentials {
 			for _, u := range credential.Endpoints() {
 				for _, block := range c.blocks {
-					if block == owner || block.Allow.AllowsOrigin(u) || block.Allow.AllowsOrigin(u.OtherScheme()) {
+					if block == owner || slices.ContainsFunc(u.Aliases(), block.Allow.AllowsOrigin) {
 						block.shielded = append(block.shielded, tokenEndpoint{u, credential.Auth.At("token_url")})
 					}
 				}

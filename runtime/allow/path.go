@@ -3,6 +3,7 @@ package allow
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -62,16 +63,33 @@ func Climbs(escaped string) bool {
 }
 
 // SameResource reports whether a server could take both URLs for one resource, whatever their queries.
-// A host's http and https sites, on their usual ports, are often one.
 func (u URL) SameResource(other URL) bool {
-	if !u.SameOrigin(other) && !u.SameOrigin(other.OtherScheme()) {
+	if !u.SameOrigin(other) {
 		return false
 	}
 	return strings.EqualFold(path.Clean(LenientPath(u.Path)), path.Clean(LenientPath(other.Path)))
 }
 
-// OtherScheme returns the http URL of an https one, or the reverse. A port that is not the usual one stays.
-func (u URL) OtherScheme() URL {
+// Aliases lists a URL under each origin that is likely to be the same server: its own, that of the other
+// scheme and, on this machine, those of localhost's other names.
+func (u URL) Aliases() []URL {
+	aliases := []URL{u, u.otherScheme()}
+	if !slices.Contains(localhostNames, u.Host) {
+		return aliases
+	}
+	var local []URL
+	for _, alias := range aliases {
+		for _, alias.Host = range localhostNames {
+			local = append(local, alias)
+		}
+	}
+	return local
+}
+
+var localhostNames = []string{"localhost", "127.0.0.1", "::1"}
+
+// otherScheme returns the http URL of an https one, or the reverse. A port that is not the usual one stays.
+func (u URL) otherScheme() URL {
 	other := u
 	other.Scheme = "https"
 	if u.Scheme == "https" {

@@ -61,7 +61,9 @@ type Gate struct {
 	pools     func() *pools
 	opened    atomic.Bool
 	endpoints map[allow.URL]*Gate
-	kept      sync.Map // see Kept
+	// closed holds every alias of the endpoints, its own and the shielded ones.
+	closed []allow.URL
+	kept   sync.Map // see Kept
 }
 
 // New returns a gate. It does no I/O.
@@ -85,6 +87,9 @@ func New(config Config) *Gate {
 	g.pools = sync.OnceValue(g.openPools)
 	for _, endpoint := range config.Endpoints {
 		g.endpoints[endpoint] = New(config.forEndpoint(endpoint))
+	}
+	for _, endpoint := range slices.Concat(config.Endpoints, config.Shielded) {
+		g.closed = append(g.closed, endpoint.Aliases()...)
 	}
 	return g
 }
@@ -131,6 +136,5 @@ func (g *Gate) Check(raw string) (allow.URL, *tool.Error) {
 }
 
 func (g *Gate) allows(u allow.URL) bool {
-	return g.config.Allow.Allows(u) && !slices.ContainsFunc(g.config.Endpoints, u.SameResource) &&
-		!slices.ContainsFunc(g.config.Shielded, u.SameResource)
+	return g.config.Allow.Allows(u) && !slices.ContainsFunc(g.closed, u.SameResource)
 }

@@ -82,11 +82,11 @@ func (tokenURLComparer) Compare(c *Comparison) {
 	old, next := ReachOf(c.Old), ReachOf(c.New)
 	for was, is := range c.Changed() {
 		switch {
-		case is != nil && next.touchesEitherScheme(is.Label) && !old.touchesEitherScheme(is.Label):
+		case is != nil && next.touchesAnAlias(is.Label) && !old.touchesAnAlias(is.Label):
 			c.LeaveTo(Hosts.Key) // it is shielded because its host is new to the block
 		case is != nil:
 			c.Report(Narrower, RiskReach, is.At, "keeps its tools from the token URL %s", is.Label)
-		case !next.touchesEitherScheme(was.Label):
+		case !next.touchesAnAlias(was.Label):
 			c.AllowsTheSame()
 		default:
 			const format = "no longer keeps its tools from %s, which was a token URL"

@@ -53,10 +53,10 @@ func (r Reach) touches(url string) bool {
 	return err == nil && r.List.AllowsOrigin(u)
 }
 
-// touchesEitherScheme is touches for a token URL, which is shielded under both http and https.
-func (r Reach) touchesEitherScheme(url string) bool {
+// touchesAnAlias is touches for a token URL, which is shielded under each alias of its origin.
+func (r Reach) touchesAnAlias(url string) bool {
 	u, err := allow.Parse(url)
-	return err == nil && (r.List.AllowsOrigin(u) || r.List.AllowsOrigin(u.OtherScheme()))
+	return err == nil && slices.ContainsFunc(u.Aliases(), r.List.AllowsOrigin)
 }
 
 // sample returns a URL of an entry that r allows and all the others refuse, if it can find one.

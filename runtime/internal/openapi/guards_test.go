@@ -253,6 +253,15 @@ var _ = Describe("a token_url", func() {
 			To(HaveExactElements(HaveField("Path", "/items/away"), HaveField("Path", "/items/tokens")))
 	})
 
+	It("is shielded under the other names of this machine", func() {
+		local := strings.Replace(owner, "https://api.example.com", "http://127.0.0.1:9511", 1)
+		lab := policy(local + strings.Replace(reader, "*.example.com", "localhost:9511", 1)).start()
+		_, refused := lab.DryRun("web-read_page", json.RawMessage(`{"url": "http://localhost:9511/items/token"}`))
+		Expect(refused.Code()).To(Equal(tool.DomainNotAllowed))
+		_, allowed := lab.DryRun("web-read_page", json.RawMessage(`{"url": "http://localhost:9511/items/1"}`))
+		Expect(allowed.Error).NotTo(HaveOccurred())
+	})
+
 	It("opens to the other blocks when its own goes, which is wider", func() {
 		Expect(changesBetween(policy(owner), policy(""))).
 			To(ContainElement(HavePrefix("wider: no longer keeps its tools from https://api.example.com/items/token")))
