@@ -26,10 +26,10 @@ var _ = Describe("a token from an endpoint", func() {
 	const issuer = "https://login.example.com"
 	var network *fixtures.Network
 	var login, api *fixtures.Server
-	var secret string
+	var secret, otherBlocks string
 
 	BeforeEach(func() {
-		network, secret = fixtures.NewNetwork(), "made-up-secret"
+		network, secret, otherBlocks = fixtures.NewNetwork(), "made-up-secret", ""
 		DeferCleanup(network.Close)
 		login = network.Host("login.example.com").RouteFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
 			holder := strings.TrimPrefix(r.PostFormValue("subject_token")+r.PostFormValue("assertion"), "token-of-")
@@ -45,7 +45,7 @@ var _ = Describe("a token from an endpoint", func() {
 		auth := fmt.Sprintf("auth %q {\ntoken_url = \"%s/token\"\nclient_id = \"skrun\"\n%s\n}",
 			kind, issuer, strings.Join(lines, "\n"))
 		signIn := fmt.Sprintf("issuer \"corp\" {\nurl = %q\naudience = \"https://tools.example.com\"\n}", issuer)
-		catalog, err := compileText(lightsBlock(lightsServer, auth)+signIn, runtime.Options{
+		catalog, err := compileText(lightsBlock(lightsServer, auth)+signIn+otherBlocks, runtime.Options{
 			Network: network, RootCAs: fixtures.RootCAs(),
 			Secrets: func(dsl.Secret) (string, error) { return secret, nil },
 		})
@@ -98,6 +98,25 @@ var _ = Describe("a token from an endpoint", func() {
 		Expect(listLights(catalog).Code()).To(Equal(tool.AuthFailed))
 		Expect(callAs(catalog, "https://other.example.com", "u1").Code()).To(Equal(tool.AuthFailed))
 		Expect(network.Traffic()).To(BeEmpty())
+	})
+
+	It("is not asked for with a token of another issuer block at the same provider", func() {
+		otherBlocks = `
+			issuer "partners" {
+			  url      = "https://login.example.com"
+			  audience = "https://partners.example.com"
+			}
+			profile "partner" {
+			  tools  = ["*"]
+			  issuer = "partners"
+			  match  = {}
+			}`
+		catalog := compile("token_exchange", withSecret, `issuer = "corp"`)
+		partner, err := catalog.Profile("partner")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(callAs(partner, issuer, "u1").Code()).To(Equal(tool.AuthFailed))
+		Expect(network.Traffic()).To(BeEmpty())
+		Expect(callAs(catalog, issuer, "u1").Error).NotTo(HaveOccurred())
 	})
 
 	It("is never the caller's own", func() {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -39,6 +40,8 @@ type exchange struct {
 	client
 	// issuerURL says whose tokens may go to the endpoint.
 	issuerURL string
+	// foreignProfiles are those of the other issuer blocks, which may have the same URL and another audience.
+	foreignProfiles []string
 	// onBehalfOf chooses Entra's flow in place of RFC 8693.
 	onBehalfOf bool
 }
@@ -47,10 +50,16 @@ func newExchange(auth *dsl.Auth, policy *dsl.Policy) (extension.Credential, hcl.
 	c, diags := newClient(auth)
 	e := &exchange{client: c, onBehalfOf: auth.Grant == "on_behalf_of"}
 	var names []string
+	var own string
 	for _, issuer := range policy.Issuers {
 		names = append(names, issuer.Name)
 		if issuer.Name == auth.Issuer || auth.Issuer == "" && len(policy.Issuers) == 1 {
-			e.issuerURL = issuer.URL
+			own, e.issuerURL = issuer.Name, issuer.URL
+		}
+	}
+	for _, profile := range policy.Profiles {
+		if profile.Issuer != "" && profile.Issuer != own {
+			e.foreignProfiles = append(e.foreignProfiles, profile.Name)
 		}
 	}
 	if e.issuerURL == "" {
@@ -101,7 +110,8 @@ func (e *exchange) cache(session *egress.Session) *tokenCache {
 }
 
 func (e *exchange) Attach(ctx context.Context, session *egress.Session, request *http.Request) error {
-	if caller := session.Use().Caller; caller.Token == "" || caller.Issuer != e.issuerURL {
+	caller := session.Use().Caller
+	if caller.Token == "" || caller.Issuer != e.issuerURL || slices.Contains(e.foreignProfiles, caller.Profile) {
 		return fmt.Errorf("this tool acts as its caller, who must sign in with a token from %s", e.issuerURL)
 	}
 	token, err := e.cache(session).get(ctx, session, e.endpoint, e.exchange)
