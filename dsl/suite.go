@@ -87,9 +87,10 @@ func (s *Suite) decode(files *Files, body *hclsyntax.Body) hcl.Diagnostics {
 	others := slices.DeleteFunc(slices.Clone(body.Blocks), isLocals)
 	d.body(&hclsyntax.Body{Attributes: body.Attributes, Blocks: others}, s)
 	complete := !d.diags.HasErrors()
-	if complete && len(s.Tests) == 0 {
-		d.fail(hcl.Range{}, "No tests",
-			"%s has no test block, so it checks nothing. Its fixtures serve only its own tests.", s.Path)
+	forbidsAHost := slices.ContainsFunc(s.Fixtures, func(f *Fixture) bool { return f.Forbidden })
+	if complete && len(s.Tests) == 0 && !forbidsAHost {
+		d.fail(hcl.Range{}, "No tests", "%s has no test block and forbids no host, so it checks nothing. "+
+			"Its fixtures serve only its own tests.", s.Path)
 	}
 	d.fixtures(s.Fixtures)
 	for _, test := range s.Tests {

@@ -63,6 +63,12 @@ var _ = Describe("a file's forbidden fixture", func() {
 		Entry(nil, "127.0.0.1:9511", ops(`allowed_hosts = ["localhost:9512"]`)),
 		Entry(nil, "10.0.0.5", ops(`allowed_hosts = ["*.corp.example"]`)))
 
+	It("needs no test beside it", func() {
+		p := reader(`allowed_hosts = ["*.example.org"]`)
+		p["a.test.hcl"] = `fixture "admin.example.org" { forbidden = true }`
+		Expect(text(run(probesOf(p, "forbidden fixtures")))).To(ContainSubstring("admin.example.org is forbidden, but"))
+	})
+
 	It("is not one inside a test, which may forbid an allowed host to show that a faulty call sends nothing", func() {
 		p := reader(`allowed_hosts = ["www.example.com"]`)
 		p["a.test.hcl"] = `test "no url" {

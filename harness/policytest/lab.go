@@ -16,7 +16,6 @@ import (
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/allow"
-	"github.com/skrun/skrun/runtime/tool"
 )
 
 // Caller is who makes a lab's calls.
@@ -178,7 +177,7 @@ func (l *Lab) Call(ctx context.Context, name string, arguments json.RawMessage) 
 	call := &Call{
 		Tool: name, Arguments: arguments, Result: result, Traffic: l.Traffic()[before:], target: target, late: late,
 	}
-	if result.Code() == tool.UnknownTool || result.Code() == tool.InvalidArguments {
+	if result.Error != nil {
 		call.UnknownNames = l.catalog.UnknownNames(name, arguments)
 	}
 	return call

@@ -92,7 +92,7 @@ type Call struct {
 	Traffic   fixtures.Traffic `json:"traffic"`
 
 	// UnknownNames are those of the call's names, of a tool or an argument, that neither the policy nor a spec knows.
-	// They are looked for only if the call was refused for its tool or its arguments.
+	// They are looked for only if the call failed.
 	UnknownNames []string `json:"unknown_names,omitempty"`
 
 	// target is the tool that ran, which differs from Tool behind a profile's call_tool.

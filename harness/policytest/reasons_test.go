@@ -54,6 +54,12 @@ var _ = Describe("an expected refusal", func() {
 		Expect(text(refusal(whole, "api-create_order", arguments, invalid, ""))).To(ContainSubstring(`name "contry"`))
 	})
 
+	It("fails for a misspelling whatever error is expected", func() {
+		arguments := `{ payload = { item = "a", cuont = 5001 } }`
+		report := refusal(whole+`approval = "writes"`, "api-create_order", arguments, "APPROVAL_REQUIRED", "")
+		Expect(text(report)).To(ContainSubstring(`name "cuont"`))
+	})
+
 	DescribeTable("passes for a name that is known but not offered", func(policy, name, arguments, code, more string) {
 		report := refusal(policy, name, arguments, code, more)
 		Expect(report.Passed).To(BeTrue(), text(report))

@@ -213,7 +213,7 @@ var _ = DescribeTable("a faulty fixture or file is refused", func(tests, wanted 
 	Expect(faults).To(ContainSubstring(wanted))
 },
 	Entry(nil, "fixture \"a\" {\nroute \"/\" { headers = { \"a b\" = 1 } }\n}", "Invalid header"),
-	Entry(nil, hosts, "has no test block"),
+	Entry(nil, `fixture "www.example.com" {}`, "has no test block"),
 	Entry(nil, hosts+`fixture "www.example.com." {}`, "already declared at a.test.hcl:2"),
 	Entry(nil, "fixture \"a\" {\nroute \"/\" { status = 99 }\n}", "from 200 to 599"),
 	Entry(nil, "fixture \"a\" {\nroute \"/\" { file = \"none.html\" }\n}", "none.html: file does not exist"),
