@@ -224,8 +224,11 @@ func (v *visit) receive(ctx context.Context, response *egress.Response) (result 
 }
 
 func (v *visit) readMarkdown(source string, response *egress.Response) extract.Result {
-	text := blocks.WithoutUnseen(source)
-	content := extract.Result{Text: text, Title: markdown.Title(text)}
+	text, doc := markdown.Visible(source)
+	content := extract.Result{Text: text, Title: markdown.Title(text), Cut: doc.Cut}
+	if doc.StylesCut {
+		content.Note = extract.NoteStylesCut
+	}
 	if v.tool.IsSource {
 		if base, err := url.Parse(response.URL.String()); err == nil {
 			content.Links = markdown.Links(text, base)

@@ -42,6 +42,12 @@ var _ = DescribeTable("characters that a visitor cannot see are taken out of",
 	Entry(nil, "text/plain"), Entry(nil, "text/markdown"), Entry(nil, "text/x-markdown"),
 )
 
+var _ = It("takes comments and hidden HTML out of Markdown", func() {
+	l := newLab()
+	l.Route("GET /", typed("text/markdown", "<!--\n# X\n-->\n# A\n\nb<i hidden>x</i> `<!-- c -->`"))
+	Expect(l.read("/")).To(And(HaveField("Title", "A"), HaveField("Text", "\n# A\n\nb `<!-- c -->`")))
+})
+
 var _ = It("gives Markdown a title", func() {
 	l := newLab()
 	l.Route("GET /", typed("text/markdown", "# Prices\n\nNone."))

@@ -50,7 +50,8 @@ type Result struct {
 	MainText string
 }
 
-const noteStylesCut = "The page has more style rules than this tool follows, " +
+// NoteStylesCut is the note for a page whose styles passed a limit.
+const NoteStylesCut = "The page has more style rules than this tool follows, " +
 	"so the text may have what a visitor does not see, or lack what one does."
 
 // Page reads HTML that is in UTF-8. Any input gives a result, in time linear in its size.
@@ -97,7 +98,7 @@ func Page(source string, options Options) Result {
 		result.MainText = page.Write(MainContent(page, score.Learned()), format)
 	}
 	if doc.StylesCut {
-		result.Note = strings.TrimSpace(result.Note + " " + noteStylesCut)
+		result.Note = strings.TrimSpace(result.Note + " " + NoteStylesCut)
 	}
 	return result
 }

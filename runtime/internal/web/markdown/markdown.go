@@ -24,10 +24,10 @@ func Lines(text string) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		start, listing, fence := 0, -1, ""
 		for line := range strings.Lines(text) {
-			marks, rest := cutFence(line)
-			closes := fence != "" && strings.HasPrefix(marks, fence) && strings.TrimSpace(rest) == ""
-			if fence == "" && marks != "" && !strings.Contains(rest, "`") {
-				listing, fence = start, marks
+			closes := fence != "" && closesListing(line, fence)
+			if fence == "" && opensListing(line) {
+				listing = start
+				fence, _ = cutFence(line)
 			}
 			if !yield(Line{strings.TrimRight(line, "\r\n"), start, listing}) {
 				return
