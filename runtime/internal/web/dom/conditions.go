@@ -80,7 +80,7 @@ func evaluateQuery(query cssTokens, test func(term cssTokens) truth) truth {
 
 // onDesktop settles a media query, as a style element's media attribute gives it.
 func onDesktop(media string) truth {
-	for tokens := range statements(media) {
+	for tokens := range statements(media, nil) {
 		return evaluate(tokens, testWindow)
 	}
 	return yes

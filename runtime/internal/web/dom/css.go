@@ -24,7 +24,8 @@ type cssTokens []cssToken
 // ends in "{" is a selector or an at-rule. Comments are left out. The tokens are valid until the next run.
 //
 // It uses the library's lexer and not its parser, which cannot read nested rules or container queries.
-func statements(source string) iter.Seq2[cssTokens, css.TokenType] {
+// If isIgnored is given, it is asked after each "{". The block of which it says so may come out empty.
+func statements(source string, isIgnored func() bool) iter.Seq2[cssTokens, css.TokenType] {
 	return func(yield func(cssTokens, css.TokenType) bool) {
 		input := newInput(source)
 		lexer := css.NewLexer(input)
@@ -37,6 +38,10 @@ func statements(source string) iter.Seq2[cssTokens, css.TokenType] {
 			if kind == css.ErrorToken || isEnd && depth == 0 {
 				if !yield(tokens.trimmed(), kind) || kind == css.ErrorToken {
 					return
+				}
+				if kind == css.LeftBraceToken && isIgnored != nil && isIgnored() {
+					input.Move(plainBlockLength(source[input.Offset():]))
+					input.Skip()
 				}
 				tokens = tokens[:0]
 				continue
@@ -53,6 +58,28 @@ func statements(source string) iter.Seq2[cssTokens, css.TokenType] {
 			}
 		}
 	}
+}
+
+// plainBlockLength returns the offset of a block's closing brace, or 0 if it takes the lexer to find that.
+// Most rules are for elements that a page lacks, and need not be cut into tokens.
+func plainBlockLength(block string) int {
+	depth := 0
+	for i := range len(block) {
+		switch block[i] {
+		case '(':
+			depth++
+		case ')':
+			depth = max(depth-1, 0)
+		case '}':
+			if depth > 0 {
+				return 0
+			}
+			return i
+		case '{', '[', '"', '\'', '\\', '*':
+			return 0
+		}
+	}
+	return 0
 }
 
 func (tokens cssTokens) String() string {

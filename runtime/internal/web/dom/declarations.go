@@ -24,7 +24,7 @@ type declarationBlock struct{ normal, important declarations }
 
 func parseStyleAttribute(source string) *declarationBlock {
 	var block declarationBlock
-	for tokens := range statements(source) {
+	for tokens := range statements(source, nil) {
 		block.add(tokens)
 	}
 	return &block

@@ -69,6 +69,12 @@ func (m *matcher) match(compounds []compound, node int32) outcome {
 }
 
 func (m *matcher) fits(c *compound, node int32) bool {
+	if c.class != "" {
+		classes := m.doc.ClassesOf(node)
+		if !m.spend(len(classes)/8) || !slices.Contains(classes, c.class) {
+			return false
+		}
+	}
 	if c.simple != nil {
 		n := &m.doc.Nodes[node]
 		m.element.Type, m.element.Data, m.element.DataAtom = html.ElementNode, n.Data, n.Tag

@@ -26,6 +26,7 @@ type selector struct {
 type compound struct {
 	// combinator leads to the compound before: it is ">", "+", "~", or "" for an ancestor.
 	combinator string
+	class      string       // It stands in for simple where that would be one class, as it mostly is.
 	simple     cascadia.Sel // It may be nil.
 	size       int          // It is how many tokens simple has, which its cost grows with.
 	tests      []test
@@ -117,13 +118,18 @@ func (p selectorParser) parseCompound(s *selector, tokens cssTokens) {
 	if len(simple) == 0 {
 		return
 	}
-	parsed, err := cascadia.Parse(simple.String())
-	if err != nil {
-		s.require(never)
-		return
+	if len(simple) == 2 && simple[0].text == "." && simple[1].kind == css.IdentToken {
+		s.subject().class = unescape(simple[1].text)
+		s.specificity[1]++
+	} else {
+		parsed, err := cascadia.Parse(simple.String())
+		if err != nil {
+			s.require(never)
+			return
+		}
+		s.subject().simple, s.subject().size = parsed, len(simple)
+		s.specificity = s.specificity.Add(parsed.Specificity())
 	}
-	s.subject().simple, s.subject().size = parsed, len(simple)
-	s.specificity = s.specificity.Add(parsed.Specificity())
 	for key := range keysOf(simple) {
 		s.subject().keys = []ruleKey{key}
 		if strings.HasSuffix(key.name, "no-js") { // Scripts take such a class off the root as soon as they run.

@@ -121,7 +121,7 @@ func (r *sheetReader) read(element styleElement) {
 	var body declarationBlock
 	skipped := 0     // This many open blocks are being passed over.
 	spoiled := false // A stray mark has become part of the next selector, which a browser then drops.
-	for tokens, end := range statements(element.source) {
+	for tokens, end := range statements(element.source, func() bool { return skipped > 0 }) {
 		if r.tokens > maxRuleTokens {
 			r.doc.StylesCut = true
 			return

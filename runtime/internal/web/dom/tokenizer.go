@@ -110,8 +110,10 @@ func (t *tokenizer) readAttributes() bool {
 			continue
 		}
 		end := t.input.Offset()
-		written := strings.TrimLeftFunc(t.source[start:end], endsName)
-		key := strings.ToLower(written[:len(t.lexer.AttrKey())])
+		for start < end && endsName[t.source[start]] {
+			start++
+		}
+		key := strings.ToLower(t.source[start : start+len(t.lexer.AttrKey())])
 		if len(t.attrs) < maxAttrs && findAttr(t.attrs, key) == nil {
 			value := t.source[end-len(t.lexer.AttrVal()) : end]
 			t.attrs = append(t.attrs, html.Attribute{Key: key, Val: decodeValue(value)})
@@ -127,6 +129,7 @@ func (t *tokenizer) readContent(inXML bool) {
 		return
 	}
 	for {
+		t.input.Move(inertLength(t.source[t.input.Offset():], t.name))
 		end := t.input.Offset()
 		if kind, _ := t.lexer.Next(); kind == lex.TextToken {
 			end = t.input.Offset()
@@ -143,17 +146,31 @@ func (t *tokenizer) readContent(inXML bool) {
 	}
 }
 
-// tagName returns the name at the start of a tag's text, in lower case.
-func tagName(text string) string {
-	if end := strings.IndexFunc(text, endsName); end >= 0 {
-		text = text[:end]
+// inertLength returns how much of a raw element's content has neither a comment nor what may be its end tag.
+// Scripts are much of a page, and the lexer would step through them a byte at a time.
+func inertLength(content, name string) int {
+	for at := 0; ; at++ {
+		found := strings.IndexByte(content[at:], '<')
+		if found < 0 || at+found+len("</") >= len(content) {
+			return at
+		}
+		at += found
+		if next := content[at+1]; next == '!' || next == '/' && content[at+2]|0x20 == name[0] {
+			return at
+		}
 	}
-	return strings.ToLower(text)
 }
 
-func endsName(c rune) bool {
-	return c == '>' || c == '/' || c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f'
+// tagName returns the name at the start of a tag's text, in lower case.
+func tagName(text string) string {
+	end := 0
+	for end < len(text) && !endsName[text[end]] {
+		end++
+	}
+	return strings.ToLower(text[:end])
 }
+
+var endsName = [256]bool{'>': true, '/': true, ' ': true, '\n': true, '\t': true, '\r': true, '\f': true}
 
 // blankSlashes turns the slashes of a name into spaces, as a browser reads them, and reports whether it had any.
 func blankSlashes(name []byte) bool {
