@@ -14,8 +14,9 @@ type Page struct {
 	Words []int32
 	Zones []Zone
 
-	spans []span
-	skip  dom.Flag // the flags of the elements that were left out
+	spans      []span
+	namedLines map[int32][]namedLine // by the element of their listing
+	skip       dom.Flag              // the flags of the elements that were left out
 }
 
 // A Kind is what a block is.

@@ -44,7 +44,7 @@ var roleOfClass = indexByWord(map[classRole]string{
 	mayHoldCode: "fragment syntaxhighlighter highlight font-mono terminal",
 	editor:      "CodeMirror-code view-lines ace_text-layer",
 	codeLine: `code-line codeline cm-line view-line ace_line crayon-line urvanov-syntax-highlighter-line token-line
-		ec-line ql-code-block react-code-line-contents react-file-line`,
+		ec-line ql-code-block react-code-line-contents react-file-line de1`,
 	textLine: "line",
 	codeCell: "blob-code hljs-ln-code line-content lines-code line_content",
 	lineNumbers: `lineno linenos linenodiv ln lnt line-number linenumber line-numbers-rows line-numbers-wrapper

@@ -13,7 +13,12 @@ import (
 // readCode reads a listing as one block, with its lines and indentation.
 func (r *walker) readCode(pre int32) {
 	r.breakBlock()
-	code := strings.TrimRight(strings.TrimLeft(string(r.codeText(pre)), "\n"), " \t\n")
+	text, named := r.codeText(pre)
+	code := strings.TrimLeft(string(text), "\n")
+	for i := range named {
+		named[i].offset -= len(text) - len(code)
+	}
+	code = strings.TrimRight(code, " \t\n")
 	if code == "" {
 		return
 	}
@@ -26,12 +31,15 @@ func (r *walker) readCode(pre int32) {
 	}
 	r.addSpan(span{text: code})
 	r.open.Kind, r.open.Node, r.open.language = Code, pre, r.language(pre)
+	if named != nil {
+		r.namedLines[pre] = named
+	}
 	r.open.end = r.Doc.Nodes[pre].End
 	r.breakBlock()
 }
 
-// codeText returns a listing's text.
-func (r *walker) codeText(listing int32) []byte {
+// codeText returns a listing's text, and the places in it that have an id.
+func (r *walker) codeText(listing int32) (text []byte, named []namedLine) {
 	nodes := r.Doc.Nodes
 	// Where elements make the lines, the newlines of the source only lay out the markup.
 	lines := lineCounts{}
@@ -39,12 +47,15 @@ func (r *walker) codeText(listing int32) []byte {
 		lines = r.linesOf(listing)
 	}
 	skipsNewlines := lines.breaks > 0
-	var text []byte
+	withID := int32(0)                // It is the first element with an id since the last text.
 	lineEnd, lineStart := int32(0), 0 // The innermost element that is a line ends here, and its text began there.
 	needsNewline := false             // A line element has ended, and no newline has followed.
 	for i := listing + 1; i < nodes[listing].End; i++ {
 		if i >= lineEnd && lineEnd > 0 {
 			lineEnd, needsNewline = 0, len(text) == lineStart || text[len(text)-1] != '\n'
+		}
+		if withID == 0 && (r.Doc.Has(i, "id") || r.Doc.Has(i, "name")) {
+			withID = i
 		}
 		switch n := &nodes[i]; {
 		case n.Is(r.skip|dom.Spoken) || n.Tag == atom.Button || n.Tag == atom.Svg || r.isGutter(i):
@@ -61,6 +72,9 @@ func (r *walker) codeText(listing int32) []byte {
 			if needsNewline && !strings.HasPrefix(piece, "\n") {
 				text = append(text, '\n')
 			}
+			if withID != 0 {
+				named, withID = append(named, namedLine{withID, len(text)}), 0
+			}
 			text, needsNewline = appendClean(text, piece, false), false
 		case r.isLine(i):
 			if needsNewline || len(text) > 0 && text[len(text)-1] != '\n' {
@@ -71,7 +85,7 @@ func (r *walker) codeText(listing int32) []byte {
 			text = append(text, r.codeSign(i)...)
 		}
 	}
-	return text
+	return text, named
 }
 
 var sourceNewline = regexp.MustCompile(`\r?\n[ \t]*`)

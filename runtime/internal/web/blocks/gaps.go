@@ -66,7 +66,8 @@ func (r *walker) areApart(left, right *span) bool {
 	case !isAlphanumeric(b):
 		return false
 	case left.link != right.link && left.link != 0 && right.link != 0:
-		return ends
+		inSentence := r.open.Words > r.open.LinkWords
+		return ends && !(inSentence && isUnspaced(a) && isUnspaced(b))
 	case isUnspaced(a) || isUnspaced(b):
 		return right.gap == edgeGap && isStatus(right.text)
 	case a == '.':

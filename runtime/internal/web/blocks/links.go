@@ -137,6 +137,24 @@ type place struct {
 	offset int
 }
 
+// headingEnd returns the node after a heading, or after the box that holds only it and its permalink, as on GitHub.
+func (p *Page) headingEnd(heading int32) int32 {
+	nodes := p.Doc.Nodes
+	parent, next := nodes[heading].Parent, nodes[heading].End
+	end := nodes[parent].End
+	if parent == heading-1 && next < end && nodes[next].Tag == atom.A && nodes[next].End+1 >= end &&
+		strings.HasPrefix(p.Doc.Attr(next, "href"), "#") {
+		return nodes[next].End
+	}
+	return next
+}
+
+// A namedLine is a line of a listing that has an id.
+type namedLine struct {
+	node   int32
+	offset int // in the listing's text, of the first text after the node's start
+}
+
 // anchors returns, for each id and each anchor's name, the offset of the block or row in which it falls.
 // One that falls in text that was left out has no entry.
 func (p *Page) anchors(places []place) map[string]int {

@@ -17,6 +17,8 @@ func (r *walker) isListing(i int32) bool {
 		return true
 	case atom.Table:
 		return r.isCodeTable(i)
+	case atom.Ol: // Some highlighters number their lines with a list.
+		return i+2 < n.End && r.hasRole(i+2, codeLine)
 	case atom.Div, atom.Code, atom.P, atom.Span, atom.Samp, atom.Tt, atom.Figure, atom.Section:
 	default:
 		return false
@@ -114,6 +116,8 @@ func (r *walker) linesOf(node int32) lineCounts {
 			lines.boxes++
 		case n.Tag == atom.Div, n.Tag == atom.Code && lines.boxes > 0:
 			lines.hasBoxes = true
+		case n.Tag == atom.P && i == node+1 && n.End == nodes[node].End && r.hasRole(node, codeBox):
+			// DocBook wraps all the lines in one paragraph.
 		case n.Is(dom.Block):
 			lines.hasProse = true
 		}

@@ -23,7 +23,7 @@ type counter struct {
 
 // nest sets where a block element puts its text in the outline.
 func (r *walker) nest(f *frame) {
-	switch tag := r.Doc.Nodes[f.node].Tag; tag {
+	switch tag := r.outlineTag(f.node); tag {
 	case atom.Ul, atom.Menu, atom.Ol:
 		if int(f.list) == len(r.frames)-1 { // A list that is a child of a list belongs to the item before it.
 			f.indent = min(f.indent+r.top().counter.width, maxIndent)
@@ -44,6 +44,21 @@ func (r *walker) nest(f *frame) {
 			f.level = uint8(level)
 		}
 	}
+}
+
+// outlineTag returns an element's tag, or that of the list or item which a div says it is.
+func (r *walker) outlineTag(node int32) atom.Atom {
+	tag := r.Doc.Nodes[node].Tag
+	if tag != atom.Div {
+		return tag
+	}
+	switch r.Doc.Attr(node, "role") {
+	case "list":
+		return atom.Ul
+	case "listitem":
+		return atom.Li
+	}
+	return tag
 }
 
 var listStyles = map[string]string{

@@ -25,6 +25,8 @@ func Read(doc *dom.Document, skip dom.Flag) *Page {
 		skip:   skip,
 		Blocks: make([]Block, 0, min(texts/3, 1024)),
 		spans:  make([]span, 0, texts),
+
+		namedLines: map[int32][]namedLine{},
 	}
 	r := walker{Page: p, roles: classRoles(doc), frames: make([]frame, 1, 64), tabs: pairTabs(doc)}
 	for i := int32(dom.Body); int(i) < len(doc.Nodes); {
@@ -255,7 +257,7 @@ func (r *walker) leaveBefore(next int32) {
 		} else {
 			r.passEdge(f.node, true)
 		}
-		if r.Doc.Nodes[f.node].Tag == atom.Li {
+		if r.marker != "" && r.outlineTag(f.node) == atom.Li {
 			r.marker = ""
 		}
 		r.frames = r.frames[:len(r.frames)-1]
@@ -359,7 +361,7 @@ func (r *walker) addSpan(s span) {
 		b.end = r.Doc.Nodes[r.node].End
 	}
 	if f.level > 0 { // An anchor after a heading's last word still belongs to the heading.
-		b.end = max(b.end, r.Doc.Nodes[f.block].End)
+		b.end = max(b.end, r.headingEnd(f.block))
 	}
 }
 

@@ -49,6 +49,8 @@ func appendClean(out []byte, text string, collapse bool) []byte {
 			if joiners <= 2 {
 				out = utf8.AppendRune(out, r)
 			}
+		case collapse && r == '\n' && isWrap(text, i):
+			size = len(text[i:]) - len(strings.TrimLeft(text[i:], " \t\n"))
 		case collapse && unicode.IsSpace(r):
 			if len(out) == 0 || out[len(out)-1] != ' ' {
 				out = append(out, ' ')
@@ -62,6 +64,12 @@ func appendClean(out []byte, text string, collapse bool) []byte {
 		start = i
 	}
 	return append(out, text[start:]...)
+}
+
+// isWrap reports whether the newline at an offset only wraps the source of Chinese or Japanese text, and is no space.
+func isWrap(text string, newline int) bool {
+	isCJK := func(r rune) bool { return r > 0x3000 && isUnspaced(r) }
+	return isCJK(lastRune(text[:newline])) && isCJK(firstRune(strings.TrimLeft(text[newline:], " \t\n")))
 }
 
 // Clean returns text on one line, without the characters that a visitor cannot see.

@@ -99,7 +99,9 @@ func (w *writer) block(b *Block) {
 	spans := w.spans[b.from:b.to]
 	switch b.Kind {
 	case Code:
+		start := len(w.out)
 		w.code(spans[0].text, b.language)
+		w.noteLines(b, start)
 	case Table:
 		w.table(b)
 	case Heading:
@@ -118,6 +120,38 @@ func (w *writer) code(text, language string) {
 		text = fence + language + "\n" + text + "\n" + fence
 	}
 	w.put(strings.ReplaceAll(text, "\n", w.newline))
+}
+
+// noteLines makes a place of each named line of the listing that was just written from an offset on.
+// An id near the top leads to the listing's start.
+func (w *writer) noteLines(b *Block, offset int) {
+	const nearTop = 500
+	if !w.notesPlaces {
+		return
+	}
+	nextLine := func() { offset += bytes.IndexByte(w.out[offset:], '\n') + 1 }
+	if !w.Plain {
+		nextLine() // The fence has a line of its own.
+	}
+	code, done := w.spans[b.from].text, 0
+	for _, line := range w.namedLines[b.Node] {
+		if line.offset < nearTop || line.offset >= len(code) {
+			continue
+		}
+		for range strings.Count(code[done:line.offset], "\n") {
+			nextLine()
+		}
+		done = line.offset
+		w.splitPlace(line.node, offset)
+	}
+}
+
+// splitPlace ends the last place at a node, and starts another there.
+func (w *writer) splitPlace(node int32, offset int) {
+	last := &w.places[len(w.places)-1]
+	next := place{block: last.block, end: last.end, offset: offset}
+	last.end = node
+	w.places = append(w.places, next)
 }
 
 func longestBackticks(text string) int {
@@ -167,10 +201,7 @@ func (w *writer) startRow(row []cell, offset int) {
 	if !w.notesPlaces {
 		return
 	}
-	last := &w.places[len(w.places)-1]
-	next := place{block: last.block, end: last.end, offset: offset}
-	last.end = slices.MaxFunc(row, func(a, b cell) int { return int(a.row - b.row) }).row
-	w.places = append(w.places, next)
+	w.splitPlace(slices.MaxFunc(row, func(a, b cell) int { return int(a.row - b.row) }).row, offset)
 }
 
 func (w *writer) row(row []cell) {

@@ -99,6 +99,9 @@ func (p *Page) zones() []Zone {
 		if n.Tag != atom.Dt && dom.HeadingLevel(n.Tag) == 0 && !isSection(d, i) {
 			named |= zoneOfName(d.Attr(i, "id"))
 		}
+		if n.Tag == 0 { // A custom element is named for its purpose.
+			named |= zoneOfName(n.Data) & Comments
+		}
 		zone := text.correctZone(i, named, declared, zones[i])
 		if declared&Main != 0 {
 			zones[i], zone = 0, zone&^notForWrappers

@@ -176,3 +176,23 @@ var _ = It("says on which line each id falls", func() {
 		"t": "| a | b |", "row": "| 3 | 4 |", "line": "```",
 	}))
 })
+
+var _ = DescribeTable("an id leads to its line",
+	func(source string, plain bool, want string) {
+		result := extract.Page(source, extract.Options{Anchors: true, Full: true, Plain: plain})
+		Expect(result.Text[result.Anchors["x"]:]).To(HavePrefix(want))
+	},
+	Entry("in a permalink after a heading", `<p>a<div><h2>B</h2><a id=x href="#x"></a></div><p>c`, false, "## B"),
+	Entry("far into a listing", "<pre>\n\n"+strings.Repeat("<i id=a>a</i>\n", 300)+"b <i id=x>c</i>\nd</pre>",
+		false, "b c"),
+	Entry("in plain text", "<p>a<pre>"+strings.Repeat("a\n", 300)+"<a name=x></a>b\nc</pre>", true, "b\nc"),
+	Entry("in the gutter of a code host", "<table>"+strings.Repeat("<tr><td class=blob-num><td class=blob-code>a", 300)+
+		"<tr><td id=x class=blob-num><td class=blob-code>b</table>", false, "b\n```"),
+)
+
+var _ = It("keeps the short answers to a question", func() {
+	source := `<nav><a href="/">Home</a></nav><main><h1>Ropes?</h1>
+		<p>I have a small boat on a swinging mooring, and wonder which kind of rope will last the longest there.</p>
+		<x-comment><p>Nylon is best.</p></x-comment><x-comment><p>Agreed.</p></x-comment></main>`
+	Expect(extract.Page(source, extract.Options{}).Text).To(HaveSuffix("Nylon is best.\n\nAgreed."))
+})

@@ -184,3 +184,15 @@ var _ = DescribeTable("what is no listing", givesMarkdown,
 	Entry("a table of codes", `<table><tr><td>1<td><code>a</code><td>c<tr><td>2<td><code>b</code><td>d</table>`,
 		"| 1 | `a` | c |\n| --- | --- | --- |\n| 2 | `b` | d |"),
 )
+
+var _ = DescribeTable("text keeps its shape", givesMarkdown,
+	Entry("where Japanese is wrapped in the source", "<p>首都で\n  あり、Go\nです 。", "首都であり、Go です 。"),
+	Entry("where links touch in a Japanese sentence", `<p>場所は<a href="#a">東京都</a><a href="#b">港区</a>です`,
+		"場所は東京都港区です"),
+	Entry("in a list of divs", `<div role=list><div role=listitem>a<div role=list><div role=listitem>b</div></div></div>
+		<div role=listitem></div></div><p>c`, "- a\n  - b\n\nc"),
+	Entry("in a listing that is a list", `<ol><li class=li1><div class=de1>if x:</div></li>
+		<li class=li2><div class=de2>&nbsp; y()</div></li></ol>`, "```\nif x:\n  y()\n```"),
+	Entry("in DocBook's literal layout", "<div class=literallayout><p>if&nbsp;x:<br>\n&nbsp;&nbsp;y()</p></div>",
+		"```\nif x:\n  y()\n```"),
+)

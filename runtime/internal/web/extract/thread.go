@@ -33,23 +33,28 @@ func isComment(page *blocks.Page, b *blocks.Block) bool {
 // discussion, or it has little running text but theirs.
 func (c *choice) looksLikeThread() bool {
 	const postWords, teaserWords = 150, 50
-	var comments, others int32
+	var comments, others, replies int32
 	hasArticle := c.Doc.Meta["og:type"] == "article"
 	for i := range c.Blocks {
 		switch b := &c.Blocks[i]; {
 		case b.Words-b.LinkWords < sentenceWords:
+			if isComment(c.Page, b) && c.Doc.Nodes[b.Node].Tag == atom.P && c.zone(i)&blocks.Form == 0 {
+				replies++
+			}
 		case isComment(c.Page, b):
 			comments += b.Words
+			replies++
 		case c.zone(i)&(navigation|sideContent|headerOrFooter) == 0:
 			others += b.Words
 			hasArticle = hasArticle || c.zone(i)&(blocks.Article|blocks.Body) != 0
 		}
 	}
-	if comments == 0 || c.isStory && others >= teaserWords || c.declaresType("Product", "ProductGroup") {
+	if replies == 0 || c.isStory && others >= teaserWords || c.declaresType("Product", "ProductGroup") {
 		return false
 	}
 	isShortPost := others < postWords || !hasArticle
-	return isShortPost && comments > others || c.declaresThread()
+	isQuestion := others < postWords && !hasArticle && replies > 1 // Its answers count however short they are.
+	return isShortPost && comments > others || isQuestion || c.declaresThread()
 }
 
 // declaresThread reports whether the page's microdata or JSON-LD calls it a discussion.
@@ -78,7 +83,7 @@ func (c *choice) keepComments(whole bool) {
 
 // noteOnComments says so where the comments under an article were left out.
 func noteOnComments(page *blocks.Page, keep []bool) string {
-	const manyWords = 40
+	const manyWords = 2 * sentenceWords
 	var dropped int32
 	for i := range page.Blocks {
 		b := &page.Blocks[i]
