@@ -1,7 +1,7 @@
 // Command peers compares the web reader with other extractors. It is a module of its own, so that
 // they stay out of the product's go.mod.
 //
-//	go run -C acceptance/bench/peers . -corpus FOLDER [-only f1|cpu]
+//	go run -C acceptance/bench/peers . -corpus FOLDER [-only f1|cpu] [-every N]
 //
 // The folder's layout is that of runtime/internal/web/corpus.
 package main
@@ -29,18 +29,28 @@ func main() {
 	folder := flag.String("corpus", "", "the `folder` with pages.jsonl and html/")
 	only := flag.String("only", "", "run one part: f1 or cpu")
 	rounds := flag.Int("rounds", 3, "how often to time each contender; the least time counts")
+	every := flag.Int("every", 1, "take only one page in this `many`")
 	flag.Parse()
 	if *folder == "" || *only != "" && *only != "f1" && *only != "cpu" {
 		exitOn(errors.New("give -corpus FOLDER, and at will -only f1 or -only cpu"))
 	}
 	pages, err := corpus.Load(*folder)
 	exitOn(err)
+	pages = sample(pages, max(*every, 1))
 	if *only != "cpu" {
 		compareText(pages)
 	}
 	if *only != "f1" {
 		exitOn(compareCPU(*folder, pages, max(*rounds, 1)))
 	}
+}
+
+// sample returns pages at even steps, so that each type of page keeps its share.
+func sample(pages []corpus.Page, step int) (taken []corpus.Page) {
+	for i := 0; i < len(pages); i += step {
+		taken = append(taken, pages[i])
+	}
+	return taken
 }
 
 func exitOn(err error) {
