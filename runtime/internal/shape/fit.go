@@ -45,8 +45,6 @@ type cutter struct {
 type cutList struct {
 	path []string
 	kept int
-	// nested is set if the list is inside another.
-	nested bool
 }
 
 // Fit cuts compact, valid JSON down to maxChars code points. It shortens a string that would take half the room by
@@ -85,12 +83,15 @@ func (c *cutter) finish(note string) Fitted {
 	}
 	root := jsontree.Read(c.value)
 	var withheld []string
+	var page cutList // the first that is not nested, as its last cut left it
 	for _, list := range c.lists {
-		withheld = append(withheld, withholdPaging(&root, list.path, "body")...)
-		if !list.nested && !fitted.SkipsItems && list.kept > 0 {
-			fitted.Note += fmt.Sprintf(" Only %d fit: to miss none, ask again for %[1]d at a time.", list.kept)
+		if !isNested(root, list.path) && (!fitted.SkipsItems || slices.Equal(list.path, page.path)) {
+			page, fitted.SkipsItems = list, true
 		}
-		fitted.SkipsItems = fitted.SkipsItems || !list.nested
+		withheld = append(withheld, withholdPaging(&root, list.path)...)
+	}
+	if page.kept > 0 {
+		fitted.Note += fmt.Sprintf(" Only %d fit: to miss none, ask again for %[1]d at a time.", page.kept)
 	}
 	if withheld != nil {
 		fitted.Value = root.JSON()
@@ -111,8 +112,8 @@ func (c *cutter) cutLists(keep int) {
 		for ; kept > keep && c.excess > 0; kept-- {
 			c.excess -= countChars(c.value[largest.ends[kept-1]:largest.ends[kept]])
 		}
-		pointer, nested := largest.place(c.value)
-		c.lists = append(c.lists, cutList{slices.Collect(pointer.Tokens()), kept, nested})
+		pointer := largest.place(c.value)
+		c.lists = append(c.lists, cutList{slices.Collect(pointer.Tokens()), kept})
 		c.notes = append(c.notes, fmt.Sprintf("the last %d of the %d items of %s are left out",
 			items-kept, items, tool.Shorten("body"+string(pointer), maxPlaceChars)))
 		c.value = slices.Concat(c.value[:largest.ends[kept]], c.value[largest.ends[items]:])
@@ -129,19 +130,20 @@ func (l list) size() int {
 	return l.ends[len(l.ends)-1] - l.ends[0]
 }
 
-// place says where the list is, and whether that is inside another.
-func (l list) place(value []byte) (_ jsontext.Pointer, nested bool) {
+// isEnvelope reports whether the list is an object about a page, and then the page.
+func (l list) isEnvelope(value []byte) bool {
+	return len(l.ends) == 3 && value[l.ends[1]-1] == '}' && value[l.ends[2]-1] == ']'
+}
+
+// place says where the list is.
+func (l list) place(value []byte) jsontext.Pointer {
 	decoder := newDecoder(value)
 	for int(decoder.InputOffset()) < l.ends[0] {
 		if _, err := decoder.ReadToken(); err != nil {
 			break
 		}
 	}
-	for depth := 1; depth < decoder.StackDepth(); depth++ {
-		container, _ := decoder.StackIndex(depth)
-		nested = nested || container == '['
-	}
-	return decoder.StackPointer(), nested
+	return decoder.StackPointer()
 }
 
 func newDecoder(value []byte) *jsontext.Decoder {
@@ -166,7 +168,9 @@ func largestList(value []byte, keep int) (largest list) {
 			open = append(open, list{ends: []int{at}})
 			continue
 		case '}', ']':
-			if closed := open[len(open)-1]; len(closed.ends)-1 > keep && closed.size() > largest.size() {
+			closed := open[len(open)-1]
+			isSpared := keep > 0 && closed.isEnvelope(value)
+			if len(closed.ends)-1 > keep && closed.size() > largest.size() && !isSpared {
 				largest = closed
 			}
 			open = open[:len(open)-1]

@@ -34,21 +34,23 @@ func randomJSON(random *rand.Rand, depth int) string {
 	return "[" + strings.Join(items, ",") + "]"
 }
 
-// isCutFrom reports whether a decoded value is the original but for items missing from the ends of lists.
-func isCutFrom(cut, original any) bool {
+// isCutFrom reports whether a decoded value is the original but for items missing from the ends of lists,
+// and for members if any are withheld.
+func isCutFrom(cut, original any, withheld bool) bool {
 	switch original := original.(type) {
 	case []any:
 		items, ok := cut.([]any)
 		for i := range items {
-			ok = ok && i < len(original) && isCutFrom(items[i], original[i])
+			ok = ok && i < len(original) && isCutFrom(items[i], original[i], withheld)
 		}
 		return ok
 	case map[string]any:
 		members, ok := cut.(map[string]any)
-		for name := range original {
-			ok = ok && isCutFrom(members[name], original[name])
+		for name := range members {
+			_, had := original[name]
+			ok = ok && had && isCutFrom(members[name], original[name], withheld)
 		}
-		return ok && len(members) == len(original)
+		return ok && (withheld || len(members) == len(original))
 	case string:
 		text, _ := cut.(string)
 		head, mark, shortened := strings.Cut(text, "… [cut: ")
@@ -83,7 +85,7 @@ func checkFit(g Gomega, text string, maxChars int) bool {
 	}
 	g.Expect(json.Valid(fitted)).To(BeTrue(), text)
 	g.Expect(utf8.RuneCount(fitted)).To(BeNumerically("<=", maxChars))
-	g.Expect(isCutFrom(decoded(g, fitted), decoded(g, value))).To(BeTrue(), text)
+	g.Expect(isCutFrom(decoded(g, fitted), decoded(g, value), strings.Contains(note, "Withheld"))).To(BeTrue(), text)
 	cut := len(fitted) < len(value)
 	g.Expect(cut).To(Equal(note != ""), note)
 	return cut
@@ -142,7 +144,22 @@ var _ = Describe("fitting JSON", func() {
 			`{"links":[{"rel":"self"}],"items":["aaaaaaaa"]}`),
 		Entry("within an item, for a list in it", `{"next":2,"rows":[{"pageInfo":{"endCursor":"c"},"nodes":`, `}]}`,
 			`{"next":2,"rows":[{"pageInfo":{},"nodes":["aaaaaaaa"]}]}`),
+		Entry("under any name", `{"weiter":"abc","bis":50,"key":["a",1],"meta":{"go":"/p2","totalCount":120},"rows":`,
+			`,"kind":"list","more":true,"users":[{"login":"a"}]}`,
+			`{"meta":{"totalCount":120},"rows":["aaaaaaaa"],"kind":"list","more":true,"users":[{"login":"a"}]}`),
+		Entry("in an envelope that is a list", `[{"page":1,"on":"c"},`, `]`, `[{"page":1},["aaaaaaaa"]]`),
+		Entry("but none of a record's own data", `{"id":7,"buyer":{"login":"a"},"nextCursor":"c","lines":`, `}`,
+			`{"id":7,"buyer":{"login":"a"},"lines":["aaaaaaaa"]}`),
+		Entry("in an envelope within a record", `{"id":7,"buyer":"a","lines":{"on":"c","data":`, `}}`,
+			`{"id":7,"buyer":"a","lines":{"data":["aaaaaaaa"]}}`),
 	)
+
+	It("does not say that an item fits once it has dropped that too", func() {
+		fitted, err := shape.Fit([]byte(`[{"a":1111111111,"b":2222222222},{"a":1}]`), 20)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(string(fitted.Value)).To(Equal("[]"))
+		Expect(fitted.Note).NotTo(ContainSubstring("Only"))
+	})
 
 	It("always gives valid JSON that fits and has lost only what it says", func() {
 		random, cut := rand.New(rand.NewPCG(2, 2)), 0

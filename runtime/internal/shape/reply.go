@@ -38,6 +38,8 @@ type Reply struct {
 	Links []string
 	// BodyError says why there is no Body, though an answer came.
 	BodyError *tool.Error
+
+	isRead bool // Show sets it from the tool
 }
 
 // Failed is the reply of a call that got no answer.
@@ -92,6 +94,7 @@ func (r *Reply) Show(
 	ctx context.Context, caller tool.Caller, t *tool.Tool, filter *jq.Program, secrets Redactor,
 ) tool.Result {
 	limits, err := t.Limits, r.BodyError
+	r.isRead = t.Reads
 	if err == nil && filter != nil && len(r.Body) > 0 && r.Status < http.StatusMultipleChoices {
 		err = r.filter(ctx, caller, filter, limits, secrets)
 	}
