@@ -56,6 +56,7 @@ var _ = Describe("a lock of version 1", func() {
 		Entry(nil, "tools.hcl", `"write", "read"`, `"write", "read", "admin"`, wider, "with the scopes admin"),
 		Entry(nil, "tools.hcl", `value = "docs"`, `value = "payroll"`, wider, "the fixed value of path team"),
 		Entry(nil, "files.yaml", "{required: true, content", "{content", wider, "payload: is no longer required"),
+		Entry(nil, "files.yaml", "at: {type: object", `at: {type: [object, "null"]`, wider, "has a new argument at"),
 		Entry(nil, "tools.hcl", "Read the manual.", "Read the manual first.", wording, "description changes"),
 		Entry(nil, "files.yaml", "The new name.", "The new name. (Part of a plot.)", wording, "description changes"),
 		Entry(nil, "files.yaml", "xml: {name: files}", "xml: {name: obey}", wording, "description changes"),

@@ -15,7 +15,9 @@ import (
 
 // A lock of version 1 differs from today's in these ways. It holds skrun's own wording, a spec's HTML, and a reader's
 // schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
-// lacks some keys, and three ways to give a body. This file is all that knows so.
+// lacks some keys, and two ways to give a body. This file is all that knows so.
+//
+// Only a change of form is smoothed over. What an agent could not send before, such as a null, is left to show.
 
 // unrecordedInVersion1 lists the keys that version 1 lacks, though a policy of its time can have them. It
 // says nothing of them, so they are taken to be unchanged.
@@ -101,27 +103,7 @@ func (s *Section) adopt(today Section) {
 		}
 	}
 	if s.Kind == ToolSection && Request.In(today) {
-		s.adoptClearing(today)
 		s.adoptEmptyBody(today)
-	}
-}
-
-// adoptClearing takes over each argument that only sets an object to null, where version 1 has that object's
-// parts. It did not record whether such an object may be null.
-func (s *Section) adoptClearing(today Section) {
-	properties := schemadiff.Properties(shownSchema(today).Root)
-	for _, fact := range Parameters.Facts(today) {
-		p, labels := parameterOf(&fact), Parameters.Labels(*s)
-		isPart := func(label string) bool { return strings.HasPrefix(label, p.label+".") }
-		property := properties[p.Argument]
-		if property.Get("type").Text != "null" || slices.Contains(labels, p.label) || !slices.ContainsFunc(labels, isPart) {
-			continue
-		}
-		i := slices.IndexFunc(s.Facts, func(other Fact) bool { return other.Key == fact.Key && other.Label > fact.Label })
-		s.Facts = slices.Insert(s.Facts, i, fact) // its parts sort after it
-		s.editSchemas(func(schema jsontree.Value) jsontree.Value {
-			return schema.With("properties", schema.Get("properties").With(p.Argument, property))
-		})
 	}
 }
 

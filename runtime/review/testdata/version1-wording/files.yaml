@@ -34,7 +34,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {at: {type: [object, "null"], properties: {hour: {type: integer}}}}}
+            schema: {type: object, properties: {at: {type: object, properties: {hour: {type: integer}}}}}
   /teams/{team}/files/{id}:
     patch:
       operationId: rename
