@@ -165,7 +165,9 @@ func Distinct(values []Value) []Value {
 	return slices.DeleteFunc(slices.Clone(values), func(v Value) bool {
 		key := v.Text
 		if v.Kind != String {
-			key = "\xff" + v.String() // no string has that byte
+			text := jsontext.Value(v.Append(nil))
+			_ = text.Format(jsontext.ReorderRawObjects(true)) // if it fails, the order of keys counts
+			key = "\xff" + string(text)                       // no string has that byte
 		}
 		if whole, fraction, _ := strings.Cut(key, "."); v.Kind == Number && strings.Trim(fraction, "0") == "" {
 			key = whole

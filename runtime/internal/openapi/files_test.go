@@ -39,6 +39,11 @@ var _ = Describe("an upload", func() {
 		Expect(project(raw).start().sent(`{"payload":{"text":"héllo"}}`)).To(Equal("/b héllo"))
 	})
 
+	It("is offered once where two media types take the same bytes", func() {
+		both := post("application/x-tar: {schema: &bytes " + file + "}, application/octet-stream: {schema: *bytes}")
+		Expect(string(project(both).start().Tool("api-run").InputSchema)).NotTo(ContainSubstring("anyOf"))
+	})
+
 	It("is named for what its bytes are", func() {
 		var word bytes.Buffer
 		archive := zip.NewWriter(&word)
@@ -95,9 +100,20 @@ var _ = Describe("an upload", func() {
 	)
 })
 
+var _ = It("offers a parameter that a router's pattern names in the path's query", func() {
+	l := project(get("/files/?*path", "{name: path, in: query, required: true, schema: {type: string}}")).start()
+	Expect(l.sent(`{"path":"a"}`)).To(ContainSubstring("path=a"))
+})
+
+var _ = It("shows an object in an enum once, whatever the order of its keys", func() {
+	l := project(postJSON("{properties: {v: {enum: [{a: 1, b: 2}, {b: 2, a: 1}]}}}")).start()
+	Expect(string(l.Tool("api-run").InputSchema)).To(ContainSubstring(`"enum":[{"a":1,"b":2}]`))
+})
+
 var _ = Describe("a reply", func() {
 	call := func(body string, headers ...string) tool.Result {
-		l := project(get("/q", ""), "max_chars = 100", `response_headers = ["Link", "X-Next-Page", "X-Total"]`).start()
+		passed := `response_headers = ["Link", "X-Next-Page", "X-Total", "Locator"]`
+		l := project(get("/q", ""), "max_chars = 100", passed).start()
 		l.network.Host("api.example.com").Fallback(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			for i := 0; i < len(headers); i += 2 {
 				w.Header().Add(headers[i], headers[i+1])
@@ -108,11 +124,11 @@ var _ = Describe("a reply", func() {
 	}
 	paging := []string{
 		"Link", `<https://a.example/?p=3,4>; rel="next", <https://a.example/?p=1>; rel="prev", </9>; rel=last`,
-		"X-Next-Page", "3", "X-Total", "120", "Content-Type",
+		"X-Next-Page", "3", "X-Total", "120", "Locator", "c2", "Content-Type",
 	}
 
 	It("that is a whole page keeps its way on", func() {
-		Expect(call("[1]", append(paging, "application/json")...).Headers).To(HaveLen(3))
+		Expect(call("[1]", append(paging, "application/json")...).Headers).To(HaveLen(4))
 	})
 
 	DescribeTable("that has lost items has no way on that would skip them",

@@ -70,7 +70,9 @@ func (s *binder) guardBoundNames() {
 	}
 	for _, pair := range s.template.Query {
 		name, _, _ := strings.Cut(pair, "=")
-		s.guard(name, "")
+		if !strings.HasPrefix(name, "*") { // /files/?*path is a router's pattern, and fixes no value
+			s.guard(name, "")
+		}
 	}
 	for _, param := range s.parameters {
 		s.strictPath = s.strictPath || param.rule.binds()

@@ -148,7 +148,7 @@ func (b *body) shapePayloads() {
 	}
 	b.payloads = nil
 	for _, m := range b.media {
-		first := slices.IndexFunc(b.media, func(other wire.Media) bool { return other.Shape == m.Shape })
+		first := slices.IndexFunc(b.media, m.TakesSame)
 		if first == len(b.payloads) {
 			shape := b.shown(m.Shape, nil)
 			if !b.sendsNull(b.root, &m) {

@@ -36,6 +36,8 @@ type Media struct {
 	Shape *schema.Shape
 
 	encodings openapi3.Encodings
+	// withoutUploads is the Shape before its bytes could be given as an upload's object.
+	withoutUploads *schema.Shape
 }
 
 // Essence returns a media type in lower case and without its parameters.
@@ -93,6 +95,7 @@ func NewMedia(declared string, media *openapi3.MediaType, shapes *schema.Builder
 	default:
 		m.Format, m.Shape = Bytes, &schema.Shape{Types: schema.String, Binary: true, Description: m.Shape.Description}
 	}
+	m.withoutUploads = m.Shape
 	switch m.Format {
 	case Multipart:
 		m.Shape = withUploads(m.Shape)
@@ -100,6 +103,11 @@ func NewMedia(declared string, media *openapi3.MediaType, shapes *schema.Builder
 		m.Shape = asUpload(m.Shape, false)
 	}
 	return m
+}
+
+// TakesSame reports whether two media types are known to take the same values.
+func (m *Media) TakesSame(other Media) bool {
+	return m.Shape == other.Shape || m.Format == other.Format && m.withoutUploads == other.withoutUploads
 }
 
 func isBinaryType(name string) bool {
