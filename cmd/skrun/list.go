@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -55,6 +56,20 @@ func printDialect(name string, tools []*tool.Tool) error {
 	return printJSON(list)
 }
 
+// oneLine gives the start of a text, with one space between its words.
+func oneLine(text string, width int) string {
+	var words []string
+	chars := -1
+	for word := range strings.FieldsSeq(text) {
+		words = append(words, word)
+		chars += 1 + utf8.RuneCountInString(word)
+		if chars > width {
+			break
+		}
+	}
+	return tool.Shorten(strings.Join(words, " "), width)
+}
+
 func printTools(tools []*tool.Tool) error {
 	const width = 80
 	out := bufio.NewWriter(os.Stdout)
@@ -65,7 +80,7 @@ func printTools(tools []*tool.Tool) error {
 		if t.Approval {
 			request = append(request, "(approval)")
 		}
-		summary := tool.Shorten(strings.Join(strings.Fields(t.Description), " "), width)
+		summary := oneLine(t.Description, width)
 		fmt.Fprintf(table, "%s\t%s\t%s\n", t.Name, dsl.Printable(strings.Join(request, " ")), dsl.Printable(summary))
 	}
 	table.Flush()

@@ -20,7 +20,7 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 	server := c.server(declared)
 	t.Method, t.Path = op.Method, declared.Template.Text
 	t.Description = c.description(own, declared)
-	t.Undescribed = own.Description == "" && strings.TrimSpace(declared.Summary+declared.Description) == ""
+	t.Undescribed = own.Description == "" && isBlank(declared.Summary) && isBlank(declared.Description)
 	t.Reads = reads(op.Method, own)
 	t.Annotations = annotations(op.Method, t.Reads)
 	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
@@ -74,10 +74,8 @@ func (c *compiler) description(own *dsl.Operation, declared *spec.Operation) str
 	case strings.HasPrefix(detail, strings.TrimSuffix(summary, ".")):
 		summary = ""
 	}
-	paragraphs := []string{c.Description, own.Description,
-		wording.WithoutHTML(strings.TrimSpace(summary + "\n\n" + detail))}
-	text := strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
-	if own.Description+summary+detail == "" {
+	text := paragraphs(c.Description, own.Description, wording.WithoutHTML(paragraphs(summary, detail)))
+	if own.Description == "" && summary == "" && detail == "" {
 		text = wording.AppendParagraph(text, declared.Method+" "+declared.Template.Text)
 	}
 	if declared.Deprecated && own.Description == "" {
@@ -85,6 +83,13 @@ func (c *compiler) description(own *dsl.Operation, declared *spec.Operation) str
 	}
 	return text
 }
+
+// paragraphs joins the texts that are not empty.
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // showPins writes the values that the policy fixes into the path that people and models are shown.
 func (op *operation) showPins() {

@@ -37,7 +37,7 @@ func segmentsOf(path string) []segment {
 	if end := strings.IndexAny(path, "?#"); end >= 0 {
 		path = strings.TrimSuffix(path[:end], "{")
 	}
-	var segments []segment
+	segments := make([]segment, 0, strings.Count(path, "/"))
 	for text := range strings.SplitSeq(strings.Trim(strings.ToLower(strings.TrimSpace(path)), "/"), "/") {
 		s := segment{prefix: text}
 		if start, end := strings.IndexByte(text, '{'), strings.LastIndexByte(text, '}'); 0 <= start && start < end {
@@ -132,36 +132,35 @@ func (r shadowedOperation) guardedFrom(t *tool.Tool, own dsl.Source) bool {
 	return other == nil || other.Approval && !t.Approval || other.Reads != t.Reads || own.Has("hide_fields")
 }
 
-// routesByMethod indexes all the spec's operations.
-func (c *compiler) routesByMethod(selected []*operation, plainPath func(*spec.Entry) string) map[string]*pathTree {
+// routesByMethod indexes all the spec's operations. It also returns the segments of each one's path.
+func (c *compiler) routesByMethod(selected []*operation) (map[string]*pathTree, map[*spec.Entry][]segment) {
 	ordinary := map[*spec.Entry]*tool.Tool{}
 	for _, op := range selected {
 		if op.settings.ID == "" && len(op.outcome.Unmatched) == len(c.Parameters) {
 			ordinary[op.Entry] = op.tool
 		}
 	}
-	trees := map[string]*pathTree{}
+	plainPath := c.plainPaths(selected)
+	trees, segments := map[string]*pathTree{}, make(map[*spec.Entry][]segment, len(c.spec.Entries))
 	for _, e := range c.spec.Entries {
 		if trees[e.Method] == nil {
 			trees[e.Method] = new(pathTree)
 		}
+		segments[e] = segmentsOf(plainPath(e))
 		route := e.Method + " " + e.Path
-		trees[e.Method].add(shadowedOperation{
-			route: route, segments: segmentsOf(plainPath(e)), ordinary: ordinary[e],
-		})
+		trees[e.Method].add(shadowedOperation{route: route, segments: segments[e], ordinary: ordinary[e]})
 	}
-	return trees
+	return trees, segments
 }
 
 // findShadowed gives each operation the others that its path values could spell.
 func (c *compiler) findShadowed(selected []*operation) {
-	plainPath := c.plainPaths(selected)
-	trees := c.routesByMethod(selected, plainPath)
+	trees, segments := c.routesByMethod(selected)
 	for _, op := range selected {
 		if !strings.Contains(op.Path, "{") {
 			continue
 		}
-		own := segmentsOf(plainPath(op.Entry))
+		own := segments[op.Entry]
 		op.segments, op.routes = own, trees[op.Method]
 		op.shadowed = slices.DeleteFunc(trees[op.Method].within(own, false, nil), func(r shadowedOperation) bool {
 			return slices.EqualFunc(r.segments, own, segment.alike)

@@ -49,7 +49,11 @@ func WithoutHTML(text string) string {
 	if !c.changed {
 		return text
 	}
-	return strings.TrimSpace(blankLines.ReplaceAllString(c.out.String(), "\n\n"))
+	converted := strings.TrimSpace(c.out.String())
+	if !strings.Contains(converted, "\n") { // most are one paragraph, and the pattern is slow
+		return converted
+	}
+	return blankLines.ReplaceAllString(converted, "\n\n")
 }
 
 type converter struct {

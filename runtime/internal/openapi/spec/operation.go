@@ -58,11 +58,15 @@ func (s *Spec) Load(e *Entry) (*Operation, error) {
 	}
 
 	var inBody []*tree.Node
+	e.loaded, e.slashed = true, nil
 	for _, n := range s.declaredParameters(e) {
 		if in := s.location(n); in == "body" || in == "formdata" {
 			inBody = append(inBody, n)
 		} else if p := s.parameter(n); p != nil {
 			op.Parameters = append(op.Parameters, &openapi3.ParameterRef{Value: p})
+			if p.Extensions[slashesKey] != nil {
+				e.slashed = append(e.slashed, p.Name)
+			}
 		}
 	}
 	s.fitTemplate(op, e)

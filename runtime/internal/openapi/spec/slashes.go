@@ -50,6 +50,9 @@ func fittingResource(p openapi3.Parameter, resource string) *openapi3.Parameter 
 
 // MarkedSlashes lists the path parameters of an operation, which need not be loaded, that an extension marks.
 func (s *Spec) MarkedSlashes(e *Entry) (names []string) {
+	if e.loaded || !strings.Contains(e.Path, "{") {
+		return e.slashed
+	}
 	warnings := len(s.Warnings)
 	for _, n := range s.declaredParameters(e) {
 		if s.location(n) == openapi3.ParameterInPath && s.marksSlashes(n) {

@@ -70,6 +70,9 @@ type Entry struct {
 	Tags    []string
 
 	node, item *tree.Node
+	// Once the operation has been loaded, slashed holds what MarkedSlashes returns.
+	loaded  bool
+	slashed []string
 }
 
 // Open reads the document at name and lists its operations. An error names the file and the cause.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -84,14 +85,16 @@ func (s *scanner) release() {
 	scanners.Put(s)
 }
 
-// defers reports whether the first scan only notes where a list or object lies. It builds just enough
-// to list an OpenAPI document's operations, their replies' media types and the names of its components.
+// defers reports whether a scan only notes where a list or object lies. The first builds just enough to list an
+// OpenAPI document's operations, their successful replies' media types and the names of its components.
+// A later one builds all but a body's examples.
 func (s *scanner) defers(n *Node, depth int) bool {
 	switch {
 	case !s.lazy:
-		return false
+		return depth == 3 && n.key == "examples" && n.Parent.Parent.Parent.key == "requestBody"
 	case s.section == "paths":
-		return depth == 4 && n.key != "responses" || depth == 6 && n.key != "content" || depth == 7
+		return depth == 4 && n.key != "responses" || depth == 5 && !strings.HasPrefix(n.key, "2") ||
+			depth == 6 && n.key != "content" || depth == 7
 	case s.section == "components":
 		return depth == 3
 	}
