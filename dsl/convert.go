@@ -88,6 +88,11 @@ func (d *decoder) table(value cty.Value, expr hcl.Expression, f field, into refl
 	if t := value.Type(); value.IsNull() || !t.IsObjectType() && !t.IsMapType() {
 		return fmt.Errorf(`it must be a map, such as { name = "value" }, not %s`, t.FriendlyName())
 	}
+	// HCL keeps the last value of a repeated name, which in a profile's match would drop a condition.
+	written, _ := hcl.ExprMap(expr) // it is empty unless the map is written out
+	if len(written) > value.LengthInt() && into.Type().Elem() == reflect.TypeFor[json.RawMessage]() {
+		return errors.New("it gives a name twice, and only the last would count")
+	}
 	into.Set(reflect.MakeMap(into.Type()))
 	for members := value.ElementIterator(); members.Next(); {
 		key, member := members.Element()
