@@ -11,8 +11,10 @@ import (
 
 // BenchmarkDigest measures what the first call of a process pays for its audit line.
 func BenchmarkDigest(b *testing.B) {
-	const operation = `"/repos/{id}/a%d": {"post": {"description": "%s", "parameters": [{"name": "id", "in": "path", "schema": {"type": "string"}}],
-		"requestBody": {"content": {"application/json": {"schema": {"properties": {"state": {"enum": ["open", "closed"]}, "title": {"description": "%[2]s"}}}}}}}}`
+	const operation = `"/repos/{id}/a%d": {"post": {"description": "%s",
+		"parameters": [{"name": "id", "in": "path", "schema": {"type": "string"}}],
+		"requestBody": {"content": {"application/json": {"schema": {"properties": {
+		"state": {"enum": ["open", "closed"]}, "title": {"description": "%[2]s"}}}}}}}}`
 	for _, tools := range []int{1_200, 12_000} {
 		b.Run(fmt.Sprint(tools, " tools"), func(b *testing.B) {
 			paths := make([]string, tools)

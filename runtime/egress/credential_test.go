@@ -319,6 +319,8 @@ var _ = Describe("credentials", func() {
 			}),
 			Entry("on a page", fixtures.HTML("<p>Sign in")),
 			Entry("on a token that is no bearer token", fixtures.JSON(`{"access_token":"made-up-token","token_type":"DPoP"}`)),
+			Entry("on a token that no header could hold",
+				fixtures.JSON(`{"access_token":"`+strings.Repeat("made-up-", 5000)+`"}`)),
 			Entry("on a redirect", fixtures.Redirect(307, "https://files.example.com/")),
 			Entry("on a hang-up", raw("")),
 		)

@@ -24,7 +24,9 @@ import (
 )
 
 const (
-	maxTokenBytes = 1 << 20
+	maxAnswerBytes = 1 << 20
+	// maxTokenBytes is more than servers take in a header. It bounds the work of redacting a token.
+	maxTokenBytes = 32 << 10
 	// expiryMargin is how early a token is given up, so that it does not expire on its way.
 	expiryMargin = 10 * time.Second
 )
@@ -59,7 +61,7 @@ func (c *tokenCache) get(ctx context.Context, call *egress.Session, endpoint all
 	if token := c.cached(call.Now()); token != "" {
 		return token, nil
 	}
-	limits := tool.Limits{Timeout: call.Use().Limits.Timeout, MaxBytes: maxTokenBytes}
+	limits := tool.Limits{Timeout: call.Use().Limits.Timeout, MaxBytes: maxAnswerBytes}
 	fetched := c.flight.DoChan("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limits.Timeout)
 		defer cancel()
@@ -119,6 +121,9 @@ func requestToken(
 	if err != nil {
 		return nil, tokenFailure(session, err)
 	}
+	if len(token.AccessToken) > maxTokenBytes {
+		return nil, fmt.Errorf("the token endpoint gave a token of more than %d KiB", maxTokenBytes>>10)
+	}
 	// Such a token needs a proof with each request. Servers have many other names for a bearer token.
 	if kind := strings.ToLower(token.TokenType); kind == "mac" || kind == "dpop" {
 		return nil, fmt.Errorf("the token endpoint gave a %s token, and only bearer tokens can be used", kind)
@@ -161,7 +166,7 @@ func tokenFailure(session *egress.Session, err error) error {
 	}
 	if coded, ok := errors.AsType[*tool.Error](err); ok {
 		if coded.Code == tool.TooLarge {
-			return fmt.Errorf("the token endpoint's answer is larger than %d MiB", maxTokenBytes>>20)
+			return fmt.Errorf("the token endpoint's answer is larger than %d MiB", maxAnswerBytes>>20)
 		}
 		if coded.Code == tool.OutcomeUnknown { // its advice would be taken to be about the tool's own request
 			return errors.New("the token endpoint gave no answer")
