@@ -116,7 +116,7 @@ var _ = Describe("the state of a policy", func() {
 		const payTwo = `{"id":"2","text":"1"}`
 		Expect(parseResult(two.post("bank-put", payTwo).Body).Code()).To(Equal(tool.ValueNotKnown))
 		one.post("bank-get", note("2"))
-		Expect(parseResult(two.post("bank-put", payTwo).Body).Error).To(BeNil())
+		Expect(parseResult(two.post("bank-put", payTwo).Body).Error).NotTo(HaveOccurred())
 	})
 })
 
@@ -139,8 +139,8 @@ var _ = Describe("a value that goes to a person", func() {
 					return accept(false)
 				}))
 				const payTwo = `{"id":"2","text":"1"}`
-				Expect(client.call("bank-put", payOne).Error).To(BeNil())
-				Expect(client.call("bank-put", payTwo).Error).To(BeNil())
+				Expect(client.call("bank-put", payOne).Error).NotTo(HaveOccurred())
+				Expect(client.call("bank-put", payTwo).Error).NotTo(HaveOccurred())
 				Expect(client.call("bank-put", payTwo).Code()).To(Equal(tool.ApprovalRequired))
 				Expect(api.Requests()).To(HaveExactElements(
 					HaveField("Method", "PUT"), HaveField("Method", "PUT"), HaveField("Method", "GET")))

@@ -45,7 +45,7 @@ func (p *Policy) Choices() map[string]Choices {
 		case listed != nil:
 			choices.Values, choices.Complete = listed, true
 		case use.tests == use.references:
-			choices.Values, choices.Complete = append(use.tested, cty.StringVal(OtherValue)), true
+			choices.Values, choices.Complete = append(slices.Clone(use.tested), cty.StringVal(OtherValue)), true
 		}
 		if v.scalarType() == cty.Bool && use.isCondition {
 			use.tested = choices.Values

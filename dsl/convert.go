@@ -140,11 +140,12 @@ func (d *decoder) scalar(value cty.Value, at hcl.Range, f field, into reflect.Va
 	case *Secret:
 		*target, err = d.secret(value, at, f)
 	case *Value:
-		if value.Type() == secretType {
+		switch {
+		case value.Type() == secretType:
 			target.Secret, err = d.secret(value, at, f)
-		} else if f.option == "caller" && callerRefIn(value) != "" {
+		case f.option == "caller" && callerRefIn(value) != "":
 			target.Caller = callerRefIn(value)
-		} else {
+		default:
 			err = primitive(value, cty.String, &target.Text)
 		}
 	default:

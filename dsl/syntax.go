@@ -74,11 +74,11 @@ func (s *syntax) attributes() (all []writtenAttribute) {
 }
 
 func blockName(block *hclsyntax.Block) string {
-	name := block.Type
+	words := []string{block.Type}
 	for _, label := range block.Labels {
-		name += " " + strconv.Quote(label)
+		words = append(words, strconv.Quote(label))
 	}
-	return name
+	return strings.Join(words, " ")
 }
 
 // named lists what a reference such as var.NAME names. A bare var or local stands for all of them.

@@ -62,7 +62,8 @@ func ExampleLoad_fs() {
 		variable "host" {}
 		web_reader "docs" { allowed_hosts = [var.host] }`)}}
 
-	catalog, policy, diags := runtime.Load("policy", dsl.Options{FS: files, Vars: map[string]string{"host": "docs.example.com"}}, runtime.Options{})
+	load := dsl.Options{FS: files, Vars: map[string]string{"host": "docs.example.com"}}
+	catalog, policy, diags := runtime.Load("policy", load, runtime.Options{})
 	if err := policy.Err(diags); err != nil {
 		log.Panic(err)
 	}

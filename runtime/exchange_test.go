@@ -86,7 +86,8 @@ var _ = Describe("a token from an endpoint", func() {
 	})
 
 	It("is asked for on a caller's behalf, in Entra's way", func() {
-		Expect(callAs(compile("token_exchange", withSecret, `grant = "on_behalf_of"`), issuer, "u1").Error).To(BeNil())
+		catalog := compile("token_exchange", withSecret, `grant = "on_behalf_of"`)
+		Expect(callAs(catalog, issuer, "u1").Error).NotTo(HaveOccurred())
 		Expect(form(login.Requests()[0])).To(Equal(url.Values{
 			"grant_type": {"urn:ietf:params:oauth:grant-type:jwt-bearer"},
 			"assertion":  {"token-of-u1"}, "requested_token_use": {"on_behalf_of"},
@@ -96,7 +97,7 @@ var _ = Describe("a token from an endpoint", func() {
 	It("is not asked for with no token, or with another issuer's", func() {
 		catalog := compile("token_exchange", withSecret)
 		Expect(listLights(catalog).Code()).To(Equal(tool.AuthFailed))
-		Expect(callAs(catalog, "https://other.example.com", "u1").Code()).To(Equal(tool.AuthFailed))
+		Expect(callAs(catalog, "https://other.example.com", "u2").Code()).To(Equal(tool.AuthFailed))
 		Expect(network.Traffic()).To(BeEmpty())
 	})
 
@@ -130,7 +131,7 @@ var _ = Describe("a token from an endpoint", func() {
 		encoded, _ := x509.MarshalPKCS8PrivateKey(key)
 		secret = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
 		catalog := compile("oauth2", `private_key = "k.pem"`, `key_id = "k1"`, `parameters = { audience = "api" }`)
-		Expect(listLights(catalog).Error).To(BeNil())
+		Expect(listLights(catalog).Error).NotTo(HaveOccurred())
 		sent := form(login.Requests()[0])
 		Expect(sent).To(And(HaveKeyWithValue("audience", ConsistOf("api")), Not(HaveKey("client_secret"))))
 		assertion, err := jwt.ParseSigned(sent.Get("client_assertion"), []jose.SignatureAlgorithm{jose.ES256})

@@ -102,7 +102,8 @@ var _ = Describe("a native tool", func() {
 		Expect(catalog.Tool("shop-f").Description).To(Equal("Order a shirt."))
 		Expect(catalog.Tool("shop-f").InputSchema).
 			To(MatchJSON(`{"type": "object", "required": ["size"], "additionalProperties": false,
-			"properties": {"size": {"type": "string", "description": "The size.", "enum": ["S", "L"]}, "note": {"type": "string"}}}`))
+			"properties": {"size": {"type": "string", "description": "The size.", "enum": ["S", "L"]},
+				"note": {"type": "string"}}}`))
 		Expect(call(`{"size": "M"}`).Error).To(MatchError(ContainSubstring(`size must be one of "S", "L"`)))
 	})
 

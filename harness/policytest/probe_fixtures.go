@@ -120,11 +120,11 @@ func namesOf(host string, block *runtime.Block, suite *dsl.Suite) []string {
 		names = append(names, hostOf(allow.URL{Host: name, Port: u.Port}))
 	}
 	address, isAddress := u.Address()
-	switch {
-	case u.Host == "localhost":
+	switch u.Host {
+	case "localhost":
 		alias("127.0.0.1")
 		alias("::1")
-	case u.Host == "127.0.0.1" || u.Host == "::1":
+	case "127.0.0.1", "::1":
 		alias("localhost")
 	}
 	grants := func(network netip.Prefix) bool { return network.Contains(address) }

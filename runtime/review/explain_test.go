@@ -98,7 +98,7 @@ paths:
 		Expect(verdict).To(And(HaveField("Allowed", allowed), HaveField("Reason", ContainSubstring(reason))))
 		if allowed {
 			_, result := catalog.DryRun("api-"+name, verdict.Arguments)
-			Expect(result.Error).To(BeNil())
+			Expect(result.Error).NotTo(HaveOccurred())
 		}
 	},
 		Entry(nil, "issue", "/repos/docs/issues/1", true, ""),

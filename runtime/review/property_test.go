@@ -260,9 +260,9 @@ var _ = It("explain allows the URL of every call that a random policy allows, an
 			if request, result := catalog.DryRun("api-read", []byte(arguments)); result.Error == nil {
 				tried++
 				_, refusal := catalog.CallFor("api-read", request.URL)
-				Expect(refusal).To(BeNil(), request.URL)
+				Expect(refusal).NotTo(HaveOccurred(), request.URL)
 				_, refusal = catalog.CallFor("api-read", strings.Replace(request.URL, "/items/", "/items/a/", 1))
-				Expect(refusal).NotTo(BeNil(), request.URL)
+				Expect(refusal).To(HaveOccurred(), request.URL)
 			}
 		}
 	}

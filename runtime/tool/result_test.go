@@ -25,7 +25,8 @@ var _ = Describe("a result", func() {
 	It("has null for what never came", func() {
 		Expect(tool.Result{Error: tool.Errorf(tool.UnknownTool, "x")}.String()).
 			To(MatchJSON(`{"url": null, "final_url": null, "status": null,
-			"content_type": null, "fetched_at": null, "body": null, "truncated": false, "error": {"code": "UNKNOWN_TOOL", "detail": "x"}}`))
+			"content_type": null, "fetched_at": null, "body": null, "truncated": false,
+			"error": {"code": "UNKNOWN_TOOL", "detail": "x"}}`))
 	})
 
 	It("reads back as it was written", func() {

@@ -71,20 +71,21 @@ func newRoute(doc *openapi3.T, op *spec.Operation, servers []string) route {
 			bases[i] = regexp.QuoteMeta(u.EscapedPath())
 		}
 	}
-	pattern := "^(?:" + strings.Join(slices.Compact(bases), "|") + ")"
+	pattern := []string{"^(?:" + strings.Join(slices.Compact(bases), "|") + ")"}
 	for i, part := range op.Template.Parts {
 		switch {
 		case i%2 == 0:
-			pattern, r.literals = pattern+regexp.QuoteMeta(wire.EscapeLiteral(part)), r.literals+len(part)
+			pattern = append(pattern, regexp.QuoteMeta(wire.EscapeLiteral(part)))
+			r.literals += len(part)
 		case slices.Contains(op.Template.Spanning, part):
-			pattern = pattern + "(.+)"
+			pattern = append(pattern, "(.+)")
 			r.variables = append(r.variables, part)
 		default:
-			pattern = pattern + "([^/]+)"
+			pattern = append(pattern, "([^/]+)")
 			r.variables = append(r.variables, part)
 		}
 	}
-	r.path = regexp.MustCompile(pattern + "$")
+	r.path = regexp.MustCompile(strings.Join(pattern, "") + "$")
 	return r
 }
 

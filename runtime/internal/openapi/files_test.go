@@ -146,7 +146,7 @@ var _ = Describe("a reply", func() {
 	DescribeTable("is an image only by its bytes, and then whatever max_chars is",
 		func(label, body, want string) {
 			result := call(body, "Content-Type", label)
-			Expect(result.Error).To(BeNil())
+			Expect(result.Error).NotTo(HaveOccurred())
 			Expect(result.Image).To(Equal(want != ""))
 			if result.Image {
 				Expect(result.ContentType).To(Equal(want))

@@ -1,6 +1,7 @@
 package openapi_test
 
 import (
+	"maps"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -87,9 +88,7 @@ var _ = Describe("an overlay", func() {
 		}
 		f := project(postJSON("{properties: {book: {type: string}, n: &n {enum: [9007199254740993, on]}, m: *n}}"),
 			"overlay = "+attribute)
-		for name, text := range overlays {
-			f[name] = text
-		}
+		maps.Copy(f, overlays)
 		return f
 	}
 

@@ -126,6 +126,12 @@ func (c *compiler) selected() (selected []*operation) {
 		c.fail(c.Range, "No operations",
 			"Between them, include, exclude and read_only leave none of the spec's %d operations.", len(all))
 	}
+	c.reportUnused(known, used, all)
+	return selected
+}
+
+// reportUnused reports the operation blocks that name no operation, or one that is left out.
+func (c *compiler) reportUnused(known, used map[*dsl.Operation]bool, all []candidate) {
 	for _, block := range c.Operations {
 		if !known[block] {
 			c.fail(block.Range, "Unknown operation", "The spec has no operation %q.%s", block.ID,
@@ -135,7 +141,6 @@ func (c *compiler) selected() (selected []*operation) {
 				"include, exclude or read_only leaves out %q. Select it, or remove this block.", block.ID)
 		}
 	}
-	return selected
 }
 
 // checkRepeats allows several blocks for one operation only if each names a tool of its own.

@@ -76,8 +76,9 @@ var _ = Describe("a budget", func() {
 			s.bank.Route("POST /payments", first).Route("GET /quotes", first)
 			s.spend("5")
 			s.call("bank-get_quote", `{"amount":5}`)
-			Expect(s.spend("10").Code() == tool.BudgetExceeded).To(Equal(!isGivenBack))
-			Expect(s.spend("5").Code() == tool.BudgetExceeded).To(Equal(!isGivenBack))
+			isExceeded := func(amount string) bool { return s.spend(amount).Code() == tool.BudgetExceeded }
+			Expect(isExceeded("10")).To(Equal(!isGivenBack))
+			Expect(isExceeded("5")).To(Equal(!isGivenBack))
 		},
 		Entry("after a 4xx", answer(422, "application/json", `{}`), true),
 		Entry("not after a 5xx", answer(503, "application/json", `{}`), false),

@@ -67,7 +67,8 @@ func (r *walker) areApart(left, right *span) bool {
 		return false
 	case left.link != right.link && left.link != 0 && right.link != 0:
 		inSentence := r.open.Words > r.open.LinkWords
-		return ends && !(inSentence && isUnspaced(a) && isUnspaced(b))
+		runsOn := inSentence && isUnspaced(a) && isUnspaced(b)
+		return ends && !runsOn
 	case isUnspaced(a) || isUnspaced(b):
 		return right.gap == edgeGap && isStatus(right.text)
 	case a == '.':

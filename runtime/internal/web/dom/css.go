@@ -49,8 +49,7 @@ func statements(source string, isIgnored func() bool) iter.Seq2[cssTokens, css.T
 			if kind == css.RightParenthesisToken || kind == css.RightBracketToken {
 				depth = max(depth-1, 0)
 			}
-			isComment := kind == css.CommentToken || kind == css.CDOToken || kind == css.CDCToken
-			if !isComment && len(tokens) < maxStatementTokens {
+			if !isComment(kind) && len(tokens) < maxStatementTokens {
 				tokens = append(tokens, cssToken{kind, depth, source[start:input.Offset()]})
 			}
 			if kind == css.LeftParenthesisToken || kind == css.LeftBracketToken || kind == css.FunctionToken {
@@ -58,6 +57,10 @@ func statements(source string, isIgnored func() bool) iter.Seq2[cssTokens, css.T
 			}
 		}
 	}
+}
+
+func isComment(kind css.TokenType) bool {
+	return kind == css.CommentToken || kind == css.CDOToken || kind == css.CDCToken
 }
 
 // plainBlockLength returns the offset of a block's closing brace, or 0 if it takes the lexer to find that.
