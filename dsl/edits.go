@@ -8,24 +8,34 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// VariableEdit is a change to an expression that depends on variables, in one version or in both.
-type VariableEdit struct {
+// VariableAttribute is an attribute whose effect depends on variables.
+type VariableAttribute struct {
 	// Attribute is its name, and Block names the blocks around it.
 	Attribute, Block string
 	Variables        []string
-	// At is in the new version, unless the attribute is gone.
-	At hcl.Range
+	At               hcl.Range
+}
+
+func (a writtenAttribute) dependingOn(moreVariables []string) VariableAttribute {
+	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.variables, moreVariables))))
+	return VariableAttribute{a.Name, strings.Join(a.blocks, ", "), variables, a.Expr.Range()}
 }
 
 // VariableEdits lists the edits since an older version that may allow more under some values of the
 // variables. It leaves out descriptions, blocks that are new or gone as a whole, new validations, and
-// lists of grants that have only lost items.
-func (p *Policy) VariableEdits(old *Policy) (edits []VariableEdit) {
+// lists of grants that have only lost items. Each is placed in the new version, unless it is gone.
+func (p *Policy) VariableEdits(old *Policy) (edits []VariableAttribute) {
 	if len(p.variables)+len(old.variables) == 0 {
 		return nil
 	}
 	before, after := old.syntax.attributes(), p.syntax.attributes()
 	oldAt, newAt := byAddress(before), byAddress(after)
+	selecting := selectingVariables(slices.Concat(before, after))
+	add := func(a writtenAttribute, oldVariables []string) {
+		if len(a.variables)+len(oldVariables) > 0 && a.Name != "description" && a.Name != "error_message" {
+			edits = append(edits, a.dependingOn(slices.Concat(oldVariables, selecting[a.blocks[0]])))
+		}
+	}
 	for _, is := range after {
 		was, existed := oldAt[is.address()]
 		isValidation := strings.HasPrefix(is.blocks[0], "variable ")
@@ -34,12 +44,12 @@ func (p *Policy) VariableEdits(old *Policy) (edits []VariableEdit) {
 		case existed && slices.Contains(grantLists, is.Name) && p.syntax.within(is.Expr, old.syntax, was.Expr):
 		case existed && is.Name == "exclude" && old.syntax.within(was.Expr, p.syntax, is.Expr):
 		default:
-			edits = appendEdit(edits, is, was.variables)
+			add(is, was.variables)
 		}
 	}
 	for _, was := range before {
 		if _, kept := newAt[was.address()]; !kept && p.syntax.has(was.blocks[0]) {
-			edits = appendEdit(edits, was, nil)
+			add(was, nil)
 		}
 	}
 	return edits
@@ -48,12 +58,19 @@ func (p *Policy) VariableEdits(old *Policy) (edits []VariableEdit) {
 // grantLists are the attributes in which each item allows something, whatever the other items are.
 var grantLists = []string{"allowed_hosts", "allowed_networks", "content_types", "include", "tools"}
 
-func appendEdit(edits []VariableEdit, a writtenAttribute, moreVariables []string) []VariableEdit {
-	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.variables, moreVariables))))
-	if len(variables) == 0 || a.Name == "description" || a.Name == "error_message" {
-		return edits
+// selections are the attributes that decide which tools and arguments a block has. An edit to another
+// attribute may matter only for those that some values of the variables bring in.
+var selections = []string{"spec", "overlay", "include", "exclude", "read_only", "arguments"}
+
+// selectingVariables gives, for each outermost block, the variables that its selections depend on.
+func selectingVariables(attributes []writtenAttribute) map[string][]string {
+	variables := map[string][]string{}
+	for _, a := range attributes {
+		if slices.Contains(selections, a.Name) {
+			variables[a.blocks[0]] = append(variables[a.blocks[0]], a.variables...)
+		}
 	}
-	return append(edits, VariableEdit{a.Name, strings.Join(a.blocks, ", "), variables, a.Expr.Range()})
+	return variables
 }
 
 func byAddress(attributes []writtenAttribute) map[string]writtenAttribute {

@@ -15,8 +15,8 @@ import (
 const maxCombinations = 64
 
 // choicesOf returns the values that matter to either policy, for as many variables as can all be tried. It also
-// reports whether any variable that a policy uses is left out.
-func choicesOf(policies ...*dsl.Policy) (tried map[string][]cty.Value, hasOthers bool) {
+// names the other variables that either uses.
+func choicesOf(policies ...*dsl.Policy) (tried map[string][]cty.Value, open []string) {
 	all, isOpen := map[string][]cty.Value{}, map[string]bool{}
 	for _, policy := range policies {
 		for name, choices := range policy.Choices() {
@@ -29,13 +29,15 @@ func choicesOf(policies ...*dsl.Policy) (tried map[string][]cty.Value, hasOthers
 		}
 	}
 	tried, count := map[string][]cty.Value{}, 1
-	for _, name := range slices.Sorted(maps.Keys(all)) {
+	for _, name := range slices.Sorted(maps.Keys(isOpen)) {
 		if !isOpen[name] && count*len(all[name]) <= maxCombinations {
 			tried[name] = all[name]
 			count *= len(all[name])
+		} else {
+			open = append(open, name)
 		}
 	}
-	return tried, len(tried) < len(isOpen)
+	return tried, open
 }
 
 // A combination gives each of some variables a value, which is a text or a bool.

@@ -3,10 +3,12 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/authority"
@@ -19,6 +21,8 @@ type Comparison struct {
 
 	// positions finds a change by all that it says, so that each is listed once.
 	positions map[string]int
+	// comparedFiles are those that the new version read, under the values that were compared.
+	comparedFiles []string
 }
 
 // Compared is one set of values under which the versions were compared in full.
@@ -96,6 +100,9 @@ func (c *Comparison) compare(environment string, was, is version, isOneOfSeveral
 	if policy := cmp.Or(is.policy, was.policy); policy != nil {
 		values = policy.Values()
 	}
+	if is.policy != nil {
+		c.comparedFiles = append(c.comparedFiles, is.policy.Files.Paths()...)
+	}
 	c.Compared = append(c.Compared, Compared{values, was.authority.Digest(), is.authority.Digest()})
 	under := ""
 	if isOneOfSeveral {
@@ -126,38 +133,66 @@ func (c *Comparison) add(under string, change Change) {
 }
 
 // otherValues looks for widenings under values that were not compared. It tries every combination of the
-// variables that have only a few values that matter. An edit that depends on any other variable is wider.
+// variables that have only a few values that matter. An edit that depends on any other variable is wider, and
+// so is a changed file that such a variable can select.
 func (c *Comparison) otherValues(old, next Side, environments []string, oldPolicy, policy *dsl.Policy) {
-	tried, hasOpenVariable := choicesOf(oldPolicy, policy)
-	if !hasOpenVariable {
+	tried, open := choicesOf(oldPolicy, policy)
+	if len(open) == 0 {
 		environments = environments[:1] // each combination sets all that an environment could
 	}
-	known := len(c.Changes)
+	known, triedAll := len(c.Changes), true
 	for _, environment := range environments {
 		for _, values := range combinations(tried) {
-			for _, change := range widenings(old, next, environment, values) {
+			is, err := next.load(environment, values)
+			if err != nil {
+				triedAll = triedAll && next.refuses(environment, values, open)
+				continue
+			}
+			for _, change := range widenings(old, is, environment, values) {
 				if i, listed := c.positions[keyOf(change)]; !listed || i >= known {
 					c.add(values.String(), change)
 				}
 			}
 		}
 	}
+	if !triedAll {
+		tried = nil
+	}
 	for _, edit := range policy.VariableEdits(oldPolicy) {
-		open := slices.DeleteFunc(edit.Variables, func(name string) bool { return tried[name] != nil })
-		if len(open) > 0 {
-			summary := fmt.Sprintf("its %s is edited and depends on var.%s, and diff cannot show that it only "+
-				"narrows under the values that were not compared", edit.Attribute, strings.Join(open, " and var."))
-			c.add("", authority.NewChange(Wider, "the block", edit.Block, edit.At, summary))
+		if names := untried(edit, tried); names != "" {
+			c.addUnproven(edit, fmt.Sprintf("its %s is edited and depends on %s", edit.Attribute, names))
+		}
+	}
+	for _, choice := range policy.VariableFiles() {
+		names := untried(choice.VariableAttribute, tried)
+		if names == "" {
+			continue
+		}
+		for _, path := range changedFiles(choice, oldPolicy, policy, c.comparedFiles) {
+			c.addUnproven(choice.VariableAttribute, fmt.Sprintf("its %s depends on %s and can lead to %s, "+
+				"which is new or changed", choice.Attribute, names, filepath.ToSlash(path)))
 		}
 	}
 }
 
-// widenings lists what the new version allows under some values, that the old one did not.
-func widenings(old, next Side, environment string, values combination) Changes {
-	is, err := next.load(environment, values)
-	if err != nil {
-		return nil // it cannot run with these values
+// untried names the variables of an attribute whose values were not all tried. It is empty if there are none.
+func untried(a dsl.VariableAttribute, tried map[string][]cty.Value) string {
+	var names []string
+	for _, name := range a.Variables {
+		if tried[name] == nil {
+			names = append(names, "var."+name)
+		}
 	}
+	return strings.Join(names, " and ")
+}
+
+func (c *Comparison) addUnproven(a dsl.VariableAttribute, change string) {
+	summary := change + ", and diff cannot show that it only narrows under the values that were not compared"
+	c.add("", authority.NewChange(Wider, "the block", a.Block, a.At, summary))
+}
+
+// widenings lists what the new version allows under some values, that the old one did not.
+func widenings(old Side, is version, environment string, values combination) Changes {
 	was, err := old.load(environment, values)
 	if err != nil {
 		return Changes{authority.NewChange(Wider, "the policy", "", hcl.Range{}, "now accepts values that it refused")}

@@ -74,6 +74,44 @@ var _ = Describe("a comparison", func() {
 		Entry("where a list may become unset",
 			shop(`include = var.n > 5 ? ["place"] : ["*"]`).plus(`variable "n" { default = 1 }`),
 			`["place"]`, "null", unproven),
+		Entry("in a branch that needs a value which was not given",
+			site(branch, `variable "host" { default = "" }`).
+				plus(`web_reader "more" { allowed_hosts = [var.stage == "prod" ? var.host : "dev.example.com"] }`),
+			"b.example.com", "c.example.com", unproven),
+		Entry("in a branch that needs a file which is not here",
+			site(branch+"\nca_file = var.stage == \"prod\" ? \"prod.pem\" : null", ""),
+			"b.example.com", "c.example.com", unproven),
+		Entry("for tools that only other values bring in",
+			shop("exclude = var.left_out\napproval = var.stage == \"prod\" ? \"writes\" : \"none\"").
+				plus(stage+`variable "left_out" { default = ["place"] }`),
+			`"writes"`, `"none"`, unproven),
+	)
+
+	DescribeTableSubtree("of the files that an open-ended variable selects", func(path string) {
+		const prod = "openapi: 3.0.3\npaths:\n  /a: {$ref: '../parts/a.yaml'}\n"
+		policy := shop("").edited("tools.hcl", `"shop.yaml"`, path).plus(stage).
+			with("specs/dev.yaml", shopSpec).with("specs/prod.yaml", prod).with("parts/a.yaml", "get: {}")
+		const unseen = "can lead to %s, which is new or changed"
+
+		DescribeTable("calls a change wider", func(name, content string) {
+			Expect(compared(policy, policy.with(name, content), "")).
+				To(ConsistOf(And(HavePrefix("wider: "), ContainSubstring(unseen, name))))
+		},
+			Entry("in a spec", "specs/prod.yaml", shopSpec),
+			Entry("in a new spec", "specs/qa.yaml", shopSpec),
+			Entry("in a file that a spec refers to", "parts/a.yaml", "delete: {}"),
+		)
+
+		DescribeTable("is quiet about a change", func(name, content string) {
+			Expect(compared(policy, policy.with(name, content), "")).To(BeEmpty())
+		},
+			Entry("in the spec that was compared", "specs/dev.yaml", shopSpec+"\n# A comment.\n"),
+			Entry("in a file that is no spec", "specs/package.json", `{"version": "2"}`),
+		)
+	},
+		Entry("by a template", `"specs/${var.stage}.yaml"`),
+		Entry("by a function", `format("%s/%s.yaml", "specs", var.stage)`),
+		Entry("by a condition", `upper(var.stage) == "DEV" ? "specs/dev.yaml" : "specs/${var.stage}.yaml"`),
 	)
 
 	DescribeTable("is quiet about an edit that widens nothing under any values",
@@ -83,6 +121,10 @@ var _ = Describe("a comparison", func() {
 		},
 		Entry("a host less in a branch", site(branch, ""), `, "b.example.com"`, ""),
 		Entry("the same where the variable can be anything", site(open, ""), `, "b.example.com"`, ""),
+		Entry("a host less in a table that refuses other keys, beside a variable that can be anything",
+			site(`local.hosts[var.stage]`+"\nmax_chars = var.n", `variable "n" { default = 900 }`).
+				plus(`locals { hosts = { dev = ["a.example.com"], prod = ["a.example.com", "b.example.com"] } }`),
+			`, "b.example.com"`, ""),
 		Entry("the branches turned round", site(branch, ""), branch,
 			`var.stage != "prod" ? ["dev.example.com"] : ["a.example.com", "b.example.com"]`),
 		Entry("layout and comments", site(open, ""), `"b.example.com"]`, "\n\"b.example.com\", # b\n]"),

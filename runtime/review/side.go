@@ -1,6 +1,7 @@
 package review
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,6 +64,18 @@ func (s Side) load(environment string, values map[string]cty.Value) (version, er
 		return version{}, &PolicyError{policy, slices.DeleteFunc(diags, isWarning), s.isOld}
 	}
 	return version{catalog.Authority(), policy}, nil
+}
+
+// refuses reports whether the policy rules some values out, whatever its open variables hold and whatever
+// files are there. Otherwise values that fail to compile here may well be in use somewhere else.
+func (s Side) refuses(environment string, values combination, open []string) bool {
+	options := s.Options
+	options.Environment, options.IgnoreUndeclared, options.Values = environment, true, maps.Clone(values)
+	for _, name := range open {
+		options.Values[name] = cty.DynamicVal
+	}
+	_, diags := dsl.Load(s.Path, options)
+	return diags.HasErrors()
 }
 
 // lockOf is the lock that was named or, for another environment than the selected one, that one's lock beside it.
