@@ -25,7 +25,11 @@ var (
 	markdownEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\([[:punct:]])`) })
 	// looseTarget is the start of a Markdown or HTML target that a browser completes to a scheme and two slashes.
 	looseTarget = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(\]\(\s*<?|(?:href|src)\s*=\s*["']?\s*)(?:(https?):[/\\]*|[/\\]{2,})`)
+		const (
+			markdown = `(?:\]\(|^[ \t>]*\[[^\]\n]+\]:)\s*<?`
+			markup   = `(?:(?:href|src|srcset|action|poster|background|data)\s*=|url\()\s*["']?\s*`
+		)
+		return regexp.MustCompile(`(?im)(` + markdown + `|` + markup + `)(?:(https?):[/\\]*|[/\\]{2,})`)
 	})
 )
 
@@ -47,7 +51,7 @@ func asRendered(text string) string {
 }
 
 func withFullTargets(text string) string {
-	if !strings.Contains(text, "](") && !strings.Contains(text, "=") {
+	if !strings.ContainsAny(text, "](=") || !strings.ContainsAny(text, `:/\`) {
 		return text
 	}
 	return looseTarget().ReplaceAllStringFunc(text, func(match string) string {

@@ -51,6 +51,8 @@ var leadingAway = []string{
 	`https://good.example">@evil.example`, "https://good.example).evil.example", `https://good.example".evil.example`,
 	"https:///evil.example", `https://\evil.example`, "https://[2001:db8::1]/", "https://192.0.2.1",
 	"[a](https://evil.example)", "![](https://evil.example/a.png)", "[https://good.example](https://evil.example)",
+	"[a]\n\n[a]: //evil.example", `<form action="//evil.example">`, `<img srcset="//evil.example/a 2x">`,
+	`<p style="background: url('//evil.example/a')">`,
 	"[a]: https://evil.example", "[a](//evil.example)", `[a](https\://evil.example)`, "[a](https:evil.example)",
 	"[a](<https://good.example @evil.example>)", "<https://evil.example|https://good.example>",
 	`<a href="https://evil.example">https://good.example</a>`, "<img src=https://evil.example>",
