@@ -39,8 +39,10 @@ func (p *Policy) VariableEdits(old *Policy) (edits []VariableAttribute) {
 	for _, is := range after {
 		was, existed := oldAt[is.address()]
 		isValidation := strings.HasPrefix(is.blocks[0], "variable ")
+		// A new set can take an old one's place. Any other new block is wider as a whole, or allows nothing.
+		mayReplace := old.syntax.has(is.blocks[0]) || strings.HasPrefix(is.blocks[0], "known ") && len(old.Known) > 0
 		switch {
-		case was.fingerprint == is.fingerprint, !old.syntax.has(is.blocks[0]), !existed && isValidation:
+		case was.fingerprint == is.fingerprint, !mayReplace, !existed && isValidation:
 		case existed && slices.Contains(grantLists, is.Name) && p.syntax.within(is.Expr, old.syntax, was.Expr):
 		case existed && is.Name == "exclude" && old.syntax.within(was.Expr, p.syntax, is.Expr):
 		default:

@@ -81,6 +81,9 @@ var _ = Describe("a comparison", func() {
 		Entry("in a branch that needs a file which is not here",
 			site(branch+"\nca_file = var.stage == \"prod\" ? \"prod.pem\" : null", ""),
 			"b.example.com", "c.example.com", unproven),
+		Entry("in a set that takes another's place",
+			reader(oneHost+`known = "a"`).plus(`known "a" { values = ["dev"] }`).plus(stage),
+			"\"a\"\n}\nknown \"a\" { values = [\"dev\"]", "\"b\"\n}\nknown \"b\" { values = [var.stage]", unproven),
 		Entry("for tools that only other values bring in",
 			shop("exclude = var.left_out\napproval = var.stage == \"prod\" ? \"writes\" : \"none\"").
 				plus(stage+`variable "left_out" { default = ["place"] }`),
