@@ -66,8 +66,14 @@ func valueRules(t authority.Section) (lines []string) {
 		terms[label] = append(terms[label], term)
 	}
 	for label, parameter := range authority.Parameters.All(t) {
-		if parameter.Constraints != nil && slices.Contains(authority.Otherwise.Labels(t), label) {
+		if !slices.Contains(authority.Otherwise.Labels(t), label) {
+			continue
+		}
+		if parameter.Constraints != nil {
 			terms[label] = append(terms[label], "keeps to "+string(parameter.Constraints))
+		}
+		if parameter.EnumCaller != "" {
+			terms[label] = append(terms[label], "is among "+dsl.CallerRef(parameter.EnumCaller).String())
 		}
 	}
 	for label, all := range terms {
@@ -89,32 +95,51 @@ func unboundArguments(t authority.Section) (unbound []string) {
 	}
 	var bound [][]string
 	for label, parameter := range authority.Parameters.All(t) {
-		if parameter.Argument != "" && (authority.HasValueRule(t, label) || parameter.EnumCaller != "") {
+		if parameter.Argument != "" && authority.HasValueRule(t, label) {
 			bound = append(bound, append([]string{parameter.Argument}, parameter.Within...))
 		}
 	}
 	schema := schemadiff.NewDocument([]byte(authority.InputSchema.Of(t)))
 	var walk func(holder schemadiff.Schema, path []string)
 	walk = func(holder schemadiff.Schema, path []string) {
-		if items := holder.Get("items"); items.Exists() {
-			holder = schema.Resolve(items)
-		}
-		for name, property := range schemadiff.Properties(holder) {
-			own := append(slices.Clip(path), name)
-			isSame := func(other []string) bool { return slices.Equal(other, own) }
-			isInside := func(other []string) bool { return len(other) > len(own) && isSame(other[:len(own)]) }
-			switch property = schema.Resolve(property); {
-			case slices.ContainsFunc(bound, isSame):
-			case slices.ContainsFunc(bound, isInside):
-				walk(property, own)
-			default:
-				unbound = append(unbound, strings.Join(own, "."))
+		for _, object := range objectsOf(schema, holder) {
+			for name, property := range schemadiff.Properties(object) {
+				own := append(slices.Clip(path), name)
+				isSame := func(other []string) bool { return slices.Equal(other, own) }
+				isInside := func(other []string) bool { return len(other) > len(own) && isSame(other[:len(own)]) }
+				switch {
+				case slices.ContainsFunc(bound, isSame):
+				case slices.ContainsFunc(bound, isInside):
+					walk(property, own)
+				default:
+					unbound = append(unbound, strings.Join(own, "."))
+				}
 			}
 		}
 	}
 	walk(schema.Root, nil)
 	slices.Sort(unbound)
-	return unbound
+	return slices.Compact(unbound)
+}
+
+// objectsOf lists the schemas that give a value its properties: its own, its items' and its alternatives'.
+func objectsOf(document schemadiff.Document, schema schemadiff.Schema) (objects []schemadiff.Schema) {
+	followed := map[string]bool{}
+	for waiting := []schemadiff.Schema{schema}; len(waiting) > 0; waiting = waiting[1:] {
+		reference := waiting[0].Get("$ref").Text
+		if !waiting[0].Exists() || followed[reference] {
+			continue
+		}
+		followed[reference] = reference != ""
+		object := document.Resolve(waiting[0])
+		objects, waiting = append(objects, object), append(waiting, object.Get("items"))
+		for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
+			for _, alternative := range object.Get(keyword).Members {
+				waiting = append(waiting, alternative.Value)
+			}
+		}
+	}
+	return objects
 }
 
 // writeRules says what holds for a tool's values, and what is left open.

@@ -69,6 +69,21 @@ var _ = Describe("the review of rules about values", func() {
 		Expect(explain(mail("approval = false", "approval = true"))).NotTo(ContainSubstring("no rule binds"))
 	})
 
+	It("shows what is left open in each alternative of a body", func() {
+		const union = "oneOf: [{type: object, properties: {to: {type: string}, cc: {type: string}}}, " +
+			"{type: array, items: {type: object, properties: {to: {type: string}, bcc: {type: string}}}}]\n#"
+		policy := mail(`parameter "body" "text"`, "#", `parameter "body" "stamps"`, "#").
+			edited("mail.yaml", "type: object\n", union)
+		Expect(explain(policy)).To(ContainSubstring("no rule binds payload.bcc, payload.cc\n"))
+	})
+
+	It("finds it wider if a value outside the caller's own goes to a person", func() {
+		asks := mail(`known = "people"`, `enum = caller("friends")`).
+			plus("\nprofile \"p\" {\ntools = [\"*\"]\nvalues = { friends = [\"a\"] }\n}")
+		Expect(diff(asks.edited("tools.hcl", `otherwise = "approval"`, ""), asks)).To(report(wider, "goes to a person"))
+		Expect(explain(asks)).To(ContainSubstring(`body to is among caller("friends"), or a person is asked`))
+	})
+
 	It("warns of a source that could echo the model, and of what limits nothing", func() {
 		warning := func(summary, words string) OmegaMatcher {
 			return ContainElement(And(HaveField("Summary", summary), HaveField("Detail", ContainSubstring(words))))

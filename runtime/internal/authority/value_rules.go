@@ -84,10 +84,12 @@ var valueRuleKeys = []string{"known", "link_hosts", "budget"}
 // HasValueRule reports whether a tool has a rule that a value could fail.
 func HasValueRule(tool Section, label string) bool {
 	return slices.ContainsFunc(tool.Facts, func(fact Fact) bool {
-		isConstrained := fact.Key == Parameters.name && Parameters.Value(&fact).Constraints != nil
+		isConstrained := fact.Key == Parameters.name && Parameters.Value(&fact).isConstrained()
 		return fact.Label == label && (isConstrained || slices.Contains(valueRuleKeys, fact.Key))
 	})
 }
+
+func (p Parameter) isConstrained() bool { return p.Constraints != nil || p.EnumCaller != "" }
 
 // compareOtherwise has nothing to say where the setting comes or goes together with all the value's rules.
 func compareOtherwise(c *Comparison) {
