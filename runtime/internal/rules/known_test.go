@@ -48,12 +48,18 @@ var _ = Describe("fixed members", func() {
 			bankBlock(payment(inBody("copies", isPayee), inBody("parts.to", isPayee))))
 		for _, more := range []string{
 			``, `,"copies":null`, `,"copies":[]`, `,"copies":["a",12345678901234567890]`, `,"parts":[{"to":"a"},{}]`,
+			`,"parts":null`,
 		} {
 			Expect(s.pay(`{"recipient":"x"%s}`, more)).To(pass(), more)
 		}
 		Expect(s.pay(`{"recipient":"x","copies":["a",12345678901234567891]}`)).To(beUnknown())
 		Expect(s.pay(`{"recipient":"x","parts":[{"to":"a"},{"to":"b"}]}`)).
 			To(failWith(tool.ValueNotKnown, `parts.to "b" is not among the known payees`))
+	})
+
+	It("let no null stand in the way to a value that is required", func() {
+		s := open(payees(`values = ["a"]`) + bankBlock(payment(inBody("parts.to", isPayee+"\nrequired = true"))))
+		Expect(s.pay(`{"recipient":"x","parts":null}`)).To(failWith(tool.InvalidArguments, "parts"))
 	})
 
 	It("bind the assembled request in every payload mode", func() {

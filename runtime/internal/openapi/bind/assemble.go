@@ -83,6 +83,8 @@ func (d *requestBuilder) edit(v jsontree.Value, path []step, depth int, change v
 	case !v.Exists() && here.inList():
 		d.edit(v, path, depth+1, change) // for its faults: no list is made up to hold a value
 		return v
+	case v.Kind == jsontree.Null && here.passesNull:
+		return v
 	case v.Kind != jsontree.Object && v.Exists():
 		d.fault(d.label(keysOf(path[:depth])),
 			"must be an object, as the policy has a rule for its "+here.key+", not "+v.Kind.String())

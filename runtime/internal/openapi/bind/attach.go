@@ -68,6 +68,7 @@ func (s *binder) attach(r *rule, undeclared bool) bool {
 		path, shape := s.body.locate(r.WireName, undeclared)
 		if shape != nil {
 			r.path = path
+			r.allowNullHolders()
 			s.body.rules = append(s.body.rules, r)
 			s.readRuleValues(r, shape)
 		}

@@ -52,6 +52,8 @@ type node struct {
 type step struct {
 	key    string
 	holder *schema.Shape // what the spec says of the value that has the key
+	// passesNull is set if the holder may be null, as the path's rule asks nothing of an absent value.
+	passesNull bool
 }
 
 func keysOf(path []step) []string {
@@ -108,7 +110,7 @@ func locate(holder *schema.Shape, dotted string, undeclared bool) ([]step, *sche
 		if declared == nil {
 			continue
 		}
-		path, shape := descend(step{dotted[:end], holder}, schema.AnyOf(declared...), dotted[end:], undeclared)
+		path, shape := descend(step{key: dotted[:end], holder: holder}, schema.AnyOf(declared...), dotted[end:], undeclared)
 		if shape != nil {
 			return path, shape
 		}
@@ -119,7 +121,8 @@ func locate(holder *schema.Shape, dotted string, undeclared bool) ([]step, *sche
 	}
 	for _, h := range holder.Holders() {
 		if h.FreeForm() {
-			return descend(step{key, holder}, cmp.Or(h.Extra, new(schema.Shape)), dotted[len(key):], true)
+			first := step{key: key, holder: holder}
+			return descend(first, cmp.Or(h.Extra, new(schema.Shape)), dotted[len(key):], true)
 		}
 	}
 	return nil, nil

@@ -123,7 +123,7 @@ func (s *binder) restrictBody(paths [][]string, named map[*argument]bool) {
 				i, b.keyLists = len(b.keyLists), append(b.keyLists, keyList{path: slices.Clone(steps)})
 			}
 			b.keyLists[i].keys = append(b.keyLists[i].keys, key)
-			steps = append(steps, step{key, holder})
+			steps = append(steps, step{key: key, holder: holder})
 			holder = schema.AnyOf(holder.Members(key)...)
 		}
 	}

@@ -33,6 +33,14 @@ func (s *binder) prepareValueRules(r *rule) {
 	}
 }
 
+// allowNullHolders lets the objects and lists on a rule's path be null, if null would pass for the value itself.
+func (r *rule) allowNullHolders() {
+	suppliesValue := r.Value != nil || r.ValueCaller != "" || r.Default != nil
+	for i := range r.path {
+		r.path[i].passesNull = r.Limits() && !constrains(&r.Parameter) && !r.requires() && !suppliesValue
+	}
+}
+
 // checkValueRules reports the rules that could never apply to a value, or to each item of a list, of a shape.
 func (s *binder) checkValueRules(r *rule, item *schema.Shape) {
 	if r.Known != "" && item.Kinds() == schema.Object {

@@ -36,7 +36,7 @@ paths:
                 subject: {type: string}
                 copies: {type: [array, "null"], items: {type: [string, integer]}}
                 parts:
-                  type: array
+                  type: [array, "null"]
                   items:
                     type: object
                     properties: {to: {type: string}, amount: {type: number}}
