@@ -20,11 +20,11 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [--spec PATH|URL] [--host HOST]",
 		Short: "Write a first policy and its tests",
-		Long: `Write a commented policy that only reads, and tests that pass on it. No file is overwritten.
+		Long: `Write a commented policy, and tests that pass on it. No file is overwritten.
 
-With --spec, the policy offers the spec's reads, with its auth scheme filled in; a URL is
-downloaded into specs/. The first --host then says where the API is, in place of the spec.
-Every other --host goes to a web reader.`,
+With --spec, the policy offers up to eight harmless reads, or else one operation that needs
+approval, and has the spec's auth scheme filled in. A URL is downloaded into specs/. The first
+--host then replaces the spec's server. Every other --host goes to a web reader.`,
 		Example: "  skrun init --host docs.example.com\n  skrun init --spec openapi.yaml --host api.example.com",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -29,8 +29,8 @@ type policyFlags struct {
 func (f *policyFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.paths, "config", "c", []string{"tools.hcl"},
-		"the policy: the `path` of a file or a folder; several make one policy")
-	flags.Func("env", "use the values of the environment of this `name`", func(name string) error {
+		"the `path` of a policy file or folder; repeat it to combine several")
+	flags.Func("env", "use the variables of the environment with this `name`", func(name string) error {
 		if name == "" || f.environment != "" { // an unset shell variable must not mean the defaults
 			return errors.New("it takes the name of one environment")
 		}
@@ -128,7 +128,7 @@ type viewFlags struct {
 
 func (f *viewFlags) register(cmd *cobra.Command) {
 	f.policyFlags.register(cmd)
-	cmd.Flags().Func("profile", "offer only the tools of the profile of this `name`", func(name string) error {
+	cmd.Flags().Func("profile", "offer only the tools of the profile with this `name`", func(name string) error {
 		f.profile = &name
 		return nil
 	})

@@ -72,9 +72,10 @@ loopback only. SIGHUP reloads the policy; SIGTERM lets calls finish, then exits.
 	f.state.register(cmd)
 	flags.IntVar(&f.options.MaxCalls, "max-calls", serve.DefaultMaxCalls,
 		"the most calls that a profile may have in flight")
-	flags.IntVar(&f.options.MaxRequestBytes, "max-request-bytes", serve.DefaultMaxRequestBytes, "the largest request")
+	flags.IntVar(&f.options.MaxRequestBytes, "max-request-bytes", serve.DefaultMaxRequestBytes,
+		"refuse a request of more `bytes` than this")
 	flags.StringVar(&f.maxMemory, "max-memory", "1GiB",
-		"the most memory that the daemon and its workers may take, as a `size`")
+		"keep the memory of the daemon and its workers within this `size`")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-listen", "",
 		"serve /metrics, with the names of profiles and tools, on this `host:port`")
 	flags.DurationVar(&f.options.DrainTimeout, "drain-timeout", serve.DefaultDrainTimeout,

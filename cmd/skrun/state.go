@@ -25,7 +25,7 @@ type stateFlags struct {
 
 func (f *stateFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.folder, "state-dir", "",
-		"keep budgets in this `folder`; by default, in one for this policy in the user's state folder")
+		"keep budgets in this `folder` (default: under the user's state folder)")
 	cmd.Flags().StringVar(&f.redis, "redis", "", "share budgets, known values, rate limits and approvals through "+
 		"the Redis or Valkey\nat this `URL`; its password may be in SKRUN_REDIS_PASSWORD")
 	cobra.CheckErr(cmd.MarkFlagDirname("state-dir"))

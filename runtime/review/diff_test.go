@@ -80,7 +80,7 @@ var _ = Describe("diff", func() {
 		policy := shop(`include = ["one"]`)
 		Expect(diff(policy.with("shop.yaml", shopSpec+byID+"  /orders/export: {get: {}}\n"),
 			policy.with("shop.yaml", shopSpec+byID))).
-			To(report(wider, "its path values may now spell GET /orders/export"))
+			To(report(wider, "a path value can now turn its request into GET /orders/export"))
 	})
 
 	DescribeTable("compares what each media type takes",
@@ -171,8 +171,8 @@ var _ = Describe("diff", func() {
 		DescribeTable("sees a rule stop guarding an operation that has no such parameter",
 			func(old, free string) {
 				guarded, open := shared.edited("shop.yaml", old, free), own.edited("shop.yaml", old, free)
-				Expect(diff(guarded, open)).To(report(wider, "shop-place: an object with free keys may now send the key limit"))
-				Expect(diff(open, guarded)).To(report(narrower, "may no longer send the key limit"))
+				Expect(diff(guarded, open)).To(report(wider, "shop-place: the model can now add a key named limit"))
+				Expect(diff(open, guarded)).To(report(narrower, "can no longer add a key named limit"))
 			},
 			Entry("in the query", "Whose order., schema: {type: string}", "Whose order., schema: {type: object}"),
 			Entry("in the body", "type: object\n", "type: object\n              additionalProperties: true\n"),
@@ -183,7 +183,7 @@ var _ = Describe("diff", func() {
 		It("sees a withheld parameter leave the spec, but only beside such an object", func() {
 			plain := shop("operation \"list_all_the_orders\" { arguments = [\"tenant\"] }")
 			free := plain.edited("shop.yaml", "{type: string}", "{type: object}")
-			Expect(diff(free, free.edited("shop.yaml", limit, "# "))).To(report(wider, "may now send the key limit"))
+			Expect(diff(free, free.edited("shop.yaml", limit, "# "))).To(report(wider, "can now add a key named limit"))
 			Expect(diff(plain, plain.edited("shop.yaml", limit, "# "))).To(BeEmpty())
 		})
 

@@ -37,7 +37,7 @@ var _ = Describe("explain", func() {
 		Entry(nil, "https://docs.example.com/guide/%2e%2e/x", "https://docs.example.com/x", false, 5,
 			"only paths under /guide/"),
 		Entry(nil, "https://docs.example.com/guide/..%2Fx", "https://docs.example.com/guide/..%2Fx", false, 5,
-			"climbing out"),
+			"leading out"),
 		Entry(nil, "https://doc.example.com/", "https://doc.example.com/", false, 5, "another host"),
 		Entry(nil, "https://www.example.com/token", "https://www.example.com/token", false, 9, "token_url"),
 	)
@@ -153,6 +153,26 @@ paths:
 			ContainSubstring(`sends    secret_env("T") as a bearer token to https://eu.example.com`),
 			ContainSubstring("shop-place  writes, with approval  POST https://eu.example.com/v1/orders  (in p)"),
 			ContainSubstring(`parameter "body count"`), Not(ContainSubstring("list_all"))))
+	})
+
+	It("says in words what keeps the model from going around a tool's rules", func() {
+		policy := files{"tools.hcl": `openapi "a" {
+			spec       = "a.yaml"
+			server_url = "https://a.example.com"
+			exclude    = ["all"]
+			parameter "query" "tenant" { value = "ours" }
+		}`, "a.yaml": `openapi: 3.0.3
+paths:
+  /items/all: {get: {operationId: all}}
+  /items/{id}:
+    get:
+      operationId: one
+      parameters: [{name: id, in: path}, {name: tenant, in: query}, {name: filter, in: query, schema: {type: object}}]
+`}
+		Expect(review.NewMap(policy.authority(), "a-one").Text()).To(And(
+			ContainSubstring("a-one: no path value can turn its request into GET /items/all\n"),
+			ContainSubstring(`a-one: no path value can hold ".." between slashes`),
+			MatchRegexp("a-one: the model can add keys of its own to the request, except .*tenant")))
 	})
 
 	It("draws a large spec in a few nodes", func() {

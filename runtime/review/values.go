@@ -148,10 +148,31 @@ func (t MapTool) writeRules(out *bytes.Buffer) {
 	if t.Hides != nil {
 		lines = append(lines, "hides "+strings.Join(t.Hides, ", "))
 	}
+	if t.Facts != nil {
+		lines = append(lines, guardsInWords(t.section)...)
+	}
 	if t.Unbound != nil {
 		lines = append(lines, "no rule binds "+strings.Join(t.Unbound, ", "))
 	}
 	for _, line := range lines {
 		fmt.Fprintf(out, "  in       %s: %s\n", t.Name, dsl.OneLine(line))
 	}
+}
+
+// guardsInWords says what keeps the model from going around a tool's rules.
+func guardsInWords(t authority.Section) (lines []string) {
+	if others := authority.ShadowedOperations.Labels(t); others != nil {
+		lines = append(lines, "no path value can turn its request into "+authority.Some(others, authority.NamesShown))
+	}
+	if authority.StrictPath.Of(t) {
+		lines = append(lines, `no path value can hold ".." between slashes`)
+	}
+	if authority.ReservedKeys.In(t) {
+		line := "the model can add keys of its own to the request"
+		if reserved := authority.ReservedKeys.Of(t); len(reserved) > 0 {
+			line += ", except " + authority.Some(reserved, authority.NamesShown)
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }

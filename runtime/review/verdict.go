@@ -112,7 +112,7 @@ func missOf(host dsl.Host, u allow.URL) miss {
 	anyScheme.Scheme = ""
 	switch {
 	case anyPath.Allows(u) && allow.Climbs(u.Path):
-		return miss{host, "but a server could read this path as climbing out of " + host.Path + "/", 6}
+		return miss{host, "but a server could read this path as leading out of " + host.Path + "/", 6}
 	case anyPath.Allows(u):
 		likeness := levenshtein.Match(u.Path, host.Path, nil)
 		return miss{host, "which allows only paths under " + host.Path + "/, by whole segments", 6 + likeness}

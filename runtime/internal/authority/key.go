@@ -42,10 +42,10 @@ var leadingKeys = map[SectionKind][]string{
 	},
 	ProfileSection: {"token", "approved_by", "discovery", "rate_limit", "tool"},
 	ToolSection: {
-		"block", "request", "pinned_request", "server", "never_spells", "never_climbs", "media_type",
+		"block", "request", "pinned_request", "server", "cannot_request", "refuses_dot_dot_in_path", "media_type",
 		"other_media_type", "body_required", "encoding", "accept", "credential", "replaces_header", "approval",
 		"read_only", "timeout", "max_bytes", "max_chars", "max_redirects", "retries", "rate_limit",
-		"response_filter", "parameter", "any_key_but", "group", "payload_as",
+		"response_filter", "parameter", "free_keys_except", "group", "payload_as",
 		"description", "schema", "checked_schema",
 	},
 }

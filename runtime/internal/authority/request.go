@@ -21,13 +21,13 @@ var (
 	Encodings = NewTable[string](ToolSection, "encoding", CompareFunc(compareEncodings))
 	Servers   = NewSet(ToolSection, "server",
 		Grants(RiskReach, "can now send to the server %s", "no longer sends to the server %s"))
-	// ShadowedOperations are those that the path's values may not spell.
-	ShadowedOperations = NewSet(ToolSection, "never_spells",
-		Guards(RiskPin, "its path values may no longer spell %s", "its path values may now spell %s"))
+	// ShadowedOperations are those that no path value may turn the request into.
+	ShadowedOperations = NewSet(ToolSection, "cannot_request", Guards(RiskPin,
+		"a path value can no longer turn its request into %s", "a path value can now turn its request into %s"))
 	// StrictPath is set if no path value may hold ".." between slashes.
-	StrictPath = NewSetting[bool](ToolSection, "never_climbs", CompareFunc(compareStrictPath))
+	StrictPath = NewSetting[bool](ToolSection, "refuses_dot_dot_in_path", CompareFunc(compareStrictPath))
 	// ReservedKeys are those that the model may not add to an object with free keys.
-	ReservedKeys    = NewSetting[[]string](ToolSection, "any_key_but", reservedKeyComparer{})
+	ReservedKeys    = NewSetting[[]string](ToolSection, "free_keys_except", reservedKeyComparer{})
 	MediaType       = NewSetting[string](ToolSection, "media_type", Judged(RiskArgument, narrowerIfRemoved))
 	OtherMediaTypes = NewSet(ToolSection, "other_media_type", Grants(RiskArgument,
 		"can now also send its body as %s", "no longer offers %s as another type for its body"))
@@ -113,7 +113,7 @@ func compareStrictPath(c *Comparison) {
 		return
 	}
 	Toggle(RiskPin, "true", `its path values may no longer hold ".." between slashes`,
-		`its path values may now hold ".." between slashes, as no rule binds it any more`)(c)
+		`its path values may now hold ".." between slashes, as the tool has no rule left`)(c)
 }
 
 // reservedKeyComparer says nothing where the argument with free keys is itself new or gone.
@@ -126,9 +126,9 @@ func (reservedKeyComparer) Compare(c *Comparison) {
 	}
 	old, next := ReservedKeys.Of(c.Old), ReservedKeys.Of(c.New)
 	for _, name := range without(old, next) {
-		c.Report(Wider, RiskPin, c.At(), "an object with free keys may now send the key %s", name)
+		c.Report(Wider, RiskPin, c.At(), "the model can now add a key named %s to the request", name)
 	}
 	for _, name := range without(next, old) {
-		c.Report(Narrower, RiskPin, c.At(), "an object with free keys may no longer send the key %s", name)
+		c.Report(Narrower, RiskPin, c.At(), "the model can no longer add a key named %s to the request", name)
 	}
 }

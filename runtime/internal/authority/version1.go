@@ -15,7 +15,7 @@ import (
 
 // A lock of version 1 differs from today's in these ways. It holds skrun's own wording, a spec's HTML, and a reader's
 // schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
-// lacks some keys, and two ways to give a body. This file is all that knows so.
+// lacks some keys and two ways to give a body, and has other names for three keys. This file is all that knows so.
 //
 // Only a change of form is smoothed over. What an agent could not send before, such as a null, is left to show.
 
@@ -25,7 +25,14 @@ var unrecordedInVersion1 = []string{"spec_url", "pinned_request", "body_required
 
 // guardsSinceVersion1 lists the sets of guards to which skrun itself has added since. A member that version 1
 // lacks is no edit of the policy's.
-var guardsSinceVersion1 = []string{"never_spells", "never_decodes_to", "token_url"}
+var guardsSinceVersion1 = []string{"cannot_request", "cannot_request_with_slashes", "token_url"}
+
+// renamedSinceVersion1 gives today's name for each key that version 1 calls something else.
+var renamedSinceVersion1 = map[string]string{
+	"never_spells": "cannot_request",
+	"never_climbs": "refuses_dot_dot_in_path",
+	"any_key_but":  "free_keys_except",
+}
 
 // IsVersion1 reports whether the authority was read from a lock of that version.
 func (a Authority) IsVersion1() bool { return len(a) > 0 && a[0].version1 }
@@ -143,6 +150,8 @@ func upgradeFact(fact Fact, s Section, isReader bool) Fact {
 	method, _ := splitRequest(s)
 	w := NewWriter("")
 	switch {
+	case renamedSinceVersion1[fact.Key] != "":
+		fact.Key = renamedSinceVersion1[fact.Key]
 	case fact.Key == Description.name && (isReader || method != ""):
 		own := importWording
 		if isReader {

@@ -136,7 +136,7 @@ func slashesCanSpell(own, other []segment) bool {
 
 // decodedRoutesKey holds the operations that slashes in a value could spell, and may not. It is the block's, as
 // a list for each tool would repeat most of a large spec many times.
-var decodedRoutesKey = authority.NewSet(authority.BlockSection, "never_decodes_to",
+var decodedRoutesKey = authority.NewSet(authority.BlockSection, "cannot_request_with_slashes",
 	authority.CompareFunc(compareDecodedRoutes))
 
 func (im *imported) describeDecodedRoutes(w *authority.Writer) {
@@ -168,9 +168,10 @@ func compareDecodedRoutes(c *authority.Comparison) {
 		switch {
 		case is == nil && isOpenTo(was.Label, after):
 			c.Report(authority.Wider, authority.RiskPin, c.At(),
-				"a slash in a path value may now spell %s, which the spec no longer has", was.Label)
+				"a slash in a path value can now turn a request into %s, which the spec no longer has", was.Label)
 		case was == nil && isOpenTo(is.Label, before):
-			c.Report(authority.Narrower, authority.RiskPin, is.At, "a slash in a path value may no longer spell %s", is.Label)
+			c.Report(authority.Narrower, authority.RiskPin, is.At,
+				"a slash in a path value can no longer turn a request into %s", is.Label)
 		default:
 			c.ExplainedElsewhere()
 		}

@@ -143,7 +143,7 @@ var _ = Describe("a path value with a slash", func() {
 		only := func(ids string, more ...string) files { return project(items(more...), "include = ["+ids+"]") }
 		const notes = "notes GET /items/{id}/notes"
 		Expect(changesBetween(only(`"run"`, notes), only(`"run"`))).
-			To(ConsistOf(HavePrefix("wider: a slash in a path value may now spell GET /items/{id}/notes")))
+			To(ConsistOf(HavePrefix("wider: a slash in a path value can now turn a request into GET /items/{id}/notes")))
 		Expect(changesBetween(only(`"run"`), only(`"run"`, notes))).To(ConsistOf(HavePrefix("narrower")))
 		Expect(changesBetween(only(`"run"`, "x GET /other/{id}/x"), only(`"run"`))).To(BeEmpty())
 		Expect(changesBetween(only(`"run"`), only(`"run", "secrets"`))).To(ConsistOf(ContainSubstring("is a new tool")))
