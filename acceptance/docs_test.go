@@ -1,6 +1,7 @@
 package acceptance_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -20,7 +21,7 @@ func manualPages() []string {
 	for i, page := range pages {
 		pages[i] = "docs/" + filepath.Base(page)
 	}
-	return append(pages, "README.md")
+	return append(pages, "README.md", "CHANGELOG.md")
 }
 
 // captured returns the first group of each match.
@@ -33,6 +34,15 @@ func captured(pattern, text string) (groups []string) {
 
 func fencedBlocks(page, language string) []string {
 	return captured("(?ms)^```"+language+"\n(.*?)^```", checkout.read(page))
+}
+
+// anchorsOf lists the fragments that GitHub gives a page's headings.
+func anchorsOf(page string) (anchors []string) {
+	for _, heading := range captured(`(?m)^#+ (.*)`, checkout.read(page)) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 // runCommands runs the skrun commands in a page's shell blocks, which must send nothing.
@@ -86,9 +96,14 @@ var _ = Describe("the manual", func() {
 					p.exits(0, "validate", "-c", "example.hcl")
 				}
 			}
-			for _, target := range captured(`\]\(([^)#:]+)(?:#[^)]*)?\)`,
+			for _, link := range captured(`\]\(([^):]+)\)`,
 				regexp.MustCompile("(?s)`[^`]+`").ReplaceAllString(checkout.read(page), "")) {
-				Expect(os.Stat(checkout.path(filepath.Join(filepath.Dir(page), target)))).Error().NotTo(HaveOccurred())
+				file, anchor, _ := strings.Cut(link, "#")
+				target := filepath.Join(filepath.Dir(page), cmp.Or(file, filepath.Base(page)))
+				Expect(os.Stat(checkout.path(target))).Error().NotTo(HaveOccurred())
+				if anchor != "" {
+					Expect(anchorsOf(target)).To(ContainElement(anchor), link)
+				}
 			}
 			Expect(page == "README.md" || strings.Contains(checkout.read("README.md"), "("+page+")")).
 				To(BeTrue(), "the README does not list it")
@@ -99,6 +114,35 @@ var _ = Describe("the manual", func() {
 		p := newExample()
 		p.write("tools.hcl", fencedBlocks("README.md", "hcl")[0])
 		Expect(runCommands(p, strings.Join(fencedBlocks("README.md", "sh"), ""))).To(Equal(4))
+	})
+
+	It("has a README whose failing test and diff are what skrun prints", func() {
+		sources, reports := fencedBlocks("README.md", "hcl"), fencedBlocks("README.md", "text")
+		p := newExample()
+		p.write("tools.hcl", sources[0])
+		p.write("tools.test.hcl", sources[1])
+		p.exits(0, "test")
+		p.commit()
+
+		p.edit("tools.hcl", "www.example.com", "*.example.com")
+		Expect(p.exits(1, "test").Stdout).To(ContainSubstring(reports[0]))
+		p.edit(lightsSpec, `"post": {`, fencedBlocks("docs/review.md", "json")[0]+`"post": {`)
+		Expect(p.exits(3, "diff", "--base", "HEAD").Stdout).To(Equal(reports[1]))
+	})
+
+	It("names each internal package in the architecture", func() {
+		for _, parent := range []string{"runtime/internal", "cmd/skrun/internal"} {
+			_, table, _ := strings.Cut(checkout.read("docs/architecture.md"), "| In `"+parent+"` |")
+			table, _, _ = strings.Cut(table, "\n\n")
+			named := captured("`(\\w+)`", strings.Join(captured(`(?m)^\| ([^|]*)\|`, table), ""))
+			entries, err := os.ReadDir(checkout.path(parent))
+			Expect(err).NotTo(HaveOccurred())
+			var packages []string
+			for _, entry := range entries {
+				packages = append(packages, entry.Name())
+			}
+			Expect(named).To(ConsistOf(packages))
+		}
 	})
 
 	It("gets a newcomer started", func() {

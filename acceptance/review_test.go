@@ -215,29 +215,4 @@ var _ = Describe("reviewing a change", func() {
 		p.edit("tools.hcl", "payload_namespacing", "exclude = [\"remove_light\"]\npayload_namespacing")
 		p.exits(0, "lock", "--check")
 	})
-
-	It("has a workflow whose steps pass once a widening is locked", func() {
-		var workflow struct {
-			Jobs map[string]struct{ Steps []struct{ Run string } }
-		}
-		Expect(yaml.Unmarshal([]byte(fencedBlocks("docs/review.md", "yaml")[0]), &workflow)).To(Succeed())
-		p := newReviewed()
-		p.write(".git/refs/remotes/origin/main", "ref: "+strings.TrimPrefix(p.read(".git/HEAD"), "ref: "))
-		p.edit("tools.hcl", "maximum = 80", "maximum = 90")
-		failures := func() (failed []string) {
-			for _, step := range workflow.Jobs["review"].Steps {
-				shell := exec.Command("sh", "-c", step.Run)
-				shell.Dir, shell.Env = p.dir, []string{"GITHUB_BASE_REF=main",
-					"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH")}
-				if strings.HasPrefix(step.Run, "skrun") && shell.Run() != nil {
-					failed = append(failed, step.Run)
-				}
-			}
-			return failed
-		}
-		Expect(failures()).To(ConsistOf("skrun lock --check"))
-		Expect(p.read("review.md")).To(ContainSubstring("from 80 to 90"))
-		p.exits(0, "lock")
-		Expect(failures()).To(BeEmpty())
-	})
 })

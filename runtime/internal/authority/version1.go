@@ -15,7 +15,8 @@ import (
 
 // A lock of version 1 differs from today's in these ways. It holds skrun's own wording, a spec's HTML, and a reader's
 // schema. It has a credential's scopes only in its label. It calls OPTIONS, TRACE and QUERY reads. And it
-// lacks some keys and two ways to give a body, and has other names for three keys. This file is all that knows so.
+// lacks some keys and two ways to give a body, and has other names for three keys.
+// This file is all that knows so.
 //
 // Only a change of form is smoothed over. What an agent could not send before, such as a null, is left to show.
 
