@@ -18,10 +18,15 @@ const (
 	large    = 50_000
 )
 
-const apiSpec = `{"openapi": "3.0.4", "info": {"title": "Items", "version": "1"}, "paths": {"/items/{id}": {"get": {
-	"operationId": "item", "summary": "Get an item.", "responses": {"200": {"description": "The item."}}, "parameters": [
-		{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}},
-		{"name": "size", "in": "query", "schema": {"type": "integer"}}]}}}}`
+const itemParameters = `"parameters": [
+	{"name": "id", "in": "path", "required": true, "schema": {"type": "string"}},
+	{"name": "size", "in": "query", "schema": {"type": "integer"}}]`
+
+const apiSpec = `{"openapi": "3.0.4", "info": {"title": "Items", "version": "1"}, "paths": {"/items/{id}": {
+	"get": {"operationId": "item", "summary": "Get an item.", ` + itemParameters + `,
+		"responses": {"200": {"description": "The item."}}},
+	"post": {"operationId": "touch", "summary": "Touch an item.", ` + itemParameters + `,
+		"responses": {"200": {"description": "The item."}}}}}}`
 
 // records is about size bytes of the JSON that APIs send: short keys, URLs, prose, and the odd escape and accent.
 func records(size int) string {

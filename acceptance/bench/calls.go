@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,13 +33,19 @@ func (b *bench) ivotoby(args ...string) []string {
 	return append([]string{filepath.Join(b.peers, "node_modules/.bin/openapi-mcp-server"), "--verbose", "false"}, args...)
 }
 
-func (b *bench) contenders(api string) []*contender {
+func serving(skrun, policy string) func(address, port string) []string {
+	return func(address, _ string) []string { return []string{skrun, "serve", "-c", policy, "--listen", address} }
+}
+
+// contenders lists the floor first.
+func (b *bench) contenders(api, issuer, token string) []*contender {
 	spec := b.write("items.json", "%s", apiSpec)
 	policy := b.write("items.hcl",
 		"openapi \"api\" {\nspec = %q\nserver_url = %q\nauth \"bearer\" { token = secret_env(\"TOKEN\") }\n}\n", spec, api)
 	self, _ := os.Executable()
 	floor := func(address, _ string) []string { return []string{self, "-floor", api, address} }
-	skrun := func(address, _ string) []string { return []string{b.skrun, "serve", "-c", policy, "--listen", address} }
+	skrun := serving(b.skrun, policy)
+	guarded := serving(b.skrun, b.write("guarded.hcl", guardedPolicy, issuer, audience, spec, api))
 	all := []*contender{
 		{name: "the floor: `httputil.ReverseProxy`", connect: plainClient, args: floor},
 		{name: "skrun, MCP 2025", tool: "api-item", connect: mcp2025Client, args: skrun},
@@ -46,6 +53,14 @@ func (b *bench) contenders(api string) []*contender {
 		{name: "skrun, `POST /v1/tools/{name}`", tool: "api-item", connect: v1Client, args: skrun},
 		{name: "skrun, MCP on stdio", tool: "api-item",
 			args: func(_, _ string) []string { return []string{b.skrun, "serve", "-c", policy, "--stdio"} }},
+		{name: "skrun, MCP 2025, a write", tool: "api-touch", connect: mcp2025Client, args: skrun},
+		{name: "skrun, MCP 2025, signed in and guarded", tool: "api-item", connect: signedInClient(token), args: guarded},
+	}
+	if b.beside != "" {
+		name, other := filepath.Base(b.beside), serving(must(filepath.Abs(b.beside)), policy)
+		all = append(all,
+			&contender{name: name + ", MCP 2025", tool: "api-item", connect: mcp2025Client, args: other},
+			&contender{name: name + ", MCP 2025, a write", tool: "api-touch", connect: mcp2025Client, args: other})
 	}
 	if b.peers == "" {
 		return all
@@ -88,7 +103,12 @@ queryParams: [{name: size, type: integer, description: The size.}]
 func (b *bench) calls() {
 	api := httptest.NewServer(apiHandler())
 	defer api.Close()
-	contenders := b.contenders(api.URL)
+	issuer, token := startIssuer()
+	defer issuer.Close()
+	all, wanted := b.contenders(api.URL, issuer.URL, token), regexp.MustCompile(b.rows)
+	contenders := slices.DeleteFunc(slices.Clone(all), func(c *contender) bool {
+		return c != all[0] && !wanted.MatchString(c.name)
+	})
 	for _, c := range contenders {
 		address := b.launch(c)
 		defer stop(c.process)

@@ -103,6 +103,15 @@ func mcp2025Client(base, name string) (caller, error) {
 	return c.toolCalls(base+"/mcp", name, ""), c.handshake(base + "/mcp")
 }
 
+// signedInClient is mcp2025Client with an access token.
+func signedInClient(token string) func(base, name string) (caller, error) {
+	return func(base, name string) (caller, error) {
+		c := newConnection()
+		c.header.Set("Authorization", "Bearer "+token)
+		return c.toolCalls(base+"/mcp", name, ""), c.handshake(base + "/mcp")
+	}
+}
+
 func mcp2026Client(base, name string) (caller, error) {
 	c := newConnection()
 	maps.Copy(c.header, http.Header{"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"},

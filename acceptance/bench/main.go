@@ -16,6 +16,8 @@ import (
 // bench is one run's settings and scratch folder.
 type bench struct {
 	skrun    string
+	beside   string
+	rows     string
 	dir      string
 	specs    string
 	peers    string
@@ -28,6 +30,9 @@ func main() {
 	flag.StringVar(&b.specs, "specs", "",
 		"a `folder` that holds GitHub's description as github.json and Stripe's as stripe.yaml")
 	flag.StringVar(&b.peers, "peers", "", "a `folder` in which npm has installed the peers")
+	flag.StringVar(&b.skrun, "skrun", "", "the `binary` to measure, in place of one built from this tree")
+	flag.StringVar(&b.beside, "beside", "", "another skrun `binary`, to add to the table of calls")
+	flag.StringVar(&b.rows, "rows", "", "a `pattern` for the rows to keep in the table of calls, beside the floor")
 	flag.IntVar(&b.rounds, "rounds", 15, "how often to repeat each measure; the median is shown")
 	flag.DurationVar(&b.duration, "duration", 700*time.Millisecond, "the length of one round of calls")
 	only := flag.String("only", "calls,start,verbs", "the tables to print")
@@ -60,10 +65,10 @@ func must[T any](value T, err error) T {
 func (b *bench) run(tables []string) {
 	b.dir = must(os.MkdirTemp("", "skrun-bench"))
 	defer os.RemoveAll(b.dir)
-	b.skrun = filepath.Join(b.dir, "skrun")
-	build := exec.Command("go", "build", "-o", b.skrun, "github.com/skrun/skrun/cmd/skrun")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr // as released
-	check(build.Run())
+	if b.skrun == "" {
+		b.skrun = b.build()
+	}
+	b.skrun = must(filepath.Abs(b.skrun))
 	for _, name := range tables {
 		measure := map[string]func(){"calls": b.calls, "start": b.start, "verbs": b.verbs}[name]
 		if measure == nil {
@@ -71,6 +76,14 @@ func (b *bench) run(tables []string) {
 		}
 		measure()
 	}
+}
+
+func (b *bench) build() (path string) {
+	path = filepath.Join(b.dir, "skrun")
+	build := exec.Command("go", "build", "-o", path, "github.com/skrun/skrun/cmd/skrun")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr // as released
+	check(build.Run())
+	return path
 }
 
 // write puts a file in the scratch folder and returns its path.
