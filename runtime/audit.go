@@ -37,7 +37,7 @@ func newAuditRecord(toolName string) auditRecord {
 	return record
 }
 
-// refusal turns calls away while the log is failing. It recovers when it takes such a refusal's line.
+// refusal turns calls away while the log is failing.
 func (a *AuditLog) refusal() *tool.Error {
 	if a.Failing() {
 		return notAudited()

@@ -26,7 +26,7 @@ func borrowAuditFile(file *os.File) *auditFile {
 }
 
 func (f *auditFile) reopen() error {
-	if f.path == "" {
+	if f.path == "" || f.isOpenPipe() {
 		return nil
 	}
 	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
@@ -38,6 +38,17 @@ func (f *auditFile) reopen() error {
 		time.AfterFunc(auditPatience, func() { old.Close() })
 	}
 	return nil
+}
+
+// isOpenPipe reports whether the path names a pipe that is open already. Opening it again would gain
+// nothing, and would block for as long as it has no reader.
+func (f *auditFile) isOpenPipe() bool {
+	named, err := os.Stat(f.path)
+	if err != nil || named.Mode()&os.ModeNamedPipe == 0 {
+		return false
+	}
+	open, err := f.file.Load().Stat()
+	return err == nil && os.SameFile(open, named)
 }
 
 // prepare makes a deleted file anew, and reports whether the file ends in mid-line. It is told whether

@@ -1,11 +1,14 @@
 package runtime
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +20,8 @@ const (
 	auditPatience = 2 * time.Second
 	// maxAuditBacklog bounds the bytes of refusals' lines that wait for a failing sink to recover.
 	maxAuditBacklog = 1 << 20
+	// maxAuditBatch bounds the lines that go to a file in one write. A pipe on Linux keeps that much in one piece.
+	maxAuditBatch = 4 << 10
 )
 
 var (
@@ -24,21 +29,26 @@ var (
 	errAuditBacklog = errors.New("too many lines wait for it")
 )
 
-// AuditLog hands lines to a sink, in order and each in one Write. A sink that gives an error, or takes
-// too long over a line, is failing until it takes another. Meanwhile calls are refused, and the last
-// lines of calls wait in memory.
+// AuditLog hands lines to a sink, in order and each in one Write. A file may get several in one. A sink
+// that gives an error, or takes too long over a line, is failing until it takes another. Meanwhile calls
+// are refused, and the last lines of calls wait in memory.
 type AuditLog struct {
 	out     io.Writer
 	failing atomic.Bool
-	// torn is set if the sink's last write stopped in mid-line. Only the writing goroutine uses it.
-	torn bool
+
+	// Only the writing goroutine uses these.
+	torn  bool   // the sink's last write stopped in mid-line
+	batch []byte // room to join lines in
 
 	mu      sync.Mutex
-	queue   []*auditLine // the first is being written, if writing is set
-	backlog int          // the bytes in queue
-	writing bool
-	stalled bool // a line has waited too long, and the sink has not answered since
-	dropped int  // the lines that the backlog had no room for
+	queue   []*auditLine
+	offered int  // how many of the first lines in queue are with the sink
+	backlog int  // the bytes in queue
+	writing bool // the writing goroutine has been started
+	// busySince is when that goroutine first called the sink, or zero if it has not yet had its turn to run.
+	busySince time.Time
+	stalled   bool // a line has waited too long, and the sink has not answered since
+	dropped   int  // the lines that the backlog had no room for
 }
 
 // lineFate says what becomes of a line that the sink does not take in time.
@@ -98,7 +108,7 @@ func (a *AuditLog) Reopen() error {
 // Close offers the sink the lines that still wait, and closes the file of OpenAuditLog.
 func (a *AuditLog) Close() error {
 	var err error
-	if a.Failing() {
+	if a.failing.Load() {
 		err = a.write(nil, withdraw)
 	}
 	if file, ok := a.out.(*auditFile); ok {
@@ -107,8 +117,11 @@ func (a *AuditLog) Close() error {
 	return err
 }
 
-// Failing reports whether the last line could not be written.
-func (a *AuditLog) Failing() bool { return a.failing.Load() }
+// Failing reports whether the last line could not be written. A sink that gave an error is first offered the
+// lines that wait, so that nothing is refused for a fault that has passed.
+func (a *AuditLog) Failing() bool {
+	return a.failing.Load() && (a.write(nil, withdraw) != nil || a.failing.Load())
+}
 
 // Write adds a line of the caller's own.
 func (a *AuditLog) Write(text []byte) (int, error) {
@@ -125,18 +138,30 @@ func (a *AuditLog) write(text []byte, fate lineFate) error {
 	a.enqueue(line)
 	timer := time.NewTimer(auditPatience)
 	defer timer.Stop()
-	select {
-	case err := <-line.outcome:
-		return err
-	case <-timer.C:
+	for {
+		select {
+		case err := <-line.outcome:
+			return err
+		case <-timer.C:
+			timer.Reset(a.checkForStall(line))
+		}
 	}
+}
+
+// checkForStall fails the log if a line that has waited for auditPatience waited for the sink. On a busy
+// machine it may have waited for the writing goroutine to run, and then this returns when to check again.
+func (a *AuditLog) checkForStall(line *auditLine) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(line.outcome) == 0 {
-		a.stalled = true
-		a.fail(errAuditStalled)
+	if len(line.outcome) > 0 || a.busySince.IsZero() {
+		return auditPatience
 	}
-	return <-line.outcome
+	if left := auditPatience - time.Since(a.busySince); left > 0 {
+		return left
+	}
+	a.stalled = true
+	a.fail(errAuditStalled)
+	return auditPatience
 }
 
 func (a *AuditLog) enqueue(line *auditLine) {
@@ -155,35 +180,62 @@ func (a *AuditLog) enqueue(line *auditLine) {
 		line.report(errAuditStalled)
 	}
 	if !a.writing {
-		a.writing = true
+		a.writing, a.busySince = true, time.Time{}
 		go a.writeQueue()
 	}
 }
 
 // writeQueue runs until the queue is empty or the sink gives an error. The next line starts it again.
 func (a *AuditLog) writeQueue() {
+	runtime.Gosched() // Other calls that are ready to run add their lines first, and share the system calls.
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.busySince = time.Now()
 	for len(a.queue) > 0 {
-		line := a.queue[0]
+		text := a.offer()
 		a.mu.Unlock()
-		err := a.writeLine(line.text)
+		taken, err := a.writeLines(text)
 		a.mu.Lock()
-		a.stalled = false
-		if err != nil {
-			a.writing = false
-			a.fail(err)
-			return
-		}
-		a.queue[0], a.queue = nil, a.queue[1:]
-		a.backlog -= len(line.text)
-		if a.failing.Swap(false) {
+		a.stalled, a.offered = false, 0
+		if err == nil && taken > 0 && a.failing.Swap(false) {
 			go slog.Info("the audit log takes lines again", "lines_of_refusals_lost", a.dropped)
 			a.dropped = 0
 		}
-		line.report(nil)
+		a.dequeue(taken)
+		if err != nil {
+			a.fail(err)
+			break
+		}
 	}
 	a.writing = false
+}
+
+// offer returns the text of the next write, and notes how many lines are in it.
+func (a *AuditLog) offer() []byte {
+	a.offered = 1
+	if _, isFile := a.out.(*auditFile); !isFile || len(a.queue[0].text) > maxAuditBatch {
+		return a.queue[0].text
+	}
+	a.batch = append(a.batch[:0], a.queue[0].text...)
+	for _, line := range a.queue[1:] {
+		if len(a.batch)+len(line.text) > maxAuditBatch || !bytes.HasSuffix(a.batch, []byte("\n")) {
+			break
+		}
+		a.batch = append(a.batch, line.text...)
+		a.offered++
+	}
+	return a.batch
+}
+
+// dequeue reports success for the first lines, as far as they lie within the bytes that the sink has taken.
+func (a *AuditLog) dequeue(taken int) {
+	for len(a.queue) > 0 && len(a.queue[0].text) <= taken {
+		line := a.queue[0]
+		a.queue[0], a.queue = nil, a.queue[1:]
+		a.backlog -= len(line.text)
+		taken -= len(line.text)
+		line.report(nil)
+	}
 }
 
 // fail tells everyone who waits, and withdraws the lines that should no longer be written.
@@ -194,7 +246,7 @@ func (a *AuditLog) fail(cause error) {
 	kept := a.queue[:0]
 	for i, line := range a.queue {
 		line.report(cause)
-		if line.fate != withdraw || i == 0 && a.writing {
+		if line.fate != withdraw || i < a.offered {
 			kept = append(kept, line)
 		} else {
 			a.backlog -= len(line.text)
@@ -203,9 +255,10 @@ func (a *AuditLog) fail(cause error) {
 	a.queue = kept
 }
 
-func (a *AuditLog) writeLine(text []byte) (err error) {
+// writeLines returns how many bytes of the text count as written.
+func (a *AuditLog) writeLines(text []byte) (taken int, err error) {
 	if len(text) == 0 {
-		return nil
+		return 0, nil
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -214,21 +267,25 @@ func (a *AuditLog) writeLine(text []byte) (err error) {
 	}()
 	if file, ok := a.out.(*auditFile); ok {
 		if a.torn, err = file.prepare(a.torn); err != nil {
-			return err
+			return 0, err
 		}
 	}
+	sent := text
 	if a.torn {
-		text = append([]byte{'\n'}, text...)
+		sent = append([]byte{'\n'}, text...)
 	}
-	n, err := a.out.Write(text)
+	n, err := a.out.Write(sent)
 	if n > 0 {
-		a.torn = text[n-1] != '\n'
+		a.torn = sent[n-1] != '\n'
 	}
-	switch {
-	case n == len(text)-1 && a.torn: // Only the line's end is missing, which the next line brings.
-		return nil
-	case n < len(text) && err == nil:
-		return io.ErrShortWrite
+	if n == len(sent) && err != nil { // The sink does not say what it has lost.
+		return 0, err
 	}
-	return err
+	if n < len(sent) && sent[n] == '\n' && a.torn { // Only a line's end is missing, which the next line brings.
+		n++
+	}
+	if n == len(sent) {
+		return len(text), nil
+	}
+	return max(0, len(text)-(len(sent)-n)), cmp.Or(err, io.ErrShortWrite)
 }

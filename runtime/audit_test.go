@@ -123,10 +123,23 @@ var _ = Describe("the audit log", func() {
 		log := &disk{}
 		catalog, api := inSealedNetwork(lightsBlock(lightsServer), runtime.Options{Audit: log})
 		Expect(switchLight(catalog).Code()).To(Equal(tool.AuditFailed))
-		log.room = 1 << 20
-		Expect(switchLight(catalog).Code()).To(Equal(tool.AuditFailed))
 		Expect(api.Traffic()).To(BeEmpty())
-		Expect(auditLines(log.Bytes())).To(And(HaveLen(2), HaveEach(HaveField("Event", "done"))))
+		log.room = 1 << 20
+		api.Fallback(fixtures.JSON("{}"))
+		Expect(switchLight(catalog).Code()).To(BeEmpty())
+		Expect(auditLines(log.Bytes())).To(HaveExactElements(
+			HaveField("Error", new("AUDIT_FAILED")), HaveField("Event", "sending"), HaveField("Event", "done")))
+	})
+
+	It("stops failing once its sink works again, with no call in between", func() {
+		sink := &disk{}
+		log := runtime.NewAuditLog(sink)
+		catalog, _ := inSealedNetwork(lightsBlock(lightsServer), runtime.Options{Audit: log})
+		switchLight(catalog)
+		Expect(log.Failing()).To(BeTrue())
+		sink.room = 1 << 20
+		Expect(log.Failing()).To(BeFalse())
+		Expect(auditLines(sink.Bytes())).To(HaveLen(1))
 	})
 
 	Describe("in a file", func() {
@@ -168,7 +181,21 @@ var _ = Describe("the audit log", func() {
 			Expect(os.RemoveAll(filepath.Dir(path))).To(Succeed())
 			Expect(switchLight(catalog).Code()).To(Equal(tool.AuditFailed))
 			Expect(os.Mkdir(filepath.Dir(path), 0o700)).To(Succeed())
-			Eventually(func() tool.Code { return switchLight(catalog).Code() }).Should(BeEmpty())
+			Expect(switchLight(catalog).Code()).To(BeEmpty())
+		})
+
+		It("has each line of many writers, once and whole, by the time that its write returns", func() {
+			var writers sync.WaitGroup
+			for i := range 100 {
+				writers.Go(func() {
+					defer GinkgoRecover()
+					line := fmt.Appendf(nil, "{\"id\":\"%d\",\"url\":%q}\n", i, strings.Repeat("x", i*i/2))
+					Expect(log.Write(line)).To(Equal(len(line)))
+					Expect(bytes.Count(read(path), line)).To(Equal(1))
+				})
+			}
+			writers.Wait()
+			Expect(auditLines(read(path))).To(HaveLen(100))
 		})
 
 		It("stays with a renamed file until it is reopened", func() {
