@@ -24,3 +24,9 @@ func deferCollection() (resume func()) {
 	}
 	return resume
 }
+
+// ballast makes the daemon's heap look larger than it is. Garbage is collected each time that the heap
+// doubles, which with a small policy would be every few dozen calls. It counts against the memory limit.
+var ballast []byte //nolint:unused // It is there to be counted.
+
+const maxBallast = 16 << 20
