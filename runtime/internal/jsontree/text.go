@@ -2,6 +2,7 @@
 package jsontree
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,6 +22,9 @@ func Marshal(value any) ([]byte, error) {
 // numbers keep their digits. Text outside ASCII comes out unescaped. If text is valid, its memory
 // is used for the result.
 func Compact(text []byte) ([]byte, bool) {
+	if line := bytes.TrimRight(text, "\r\n"); isCompact(line) {
+		return line, true
+	}
 	value := jsontext.Value(text)
 	err := value.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return value, err == nil
