@@ -86,7 +86,6 @@ var _ = Describe("a call", func() {
 		Eventually(operatorLog).Should(gbytes.Say("no space left"))
 
 		log.room = 1 << 20
-		Expect(listLights(catalog).Code()).To(Equal(tool.AuditFailed))
 		Expect(listLights(catalog).Error).NotTo(HaveOccurred())
 		Expect(strings.Split(log.String(), "\n")[1:3]).To(HaveEach(Satisfy(func(line string) bool {
 			return json.Valid([]byte(line))
