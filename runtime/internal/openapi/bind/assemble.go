@@ -155,6 +155,10 @@ func (d *requestBuilder) encodeBody(media *wire.Media) (body []byte, contentType
 	if !v.Exists() || d.faults != nil {
 		return nil, ""
 	}
+	if err := media.CheckNames(v); err != nil {
+		d.fault(d.label(nil), err.Error())
+		return nil, ""
+	}
 	if d.body.checker != nil {
 		d.faults = d.body.checker(check.Arguments{inBody: v.Any()})
 	}

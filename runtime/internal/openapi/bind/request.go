@@ -2,6 +2,7 @@ package bind
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -238,6 +239,9 @@ func (d *requestBuilder) addParameter(param *parameter) {
 
 // place puts a value where its parameter goes, or returns a fault that lacks its subject.
 func (d *requestBuilder) place(param *parameter, v jsontree.Value) (fault string) {
+	if fault = sizeFault(param, v); fault != "" {
+		return fault
+	}
 	name := param.Name.Name
 	var pairs []wire.Pair
 	switch param.In {
@@ -276,6 +280,19 @@ func (d *requestBuilder) place(param *parameter, v jsontree.Value) (fault string
 		}
 	}
 	return fault
+}
+
+// sizeFault refuses a value that is too large before it is spelled, which takes several times its size.
+func sizeFault(param *parameter, v jsontree.Value) string {
+	least, err := wire.Measure(v)
+	inURL := param.In != openapi3.ParameterInHeader && param.In != openapi3.ParameterInCookie
+	switch {
+	case err != nil:
+		return err.Error()
+	case inURL && least > allow.MaxURLLength:
+		return fmt.Sprintf("is too long: the URL would be longer than %d bytes", allow.MaxURLLength)
+	}
+	return ""
 }
 
 // pathFault refuses a value that would send the request to another endpoint.
