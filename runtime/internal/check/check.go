@@ -74,23 +74,38 @@ func (c *Checker) Check(arguments Arguments) []string {
 		if round > 0 && countValues(root) > maxValues {
 			return []string{tooManyValues}
 		}
-		validator := schema
-		if exceeded(validator, root, usualSteps) != "" {
-			validator = c.tagged()
-			if fault := exceeded(validator, root, maxSteps); fault != "" {
-				return []string{fault}
-			}
-		}
-		invalid, ok := errors.AsType[*jsonschema.ValidationError](validator.Validate(root))
-		if !ok {
-			plainIntegers(schema, root)
-			return nil
-		}
-		faults := faultsOf(invalid, root)
-		if round == mendRounds || !mend(faults, root) {
-			return explain(faults, schema, root)
+		faults, mended := c.checkOnce(schema, root, round < mendRounds)
+		if !mended {
+			return faults
 		}
 	}
+}
+
+// checkOnce returns the faults of the arguments, unless it has mended some.
+func (c *Checker) checkOnce(schema *jsonschema.Schema, root map[string]any, mayMend bool) (_ []string, mended bool) {
+	validator := schema
+	steps, fault := countSteps(validator, root, usualSteps)
+	if fault != "" {
+		validator = c.tagged()
+		steps, fault = countSteps(validator, root, maxSteps)
+	}
+	if fault != "" {
+		return []string{fault}, false
+	}
+	if turns := turnsFor(steps); turns != nil {
+		turns <- struct{}{}
+		defer func() { <-turns }()
+	}
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](validator.Validate(root))
+	if !ok {
+		plainIntegers(schema, root)
+		return nil, false
+	}
+	faults := faultsOf(invalid, root)
+	if mayMend && mend(faults, root) {
+		return nil, true
+	}
+	return explain(faults, schema, root), false
 }
 
 // Parse decodes and checks arguments in one step.

@@ -42,6 +42,7 @@ var _ = Describe("checking arguments", func() {
 		Entry("an object as text, with more inside", `{"owner":"{\"id\":\"1\",\"name\":null}"}`, `{"owner":{"id":1}}`),
 		Entry("a number for a string", `{"note":9007199254740993,"due":1.50}`, `{"due":"1.50","note":"9007199254740993"}`),
 		Entry("items", `{"ids":["1",2.0,3e2]}`, `{"ids":[1,2,300]}`),
+		Entry("but no integer of a thousand digits", `{"ids":[1e20,1e999]}`, `{"ids":[100000000000000000000,1e999]}`),
 		Entry("null for an unused option", `{"n":null,"due":null,"level":null}`, `{"due":null}`),
 		Entry("digits", `{"price":1.50,"owner":{"id":9007199254740993}}`, `{"owner":{"id":9007199254740993},"price":1.50}`),
 		Entry("by the alternative that was meant", `{"pet":{"kind":"cat","tag":null,"age":"3"}}`,

@@ -119,12 +119,14 @@ func wholeNumber(number json.Number) (json.Number, bool) {
 }
 
 // plainIntegers respells 5.0 as 5 where only an integer will do. JSON Schema counts both as
-// integers, but few servers do.
+// integers, but few servers do. A number such as 1e999 stays, as it would grow by hundreds of digits.
 func plainIntegers(schema *jsonschema.Schema, value any) any {
+	const maxAddedDigits = 40
 	for ; schema != nil; schema = schema.Ref {
 		switch value := value.(type) {
 		case json.Number:
-			if whole, ok := wholeNumber(value); ok && whole != value && wantsInteger(schema) {
+			whole, ok := wholeNumber(value)
+			if ok && whole != value && len(whole) <= len(value)+maxAddedDigits && wantsInteger(schema) {
 				return whole
 			}
 		case map[string]any:

@@ -22,17 +22,35 @@ const (
 	matchPerStep   = 2 * time.Microsecond
 )
 
-// exceeded returns the limit that validating a value in a number of steps would pass, as a fault, or else "".
-func exceeded(schema *jsonschema.Schema, value any, steps int) string {
-	c := stepCounter{left: steps}
+// Each step can leave a fault of some hundred bytes, however short the arguments are. So that many calls at
+// once do not multiply that, checks of more than freeSteps take turns, and the longest run one at a time.
+const freeSteps = 500
+
+var usualTurns, longTurns = make(chan struct{}, 4), make(chan struct{}, 1)
+
+// turnsFor returns what a check must hold a place in, or nil if it is short.
+func turnsFor(steps int) chan struct{} {
+	switch {
+	case steps > usualSteps:
+		return longTurns
+	case steps > freeSteps:
+		return usualTurns
+	}
+	return nil
+}
+
+// countSteps returns the steps that validating a value would take, or else a fault that names the limit.
+func countSteps(schema *jsonschema.Schema, value any, limit int) (steps int, fault string) {
+	c := stepCounter{left: limit}
 	switch {
 	case c.enter(schema, value, 0):
-		return ""
+		return limit - c.left, ""
 	case c.slow != nil:
-		return fmt.Sprintf("matching the pattern %s would take more than the limit of %s for a value, or %s in all: "+
+		return 0, fmt.Sprintf("matching the pattern %s would take more than the limit of %s for a value, or %s in all: "+
 			"send less", c.slow, patternTimeout, maxSteps*matchPerStep)
 	}
-	return fmt.Sprintf("checking the arguments would take more than %d steps: send less, or nest it less deeply", steps)
+	const format = "checking the arguments would take more than %d steps: send less, or nest it less deeply"
+	return 0, fmt.Sprintf(format, limit)
 }
 
 // stepCounter walks a value as the validator would. Each method reports whether any steps are left.
