@@ -91,6 +91,9 @@ var _ = Describe("the review of rules about values", func() {
 		Expect(review.Warnings(mail().catalog())).NotTo(Or(warning("Remembered input", ""), warning("Unused budget", "")))
 		Expect(review.Warnings(mail("mail-sent", "mail-se[a]*").catalog())).To(warning("Remembered input", "mail-search(q)"))
 		Expect(review.Warnings(mail("mail-sent", "mail-send").catalog())).To(warning("Remembered input", "mail-send(bcc)"))
+		byID := mail().edited("mail.yaml", "/sent:", "'/sent/{limit}':").
+			edited("mail.yaml", "limit, in: query", "limit, in: path, required: true")
+		Expect(review.Warnings(byID.catalog())).To(warning("Remembered input", "mail-sent(limit)"))
 		Expect(review.Warnings(mail(`budget = "postage"`, "").catalog())).To(warning("Unused budget", "postage"))
 	})
 

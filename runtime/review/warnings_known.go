@@ -52,7 +52,7 @@ func (w *warner) knownValues(catalog *runtime.Catalog) {
 	}
 }
 
-// echoes lists the arguments through which a model can put text of its own in a tool's request.
+// echoes lists the arguments through which a model can put a value of its own in a tool's request.
 func echoes(t *tool.Tool, facts authority.Section) (arguments []string) {
 	bound := map[string]bool{}
 	for label := range authority.Known.All(facts) {
@@ -72,19 +72,30 @@ func echoes(t *tool.Tool, facts authority.Section) (arguments []string) {
 	schema := schemadiff.NewDocument(t.InputSchema)
 	properties := schemadiff.Properties(schema.Root)
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if !bound["argument "+name] && takesText(schema.Resolve(properties[name])) {
+		if !bound["argument "+name] && takesAny(schema.Resolve(properties[name]), echoedTypes(t, name)) {
 			arguments = append(arguments, t.Name+"("+name+")")
 		}
 	}
 	return arguments
 }
 
-// takesText reports whether a schema lets a value be, or hold, any text.
-func takesText(schema jsontree.Value) bool {
+// echoedTypes lists the types in which an argument could come back as a member. A number in a path or a body
+// is often an id. Elsewhere it mostly counts or pages.
+func echoedTypes(t *tool.Tool, argument string) []string {
+	types := []string{"string", "array", "object"}
+	mayBeID := func(p tool.Parameter) bool { return p.Argument == argument && (p.In == "path" || p.In == "body") }
+	if t.Operation != nil && slices.ContainsFunc(t.Operation.Parameters, mayBeID) {
+		return append(types, "integer", "number")
+	}
+	return types
+}
+
+// takesAny reports whether a schema lets the model choose freely among the values of one of some types.
+func takesAny(schema jsontree.Value, types []string) bool {
 	if schema.Get("enum").Exists() || schema.Get("const").Exists() {
 		return false
 	}
-	types := schema.Get("type").String()
-	isText := func(name string) bool { return strings.Contains(types, name) }
-	return !schema.Get("type").Exists() || slices.ContainsFunc([]string{"string", "array", "object"}, isText)
+	allowed := schema.Get("type").String()
+	isAllowed := func(name string) bool { return strings.Contains(allowed, name) }
+	return !schema.Get("type").Exists() || slices.ContainsFunc(types, isAllowed)
 }
