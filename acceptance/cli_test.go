@@ -93,12 +93,12 @@ var _ = Describe("the command line", func() {
 			p.edit("tools.hcl", `"https://lights.example.com/v1"`, fmt.Sprintf("%q", api.URL("")))
 		})
 
-		It("prints the result, and the audit line apart from it", func() {
+		It("prints the result, and a write's two audit lines apart from it", func() {
 			p.env, p.stdin = []string{"LIGHTS_TOKEN=made-up-token\n"}, "\uFEFF"+`{"lightId": "1", "brightness": "80"}`
 			done := p.exits(0, "call", "lights-change_light_state", "-")
 			Expect(done.Stdout).
 				To(HaveSuffix(`"body":{"name":"Đèn <1>","seen":"[redacted]"},"truncated":false,"error":null}` + "\n"))
-			Expect(done.Stderr).To(MatchRegexp(`^\{"time":.*"tool":"lights-change_light_state".*\}\n$`))
+			Expect(done.Stderr).To(MatchRegexp(`^(\{"time":.*"tool":"lights-change_light_state".*\}\n){2}$`))
 			Expect(api).To(harness.HaveReceived("POST /Light/1", HaveField("Body", MatchJSON(`{"brightness":80}`))))
 			Expect(api.Requests()).To(HaveLen(1))
 		})
