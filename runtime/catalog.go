@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"slices"
 	"cmp"
 	"context"
 	"fmt"
@@ -125,22 +126,27 @@ func (c *Catalog) ProfileName() string { return c.caller.Profile }
 
 // Profile returns the view that a profile has of this one. It can only narrow.
 func (c *Catalog) Profile(name string) (*Catalog, error) {
-	var known []string
-	for _, profile := range c.policy.Profiles {
-		if c.profile != nil && c.profile != profile {
-			continue
-		}
-		known = append(known, profile.Name)
-		if profile.Name == name {
-			view := *c
-			view.profile, view.offered, view.caller.Profile = profile, c.profiles[name], name
-			if len(c.offered.list) < len(c.all.list) {
-				view.offered = view.offered.filter(func(t *tool.Tool) bool { return c.offered.byName[t.Name] != nil })
-			}
-			return &view, nil
-		}
+	if c.profile != nil && c.profile.Name == name {
+		return c, nil
 	}
-	return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, known))
+	choices := c.policy.Profiles
+	if c.profile != nil {
+		choices = []*dsl.Profile{c.profile}
+	}
+	i := slices.IndexFunc(choices, func(profile *dsl.Profile) bool { return profile.Name == name })
+	if i < 0 {
+		var known []string
+		for _, profile := range choices {
+			known = append(known, profile.Name)
+		}
+		return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, known))
+	}
+	view := *c
+	view.profile, view.offered, view.caller.Profile = choices[i], c.profiles[name], name
+	if len(c.offered.list) < len(c.all.list) {
+		view.offered = view.offered.filter(func(t *tool.Tool) bool { return c.offered.byName[t.Name] != nil })
+	}
+	return &view, nil
 }
 
 // WithMemory returns the same view, for one call that reads its replies only when there is room for them.

@@ -44,10 +44,11 @@ func serveCommand() *cobra.Command {
   /mcp                   MCP, as Streamable HTTP
   GET  /v1/tools         the tools, as "skrun list --json" prints them
   POST /v1/tools/{name}  arguments in, result out
-  GET  /healthz, /metrics
+  GET  /healthz, /metrics, /.well-known/oauth-protected-resource
 
-A request's bearer token selects its profile. With no tokens, the daemon listens on
-loopback only. SIGHUP reloads the policy; SIGTERM lets calls finish, then exits.`,
+A request's bearer token, a profile's own or an issuer's, selects its profile. If it fits
+several, /mcp/NAME and /v1/profiles/NAME/tools choose one. With no tokens, the daemon
+listens on loopback only. SIGHUP reloads the policy; SIGTERM lets calls finish, then exits.`,
 		Example: `  skrun serve --stdio --profile lookup
   skrun serve --watch
   skrun serve --listen :8750 --locked --tls-cert cert.pem --tls-key key.pem --audit-log audit.jsonl`,

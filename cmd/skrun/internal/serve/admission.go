@@ -95,7 +95,8 @@ func (d *Daemon) busyError(why *tool.Error) *jsonrpc.Error {
 
 // namedTool is the tool that a request's path or headers name, if they do.
 func namedTool(r *http.Request) string {
-	if name, isCall := strings.CutPrefix(r.URL.Path, callPath); isCall {
+	route, _ := splitProfile(r.URL.Path)
+	if name, isCall := strings.CutPrefix(route, callPath); isCall {
 		return name
 	}
 	return first(r.Header, "Mcp-Name")
@@ -153,7 +154,7 @@ func (t *httpTransport) restartBodyTimeout(w http.ResponseWriter) {
 func (t *httpTransport) refuseUnread(w http.ResponseWriter, r *http.Request, c *caller, why *tool.Error) {
 	t.restartBodyTimeout(w)
 	_, _ = io.CopyN(io.Discard, r.Body, int64(t.options.MaxRequestBytes)) // The answer is the same either way.
-	if strings.HasPrefix(r.URL.Path, callPath) {
+	if route, _ := splitProfile(r.URL.Path); strings.HasPrefix(route, callPath) {
 		sendResult(w, c.refuse(namedTool(r), why, time.Now()), false)
 	} else {
 		c.refuseMessage(w, nil, why)

@@ -41,6 +41,7 @@ func (t *httpTransport) knowsHost(current *generation, host string) bool {
 		return true
 	}
 	return name == "localhost" || slices.Contains(t.Hosts, name) ||
+		slices.ContainsFunc(current.resources, func(r resource) bool { return r.host == name }) ||
 		current.certificate != nil && current.certificate.Leaf.VerifyHostname(name) == nil
 }
 

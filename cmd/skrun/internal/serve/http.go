@@ -30,7 +30,7 @@ const (
 
 // HTTP configures the HTTP transport. The zero value listens on DefaultAddress.
 type HTTP struct {
-	// Address is a host and a port. Unless the host is loopback, the policy must have tokens.
+	// Address is a host and a port. Unless the host is loopback, the policy must have tokens or an issuer.
 	Address string
 	// CertFile and KeyFile turn TLS on. A reload reads them again.
 	CertFile, KeyFile string
@@ -104,7 +104,7 @@ func (t *httpTransport) admit(next *generation) error {
 	}
 	if !t.loopback {
 		return fmt.Errorf("%s is not a loopback address, and no profile has a token; "+
-			"add token = secret_env(\"NAME\") to a profile, or listen on %s", t.Address, DefaultAddress)
+			"add token = secret_env(\"NAME\") or an issuer to a profile, or listen on %s", t.Address, DefaultAddress)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ type servedProfile struct {
 	apiList func() []byte
 	// longestTimeout is how long a request may wait for memory before its tool is known.
 	longestTimeout func() time.Duration
-	// tokenHash is nil if no token is needed. Comparing hashes takes the same time for any length.
+	// tokenHash is nil if the profile has no static token. Comparing hashes takes the same time for any length.
 	tokenHash []byte
 	// tokenHolder is the caller who has the profile's token, or anyone if it needs none.
 	tokenHolder *caller
@@ -76,7 +76,10 @@ func (g *generation) addProfile(catalog *runtime.Catalog, tokenHash []byte) (err
 		apiList:   sync.OnceValue(func() []byte { return encodeJSON(catalog.Tools()) }),
 	}
 	p.longestTimeout = sync.OnceValue(func() time.Duration { return longestTimeout(catalog) })
-	g.profiles = append(g.profiles, p)
+	if g.byName == nil {
+		g.byName = map[string]*servedProfile{}
+	}
+	g.profiles, g.byName[catalog.ProfileName()] = append(g.profiles, p), p
 	p.tokenHolder, err = p.as(runtime.Caller{})
 	return err
 }

@@ -18,8 +18,11 @@ const watchInterval = 250 * time.Millisecond
 type generation struct {
 	catalog *runtime.Catalog
 	files   []string
-	// profiles holds each profile that has a token, or else one view of the catalog that needs none.
-	profiles    []*servedProfile
+	// profiles holds each profile that has a token or an issuer, or else one view of the catalog that needs none.
+	profiles []*servedProfile
+	byName   map[string]*servedProfile
+	// resources is empty unless callers can sign in with an issuer.
+	resources   []resource
 	certificate *tls.Certificate
 }
 

@@ -34,15 +34,17 @@ var (
 	refusedToken   = refusal{http.StatusUnauthorized, "UNAUTHORIZED"}
 	refusedHost    = refusal{http.StatusForbidden, "HOST_REFUSED"}
 	refusedOrigin  = refusal{http.StatusForbidden, "ORIGIN_REFUSED"}
+	refusedProfile = refusal{http.StatusForbidden, "FORBIDDEN"}
 	refusedRoute   = refusal{http.StatusNotFound, "NOT_FOUND"}
 	refusedMethod  = refusal{http.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED"}
 	refusedSlow    = refusal{http.StatusRequestTimeout, "REQUEST_TIMEOUT"}
 	refusedLarge   = refusal{http.StatusRequestEntityTooLarge, "REQUEST_TOO_LARGE"}
 	refusedHeaders = refusal{http.StatusRequestHeaderFieldsTooLarge, "HEADERS_TOO_LARGE"}
 	refusedBusy    = refusal{http.StatusServiceUnavailable, "BUSY"}
+	refusedNoKeys  = refusal{http.StatusServiceUnavailable, "ISSUER_UNAVAILABLE"}
 
 	refusals = []refusal{refusedBroken, refusedToken, refusedHost, refusedOrigin, refusedRoute, refusedMethod,
-		refusedSlow, refusedLarge, refusedHeaders, refusedBusy}
+		refusedSlow, refusedLarge, refusedHeaders, refusedBusy, refusedProfile, refusedNoKeys}
 )
 
 // appendJSON spells the refusal like a result's error.
@@ -81,25 +83,18 @@ func (t *httpTransport) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		t.only(http.MethodGet, w, r, func() { t.serveHealth(w) })
 	case r.URL.Path == "/metrics":
 		t.only(http.MethodGet, w, r, func() { t.serveMetrics(w, r) })
+	case strings.HasPrefix(r.URL.Path, metadataPath) && len(current.resources) > 0:
+		t.only(http.MethodGet, w, r, func() { t.serveMetadata(w, r) })
 	default:
 		t.serveCaller(w, r)
 	}
 }
 
-// authorize returns the caller that a request's token stands for just now, or refuses the request.
-func (t *httpTransport) authorize(w http.ResponseWriter, r *http.Request) *caller {
-	c := t.current.Load().identify(first(r.Header, "Authorization"))
-	if c == nil {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="skrun"`)
-		t.refuse(w, refusedToken, "send a profile's token in the header Authorization: Bearer TOKEN")
-	}
-	return c
-}
-
 // serveCaller settles who sent a request, reads it, and hands it to its route.
 func (t *httpTransport) serveCaller(w http.ResponseWriter, r *http.Request) {
 	admitted := t.current.Load()
-	c := t.authorize(w, r)
+	route, profile := splitProfile(r.URL.Path)
+	c := t.authorize(w, r, profile)
 	if c == nil {
 		return
 	}
@@ -122,15 +117,15 @@ func (t *httpTransport) serveCaller(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if t.current.Load() != admitted { // The token may have been withdrawn while the body came in.
-		if c = t.authorize(w, r); c == nil {
+		if c = t.authorize(w, r, profile); c == nil {
 			return
 		}
 	}
-	name, isCall := strings.CutPrefix(r.URL.Path, callPath)
+	name, isCall := strings.CutPrefix(route, callPath)
 	switch {
-	case r.URL.Path == "/mcp" || r.URL.Path == "/mcp/":
+	case route == "/mcp":
 		c.serveMCP(w, r, a, body.Bytes)
-	case r.URL.Path == "/v1/tools" || isCall && name == "":
+	case route == "/v1/tools" || isCall && name == "":
 		t.only(http.MethodGet, w, r, func() { c.serveList(w) })
 	case isCall:
 		t.only(http.MethodPost, w, r, func() { c.serveCall(w, r, a, name, body.Bytes) })

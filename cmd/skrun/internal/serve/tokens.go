@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime"
 )
 
 // minTokenChars keeps out a token that could be guessed, as nothing slows a guesser down.
@@ -19,9 +20,10 @@ const minTokenChars = 16
 
 func hasToken(profile *dsl.Profile) bool { return !profile.Token.IsZero() }
 
-func (g *generation) needsToken() bool { return g.profiles[0].tokenHash != nil }
+func (g *generation) needsToken() bool { return g.profiles[0].tokenHash != nil || len(g.resources) > 0 }
 
-// readTokens offers each profile that has a token. If none has one, the whole catalog is open to all.
+// readTokens offers each profile that has a token or an issuer. If the policy has neither, its whole catalog is
+// open to all.
 func (g *generation) readTokens(read func(dsl.Secret) (string, error)) error {
 	profiles, only := g.catalog.Policy().Profiles, g.catalog.ProfileName()
 	if !slices.ContainsFunc(profiles, hasToken) && len(g.catalog.Issuers()) == 0 {
@@ -31,16 +33,29 @@ func (g *generation) readTokens(read func(dsl.Secret) (string, error)) error {
 		read = dsl.Secret.Read
 	}
 	var faults []error
+	usedIssuers := map[string]bool{}
 	for _, profile := range profiles {
-		if hasToken(profile) && (only == "" || only == profile.Name) {
+		switch {
+		case only != "" && only != profile.Name:
+			continue
+		case hasToken(profile):
 			faults = append(faults, g.readToken(profile, read))
+		case profile.Issuer != "":
+			faults = append(faults, g.offer(profile, nil))
 		}
+		usedIssuers[profile.Issuer] = true
 	}
-	if faults == nil {
-		return fmt.Errorf("the profile %q has no token while another has, so nobody could use it over HTTP; "+
-			"give it a token, or use --stdio", only)
+	isUnused := func(issuer *runtime.Issuer) bool { return !usedIssuers[issuer.Name] }
+	g.resources = resourcesOf(slices.DeleteFunc(slices.Clone(g.catalog.Issuers()), isUnused))
+	switch {
+	case faults != nil:
+		return errors.Join(faults...)
+	case only == "":
+		return errors.New("the policy has an issuer that no profile names, so nobody could use it over HTTP; " +
+			"give a profile issuer and match")
 	}
-	return errors.Join(faults...)
+	return fmt.Errorf("the profile %q has no token while another has, so nobody could use it over HTTP; "+
+		"give it a token or an issuer, or use --stdio", only)
 }
 
 func (g *generation) readToken(profile *dsl.Profile, read func(dsl.Secret) (string, error)) error {
@@ -65,11 +80,15 @@ func (g *generation) readToken(profile *dsl.Profile, read func(dsl.Secret) (stri
 		return fmt.Errorf("the profiles %q and %q have the same token; give each its own",
 			other.catalog.ProfileName(), profile.Name)
 	}
+	return g.offer(profile, hash[:])
+}
+
+func (g *generation) offer(profile *dsl.Profile, tokenHash []byte) error {
 	catalog, err := g.catalog.Profile(profile.Name)
 	if err != nil {
 		return err
 	}
-	return g.addProfile(catalog, hash[:])
+	return g.addProfile(catalog, tokenHash)
 }
 
 // profileWithToken compares a hash with every profile's, so that its time does not tell which matched.
@@ -84,14 +103,13 @@ func (g *generation) profileWithToken(hash []byte) *servedProfile {
 	return g.profiles[found]
 }
 
-// identify returns the caller that an Authorization header stands for, or nil.
+// identify returns the holder of the static token in an Authorization header, or nil.
 func (g *generation) identify(authorization string) *caller {
 	if !g.needsToken() {
 		return g.profiles[0].tokenHolder
 	}
-	scheme, token, _ := strings.Cut(authorization, " ")
-	hash := sha256.Sum256([]byte(strings.TrimSpace(token)))
-	if profile := g.profileWithToken(hash[:]); profile != nil && strings.EqualFold(scheme, "Bearer") {
+	hash := sha256.Sum256([]byte(bearerToken(authorization)))
+	if profile := g.profileWithToken(hash[:]); profile != nil {
 		return profile.tokenHolder
 	}
 	return nil
