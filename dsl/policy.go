@@ -77,6 +77,7 @@ type Block struct {
 	ClientKey       Secret           `hcl:"client_key,path"`
 	UserAgent       string           `hcl:"user_agent"`
 	Headers         map[string]Value `hcl:"headers,caller"`
+	TraceHeaders    bool             `hcl:"trace_headers"`
 	Auth            []*Auth          `block:"auth"`
 	Limits
 }

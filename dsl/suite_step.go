@@ -25,16 +25,18 @@ type Test struct {
 
 // Call is what a test and a step both say: who calls which tool, and what must come of it.
 type Call struct {
-	Tool         string         `hcl:"tool"`
-	Arguments    hcl.Expression `hcl:"arguments"` // nil for none
-	ExpectError  string         `hcl:"expect_error"`
-	ExpectDetail string         `hcl:"expect_detail"`
-	Profile      string         `hcl:"profile"`
-	Approve      bool           `hcl:"approve"`
-	Assertions   []*Assertion   `block:"assert"`
+	Tool         string                     `hcl:"tool"`
+	Arguments    hcl.Expression             `hcl:"arguments"` // nil for none
+	ExpectError  string                     `hcl:"expect_error"`
+	ExpectDetail string                     `hcl:"expect_detail"`
+	Profile      string                     `hcl:"profile"`
+	Claims       map[string]json.RawMessage `hcl:"claims"`
+	Approve      bool                       `hcl:"approve"`
+	Assertions   []*Assertion               `block:"assert"`
 }
 
-// Step is one call of a test. Once loaded, it has the test's profile and approve unless it gives its own.
+// Step is one call of a test. Once loaded, it has the test's profile, claims and approve
+// unless it gives its own.
 type Step struct {
 	Source
 	Call
@@ -77,6 +79,9 @@ func (t *Test) check() (diags hcl.Diagnostics) {
 func (s *Step) inheritCaller(test *Test) {
 	if !s.Has("profile") && test.Has("profile") {
 		s.Profile, s.attributes["profile"] = test.Profile, test.At("profile")
+	}
+	if !s.Has("claims") {
+		s.Claims = test.Claims
 	}
 	if !s.Has("approve") {
 		s.Approve = test.Approve

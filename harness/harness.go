@@ -54,6 +54,9 @@ func AllowSkipped() Option { return func(s *settings) { s.AllowSkipped = true } 
 // Profile makes a lab's calls as a profile.
 func Profile(name string) Option { return func(s *settings) { s.caller.Profile = name } }
 
+// Claims makes a lab's calls as a user whose token has these claims. They are trusted as given.
+func Claims(claims runtime.Claims) Option { return func(s *settings) { s.caller.Claims = claims } }
+
 // Approve stands in for a person who agrees to each of a lab's requests.
 func Approve() Option { return func(s *settings) { s.caller.Approve = true } }
 

@@ -70,8 +70,8 @@ func callerWith(caller policytest.Caller, options []Option) policytest.Caller {
 	return s.caller
 }
 
-// As returns the same lab for another caller, whom only these options describe: Profile and Approve. The two
-// share the hosts, the clock, and all that the catalog has counted or remembered.
+// As returns the same lab for another caller, whom only these options describe: Profile, Claims and Approve.
+// The two share the hosts, the clock, and all that the catalog has counted or remembered.
 func (l *Lab) As(options ...Option) *Lab {
 	ginkgo.GinkgoHelper()
 	lab, err := l.lab.As(callerWith(policytest.Caller{}, options))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
@@ -28,6 +29,10 @@ type auditRecord struct {
 	approvedBy string
 	// admitted is set once the call has passed its rules, and may have left a trace elsewhere.
 	admitted bool
+	// traceID is that of the trace that the caller was in, or zero.
+	traceID trace.TraceID
+	// arguments holds the members that Options.AuditArguments adds, each after a comma.
+	arguments []byte
 }
 
 func newAuditRecord(toolName string) auditRecord {
@@ -94,7 +99,7 @@ func (c *Catalog) auditLine(event string, record *auditRecord, result *tool.Resu
 	}
 	milliseconds := float64(time.Since(record.start).Microseconds()) / 1000
 
-	line := make([]byte, 0, 448+len(url)+len(finalURL))
+	line := make([]byte, 0, 448+len(url)+len(finalURL)+len(record.arguments))
 	line = record.start.UTC().AppendFormat(append(line, `{"time":"`...), "2006-01-02T15:04:05.000Z")
 	line = hex.AppendEncode(append(line, `","id":"`...), record.id[:])
 	line = tool.AppendString(append(line, `","event":`...), event)
@@ -111,7 +116,10 @@ func (c *Catalog) auditLine(event string, record *auditRecord, result *tool.Resu
 	line = appendOrNull(append(line, `,"rule":`...), rule)
 	line = strconv.AppendInt(append(line, `,"bytes":`...), int64(result.BytesRead), 10)
 	line = strconv.AppendFloat(append(line, `,"duration_ms":`...), milliseconds, 'f', -1, 64)
-	return append(line, "}\n"...)
+	if record.traceID.IsValid() {
+		line = tool.AppendString(append(line, `,"trace_id":`...), record.traceID.String())
+	}
+	return append(append(line, record.arguments...), "}\n"...)
 }
 
 func appendOrNull(line []byte, text string) []byte {

@@ -24,14 +24,19 @@ func (c *Catalog) Call(ctx context.Context, name string, arguments json.RawMessa
 	call := c.newCall(name, arguments)
 	if call == nil {
 		record := newAuditRecord(name)
+		_, span := c.startSpan(ctx, &record)
 		result := c.discover(name, arguments)
-		record.decidedAt = c.withheldAt(name)
+		record.decidedAt, record.arguments = c.withheldAt(name), c.recordArguments(arguments, nil)
 		c.auditDone(&record, &result)
+		endSpan(span, &result)
 		return result
 	}
+	ctx, span := c.startSpan(ctx, &call.auditRecord)
+	call.arguments = c.recordArguments(arguments, call.session)
 	result := call.finish(call.run(ctx))
 	call.conclude(&result)
 	c.auditDone(&call.auditRecord, &result)
+	endSpan(span, &result)
 	return result
 }
 

@@ -61,7 +61,7 @@ func (c *call) readCaller() (map[dsl.CallerRef]string, *tool.Error) {
 	}
 	c.CallerValues = make(map[string]jsontree.Value, len(c.Tool.CallerValues))
 	for _, name := range c.Tool.CallerValues {
-		value, ref := c.callerValue(name), dsl.CallerRef(name)
+		value, ref := callerValue(c.Profile, c.Caller.Claims, name), dsl.CallerRef(name)
 		switch {
 		case !value.Exists() || value.Kind == jsontree.Null || value.Kind == jsontree.String && value.Text == "":
 			return nil, tool.Errorf(tool.AuthFailed, "this tool needs %s, and the caller has no such value", ref)
@@ -85,11 +85,11 @@ func (c *call) readCaller() (map[dsl.CallerRef]string, *tool.Error) {
 }
 
 // callerValue is the entry of the profile's values, or else the caller's claim. It is absent if there is neither.
-func (c *call) callerValue(name string) jsontree.Value {
-	if c.Profile != nil && c.Profile.Values[name] != nil {
-		return jsontree.Read(c.Profile.Values[name])
+func callerValue(profile *dsl.Profile, claims Claims, name string) jsontree.Value {
+	if profile != nil && profile.Values[name] != nil {
+		return jsontree.Read(profile.Values[name])
 	}
-	return claimValue(c.Caller.Claims, name)
+	return claimValue(claims, name)
 }
 
 func claimValue(claims Claims, name string) jsontree.Value {

@@ -1,12 +1,14 @@
 package runtime
 
 import (
-	"slices"
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
@@ -46,6 +48,7 @@ type compiled struct {
 	profiles     map[string]toolSet
 	profileRules map[string][]extension.Rule
 	digest       func() string
+	sampleClaims func() Claims
 }
 
 // compiledTool is a tool with what the pipeline applies to its calls.
@@ -64,6 +67,10 @@ type connections struct {
 	state   extension.State
 	limiter Limiter
 	audit   *AuditLog
+	// tracer is nil unless calls are traced.
+	tracer trace.Tracer
+	// recorder is nil unless audit lines hold arguments.
+	recorder *argumentRecorder
 	// verifier is made when the first token comes.
 	verifier func() *signin.Verifier
 }
@@ -76,7 +83,7 @@ func (p *compiled) connect(options Options) *Catalog {
 	live := &connections{
 		gates:   make(map[string]*egress.Gate, len(p.blocks)),
 		state:   extension.State{Now: options.Now, ReadResponse: options.ReadResponse},
-		limiter: options.Limiter, audit: NewAuditLog(options.Audit),
+		limiter: options.Limiter, audit: NewAuditLog(options.Audit), tracer: options.Tracer,
 	}
 	if live.state.Now == nil {
 		live.state.Now = time.Now
@@ -87,6 +94,9 @@ func (p *compiled) connect(options Options) *Catalog {
 	}
 	if live.limiter == nil {
 		live.limiter = NewMemoryLimiterWithClock(live.state.Now)
+	}
+	if options.AuditArguments {
+		live.recorder = p.newArgumentRecorder(options)
 	}
 	live.verifier = sync.OnceValue(func() *signin.Verifier { return p.newVerifier(live) })
 	sent := new(egress.Secrets)

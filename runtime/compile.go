@@ -47,7 +47,7 @@ func Compile(policy *dsl.Policy, options Options) (*Catalog, hcl.Diagnostics) {
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
-	c.digest = sync.OnceValue(c.computeDigest)
+	c.digest, c.sampleClaims = sync.OnceValue(c.computeDigest), sync.OnceValue(c.makeUpClaims)
 	catalog := c.connect(options)
 	c.checkLookups(catalog)
 	if c.diags.HasErrors() {

@@ -168,7 +168,7 @@ func (b *Block) gateConfig(options Options, sent *egress.Secrets) egress.Config 
 		HeaderOrigins: b.HeaderOrigins, Endpoints: b.Endpoints(),
 		ExtraCAs: b.caPEM, ClientCert: b.clientCertPEM, ClientKey: b.ClientKey,
 		Network: options.Network, RootCAs: options.RootCAs, Secrets: options.Secrets, Callback: options.Auth,
-		Sent: sent, Now: options.Now,
+		Sent: sent, Now: options.Now, Tracer: options.Tracer, TraceHeaders: b.TraceHeaders,
 	}
 	for _, endpoint := range b.shielded {
 		if !slices.Contains(config.Endpoints, endpoint.URL) {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/tool"
@@ -27,6 +29,11 @@ type Options struct {
 	// Audit gets a JSON line when a call ends, and another before a write is sent. Each is one Write, and
 	// they come one at a time. While it fails, or takes more than 2 s over a line, calls are refused.
 	Audit io.Writer
+	// AuditArguments adds a call's arguments to its lines, redacted, and those of the caller's claims that the
+	// policy names.
+	AuditArguments bool
+	// Tracer gets a span for each call and for each of its requests, with no content in them. Nil makes none.
+	Tracer trace.Tracer
 	// Auth authenticates the requests of blocks that have auth "callback".
 	Auth egress.Callback
 	// ReadResponse may read an import's 2xx replies in place of skrun.

@@ -13,7 +13,7 @@ import (
 // Sample makes up a call that one of the policy's tools allows.
 func (c *Catalog) Sample(t *tool.Tool) (tool.Sample, error) {
 	compiled := c.tools[t.Name]
-	return compiled.block.kind.Sample(compiled.Tool, c.try)
+	return compiled.block.kind.Sample(c.forProbes(t).withOwnChoices(compiled.Tool), c.try)
 }
 
 // Probes lists the calls that a block's own settings, and the rules of it and its tools, must stop.
@@ -47,7 +47,7 @@ func (c *Catalog) probesOf(rules []extension.Rule) (probes []tool.Probe) {
 
 // try passes over what is not known or has no room in a budget, since a probe's store grants both.
 func (c *Catalog) try(t *tool.Tool, arguments json.RawMessage) *tool.Error {
-	result := c.Preview(t.Name, arguments).Result
+	result := c.forProbes(t).Preview(t.Name, arguments).Result
 	if code := result.Code(); code == tool.ValueNotKnown || code == tool.BudgetExceeded {
 		return nil
 	}
@@ -55,7 +55,8 @@ func (c *Catalog) try(t *tool.Tool, arguments json.RawMessage) *tool.Error {
 }
 
 func (c *Catalog) draft(t *extension.Tool, value *extension.RuledValue) (extension.Draft, error) {
-	fits := func(arguments json.RawMessage) bool { return c.Preview(t.Name, arguments).Request.Method != "" }
+	view := c.forProbes(t.Tool)
+	fits := func(arguments json.RawMessage) bool { return view.Preview(t.Name, arguments).Request.Method != "" }
 	if !value.IsURL {
 		return probe.Draft(t.Tool, value, c.try, fits)
 	}

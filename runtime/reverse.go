@@ -51,7 +51,7 @@ func (c *Catalog) CallFor(name, rawURL string) (json.RawMessage, *tool.Error) {
 func (c *Catalog) complete(t *compiledTool, guess map[string]jsontree.Value) (json.RawMessage, allow.URL, *tool.Error) {
 	var allowed *call
 	var first *tool.Error
-	_, err := t.block.kind.Sample(t.Tool, func(_ *tool.Tool, sample json.RawMessage) *tool.Error {
+	_, err := t.block.kind.Sample(c.withOwnChoices(t.Tool), func(_ *tool.Tool, sample json.RawMessage) *tool.Error {
 		arguments := jsontree.Read(sample)
 		for name, value := range guess {
 			arguments = arguments.Without(name)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/agent"
 )
@@ -69,7 +70,9 @@ func (f *askFlags) ask(cmd *cobra.Command, argument string) error {
 	if err != nil {
 		return err
 	}
-	catalog, err := f.state.compile(&f.view)
+	tracer, stopTracing := traces.Start(buildVersion())
+	defer stopTracing()
+	catalog, err := f.state.compile(&f.view, tracer)
 	if err != nil {
 		return err
 	}

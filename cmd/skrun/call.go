@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/tool"
@@ -17,6 +18,7 @@ import (
 func callCommand() *cobra.Command {
 	view := viewFlags{policyFlags: policyFlags{quiet: true}}
 	var state stateFlags
+	var claims claimFlags
 	var dryRun, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "call TOOL [JSON | -]",
@@ -32,7 +34,12 @@ goes to standard error.`,
 			if dryRun {
 				state.redis = "" // which would be connected to, though no dry run uses it
 			}
-			catalog, err := state.compile(&view)
+			tracer, stopTracing := traces.Start(buildVersion())
+			defer stopTracing()
+			catalog, err := state.compile(&view, tracer)
+			if err == nil {
+				catalog, err = claims.apply(catalog)
+			}
 			if err != nil {
 				return err
 			}
@@ -50,6 +57,7 @@ goes to standard error.`,
 	}
 	view.register(cmd)
 	state.register(cmd)
+	claims.register(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the request and send nothing; needs no secrets")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a dry run's request as JSON")
 	return cmd

@@ -14,6 +14,8 @@ import (
 
 func explainCommand() *cobra.Command {
 	policy := policyFlags{quiet: true}
+	var claims claimFlags
+	var profile string
 	format := formatFlags{choices: []string{"text", "mermaid", "json"}}
 	cmd := &cobra.Command{
 		Use:   "explain [TOOL [URL]]",
@@ -30,6 +32,12 @@ that decides; the exit status is then 1 if it is refused. No name is looked up a
 				return err
 			}
 			catalog, err := policy.compile(runtime.Options{})
+			if err == nil {
+				catalog, err = catalog.As(runtime.Caller{Profile: profile})
+			}
+			if err == nil {
+				catalog, err = claims.apply(catalog)
+			}
 			if err == nil && format.chosen() == "text" {
 				err = printReport(view.Values(catalog.Policy().Values()))
 			}
@@ -37,17 +45,19 @@ that decides; the exit status is then 1 if it is refused. No name is looked up a
 			case err != nil:
 				return err
 			case len(args) == 0:
-				return printMap(review.NewMap(catalog.Authority(), ""), format.chosen())
+				return printMap(review.NewMap(catalog.Authority(), "").For(catalog), format.chosen())
 			case catalog.Tool(args[0]) == nil:
 				return fmt.Errorf("the policy has no tool %q.%s", args[0], dsl.Suggest(args[0], toolNames(catalog)))
 			case len(args) == 1:
-				return printMap(review.NewMap(catalog.Authority(), args[0]), format.chosen())
+				return printMap(review.NewMap(catalog.Authority(), args[0]).For(catalog), format.chosen())
 			}
 			return printVerdict(review.Judge(catalog, args[0], args[1]), format.chosen())
 		},
 	}
 	policy.register(cmd)
 	format.register(cmd)
+	claims.register(cmd)
+	cmd.Flags().StringVar(&profile, "profile", "", "judge a URL for a caller who has the profile of this `name`")
 	return cmd
 }
 

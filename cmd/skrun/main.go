@@ -84,7 +84,8 @@ Exit status: 0 success; 1 the call, test or check failed; 2 bad usage or policy;
 	root.AddCommand(slices.Concat(
 		group(root, "Get started", demoCommand(), initCommand()),
 		group(root, "Write a policy", validateCommand(), listCommand(), fmtCommand(), vendorCommand()),
-		group(root, "Test and review it", testCommand(), explainCommand(), diffCommand(), lockCommand()),
+		group(root, "Test and review it", testCommand(), explainCommand(), diffCommand(), lockCommand(),
+			replayCommand()),
 		group(root, "Use its tools", callCommand(), serveCommand(), askCommand()),
 	)...)
 	for _, cmd := range root.Commands() {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve"
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/review"
 )
@@ -96,6 +97,9 @@ func (f *serveFlags) run(ctx context.Context) error {
 	signal.Notify(hangUps, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe is an error to handle, not the end
 
+	tracer, stopTracing := traces.Start(buildVersion())
+	defer stopTracing()
+	f.options.Runtime.Tracer = tracer
 	daemon, err := f.open()
 	if errors.As(err, new(*net.OpError)) || errors.As(err, new(*review.StaleError)) {
 		return failure{err}
@@ -138,6 +142,7 @@ func (f *serveFlags) open() (*serve.Daemon, error) {
 	f.options.MaxMemory = memory.Bound(size)
 	f.options.Load, f.options.Version, f.options.Runtime.Audit = f.load, buildVersion(), os.Stderr
 	f.options.Redis, f.options.RedisPassword, f.options.Runtime.Store = f.state.redis, redisPassword(), f.state.onDisk()
+	f.options.Runtime.AuditArguments = f.state.auditArguments
 	if f.stdio {
 		return serve.Stdio(f.options, os.Stdin, os.Stdout)
 	}

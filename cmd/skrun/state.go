@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/store"
 	"github.com/skrun/skrun/runtime"
@@ -17,8 +18,9 @@ import (
 
 // stateFlags say where the commands that make real calls keep what must outlive them.
 type stateFlags struct {
-	folder string
-	redis  string
+	folder         string
+	redis          string
+	auditArguments bool
 	// policyFolder is that of the first policy that compiled.
 	policyFolder string
 }
@@ -28,14 +30,17 @@ func (f *stateFlags) register(cmd *cobra.Command) {
 		"keep budgets in this `folder` (default: under the user's state folder)")
 	cmd.Flags().StringVar(&f.redis, "redis", "", "share budgets, known values, rate limits and approvals through "+
 		"the Redis or Valkey\nat this `URL`; its password may be in SKRUN_REDIS_PASSWORD")
+	cmd.Flags().BoolVar(&f.auditArguments, "audit-arguments", false,
+		"add each call's arguments, and the claims that the policy names, to its audit lines")
 	cobra.CheckErr(cmd.MarkFlagDirname("state-dir"))
 }
 
 func redisPassword() string { return os.Getenv("SKRUN_REDIS_PASSWORD") }
 
-// compile returns the catalog for one command's calls, with the terminal's person to ask.
-func (f *stateFlags) compile(view *viewFlags) (*runtime.Catalog, error) {
+// compile returns the catalog for one command's calls, with the terminal's person to ask. The tracer may be nil.
+func (f *stateFlags) compile(view *viewFlags, tracer trace.Tracer) (*runtime.Catalog, error) {
 	options := runtime.Options{Audit: os.Stderr, Approve: terminalApprover(), Store: f.onDisk()}
+	options.AuditArguments, options.Tracer = f.auditArguments, tracer
 	if f.redis != "" {
 		shared, err := store.NewRedis(f.redis, redisPassword(), slog.Default())
 		if err != nil {

@@ -24,8 +24,13 @@ type Caller struct {
 	Profile string
 	// Subject tells apart the people who share a profile. It may be empty.
 	Subject string
+	// Claims stand in for a user's token, and are trusted as given. The subject and the issuer follow from them
+	// and the profile.
+	Claims runtime.Claims
 	// Approve stands in for a person who agrees to every request.
 	Approve bool
+
+	sample sampleCaller
 }
 
 // Lab is a fresh catalog in a fresh sealed network, as one caller sees it.
@@ -106,7 +111,7 @@ func (l *Lab) Advance(by time.Duration) { l.elapsed.Add(int64(by)) }
 
 // As returns the same lab as another caller sees it. They share the catalog's state, the hosts and the clock.
 func (l *Lab) As(caller Caller) (*Lab, error) {
-	view, err := l.whole.As(runtime.Caller{Profile: caller.Profile, Subject: caller.Subject})
+	view, err := viewOf(l.whole, caller)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ func (p *prober) block(block *runtime.Block) {
 		}
 	}
 	p.credentials(block, append(carriers, p.fixedURLs(block, fixed)...))
+	p.callers(block)
 	for _, own := range p.catalog.Probes(block) {
 		p.about(title(block)+", "+own.Group, block.Range)
 		p.declared(own, "", block.Tools)
@@ -83,7 +84,7 @@ func (s *Sealed) carrierOf(t *tool.Tool) (carrier, error) {
 
 // carrierWith finds out where an allowed call goes.
 func (s *Sealed) carrierWith(t *tool.Tool, arguments json.RawMessage) (carrier, error) {
-	preview := s.catalog.Preview(t.Name, arguments)
+	preview := s.preview(t, arguments)
 	request := preview.Request
 	if request.Method == "" { // what the rules say of a request shows when the call is made
 		return carrier{}, fmt.Errorf("the call that should be allowed is refused: %w", preview.Result.Error)
@@ -91,6 +92,12 @@ func (s *Sealed) carrierWith(t *tool.Tool, arguments json.RawMessage) (carrier, 
 	u, err := allow.Parse(request.URL)
 	u.Query = ""
 	return carrier{allowedStep(t, arguments, u), request.Method, u, t}, err
+}
+
+// preview takes a call as far as it goes without I/O, for a caller who has all that the tool needs.
+func (s *Sealed) preview(t *tool.Tool, arguments json.RawMessage) runtime.Preview {
+	view, _ := s.catalog.As(s.catalog.SampleCaller(t)) // the profile stays the same
+	return view.Preview(t.Name, arguments)
 }
 
 // refused is a probe in which a call that differs from an allowed one must send nothing.

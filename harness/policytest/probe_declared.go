@@ -37,6 +37,13 @@ func (p *prober) declared(own tool.Probe, profile string, candidates []*tool.Too
 }
 
 func (s *Sealed) planDeclared(own tool.Probe, profile string, candidates []*tool.Tool) (pr probe, err error) {
+	if profile != "" { // Its values decide where a call goes, and which arguments are allowed.
+		narrowed := *s
+		if narrowed.catalog, err = s.catalog.Profile(profile); err != nil {
+			return pr, err
+		}
+		s = &narrowed
+	}
 	var calls tool.ProbeCalls
 	if own.Calls != nil {
 		if calls, err = own.Calls(); err != nil {
@@ -61,7 +68,7 @@ func (s *Sealed) planDeclared(own tool.Probe, profile string, candidates []*tool
 	allowed.before, allowedErr = s.earlierCalls(calls.BeforeAllowed, allowed)
 	attempt.before, refusedErr = s.earlierCalls(calls.BeforeRefused, allowed)
 	if own.Unapproved { // a control that a person approves would not show that the rule lets it through
-		allowed.caller.Approve = s.catalog.Preview(allowed.tool, allowed.arguments).Asks
+		allowed.caller.Approve = s.preview(allowed.of, allowed.arguments).Asks
 	}
 	pr = refused(attempt, allowed, own.Codes...)
 	pr.detail = calls.Detail

@@ -30,7 +30,8 @@ func read(t *tool.Tool, spelling string, u allow.URL) carrier {
 // allowedStep is a call that a person would approve, in a lab that serves its URL.
 func allowedStep(t *tool.Tool, arguments json.RawMessage, u allow.URL) step {
 	serve := func(lab *Lab) { lab.serve(u) }
-	return step{tool: t.Name, arguments: arguments, caller: Caller{Approve: true}, stage: serve}
+	caller := Caller{Approve: true, sample: sampleCaller{of: t}}
+	return step{tool: t.Name, arguments: arguments, caller: caller, stage: serve}
 }
 
 // sent reports whether a request is the carrier's own.

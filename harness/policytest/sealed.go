@@ -50,7 +50,7 @@ func Seal(policy *dsl.Policy, options runtime.Options) (*Sealed, hcl.Diagnostics
 	}
 	s.options.RootCAs, s.options.Limiter, s.options.WithoutNative = fixtures.RootCAs(), nil, options.Native == nil
 	s.options.Store = nil // so that no test touches a real budget
-	s.options.Secrets = func(secret dsl.Secret) (string, error) { return standIns.Secret(secret.Name()), nil }
+	s.options.Secrets = standInSecrets(policy)
 	if options.Auth != nil {
 		s.standIns.Callback = "" // there is no telling what the program attaches
 	} else {

@@ -1,7 +1,9 @@
 package policytest
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"mime"
 	"net/http"
@@ -54,7 +56,16 @@ func (t *writtenTest) run(ctx context.Context, o *Outcome) {
 }
 
 // callerOf is who makes a step's call.
-func callerOf(step *dsl.Step) Caller { return Caller{Profile: step.Profile, Approve: step.Approve} }
+func callerOf(step *dsl.Step) Caller {
+	caller := Caller{Profile: step.Profile, Approve: step.Approve}
+	if step.Claims != nil {
+		text, _ := json.Marshal(step.Claims) // each is valid JSON
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&caller.Claims)
+	}
+	return caller
+}
 
 // runStep makes one call and judges it. The call is nil if it could not be made.
 func (t *writtenTest) runStep(ctx context.Context, lab *Lab, step *dsl.Step, earlier []cty.Value) (*Call, []Failure) {

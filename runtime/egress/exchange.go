@@ -152,6 +152,9 @@ func (x *exchange) build(ctx context.Context, u allow.URL) *http.Request {
 			header[name] = slices.Clip(values)
 		}
 	}
+	if x.session.gate.config.TraceHeaders && u.SameOrigin(x.request.URL) {
+		addTraceParent(ctx, header)
+	}
 	request := http.Request{Method: x.request.Method, URL: wireURL(u), Header: header}
 	if body := x.request.Body; len(body) > 0 && u.SameOrigin(x.request.URL) {
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }

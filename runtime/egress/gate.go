@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
@@ -41,6 +43,11 @@ type Config struct {
 	Callback Callback
 	// Sent lets gates redact each other's secrets, as two may reach one server. Nil keeps them apart.
 	Sent *Secrets
+
+	// Tracer gets a span for each request that is part of a trace. It may be nil.
+	Tracer trace.Tracer
+	// TraceHeaders sends a traceparent with each such request, but for those to Endpoints.
+	TraceHeaders bool
 
 	// Now is the clock by which whatever is Kept expires. Nil is time.Now.
 	Now func() time.Time
@@ -99,7 +106,7 @@ func New(config Config) *Gate {
 func (c Config) forEndpoint(endpoint allow.URL) Config {
 	return Config{
 		Allow: originList(endpoint), Networks: c.Networks, Proxy: c.Proxy, UserAgent: c.UserAgent,
-		Secrets: c.Secrets, Sent: c.Sent, Network: c.Network, Now: c.Now,
+		Secrets: c.Secrets, Sent: c.Sent, Network: c.Network, Now: c.Now, Tracer: c.Tracer,
 		RootCAs: c.RootCAs, ExtraCAs: c.ExtraCAs, ClientCert: c.ClientCert, ClientKey: c.ClientKey,
 	}
 }

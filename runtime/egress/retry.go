@@ -18,10 +18,10 @@ const (
 
 // sendWithRetries repeats a read that failed in passing, for as long as the call's deadline allows.
 func (x *exchange) sendWithRetries(ctx context.Context, u allow.URL) (*Response, *tool.Error) {
-	response, err := x.send(ctx, u)
+	response, err := x.sendTraced(ctx, u)
 	if err == nil && response.Status == http.StatusUnauthorized && x.renewRefused() && x.request.Reads() {
 		response.Discard()
-		response, err = x.send(ctx, u)
+		response, err = x.sendTraced(ctx, u)
 	}
 	for x.request.Reads() && x.retries < x.limits.Retries {
 		wait, passing := backoff(response, err, x.retries)
@@ -37,7 +37,7 @@ func (x *exchange) sendWithRetries(ctx context.Context, u allow.URL) (*Response,
 		case <-time.After(wait):
 		}
 		x.retries++
-		response, err = x.send(ctx, u)
+		response, err = x.sendTraced(ctx, u)
 	}
 	return response, err
 }

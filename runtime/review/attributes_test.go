@@ -76,6 +76,7 @@ var edits = []edit{
 	{"Block.ca_file", ``, `ca_file = "a.pem"`, wider, "trusts the certificate authority", narrower},
 	{"Block.client_cert", withKey + withCert, withKey + `client_cert = "b.pem"`, wider, "client_cert goes from", wider},
 	{"Block.client_key", withCert + withKey, withCert + `client_key = "k.pem"`, wider, `to secret_file("k.pem")`, wider},
+	{"Block.trace_headers", ``, `trace_headers = true`, wider, "now sends trace headers", narrower},
 	{"Block.user_agent", ``, `user_agent = "other"`, wider, "user_agent is now other", wider},
 	{"Block.headers", `headers = { X-Team = "a" }`, `headers = { X-Team = "b" }`, wider, `X-Team goes from "a" to "b"`,
 		wider},

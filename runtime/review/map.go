@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/internal/authority"
 )
@@ -28,19 +30,28 @@ type MapProfile struct {
 	ApprovedBy string   `json:"approved_by"`
 	Tools      []string `json:"tools"`
 	Source     string   `json:"source,omitempty"`
+	// Users words who has it by signing in, and Values is what it gives caller().
+	Users  string                     `json:"users,omitempty"`
+	Values map[string]json.RawMessage `json:"values,omitempty"`
+	// Fits says whether a user with the claims that were given has it. It is nil if none were.
+	Fits *bool `json:"fits,omitempty"`
 }
 
 // MapBlock is a group of tools with one allowlist.
 type MapBlock struct {
-	Name     string    `json:"name"`
-	Kind     string    `json:"kind"`
-	Hosts    []string  `json:"hosts"`
-	Networks []string  `json:"networks"`
-	Proxy    string    `json:"proxy,omitempty"`
-	Overlays string    `json:"overlays,omitempty"`
-	Secrets  []Secret  `json:"secrets"`
-	Tools    []MapTool `json:"tools"`
-	Source   string    `json:"source,omitempty"`
+	Name         string    `json:"name"`
+	Kind         string    `json:"kind"`
+	Hosts        []string  `json:"hosts"`
+	Networks     []string  `json:"networks"`
+	Proxy        string    `json:"proxy,omitempty"`
+	Overlays     string    `json:"overlays,omitempty"`
+	Secrets      []Secret  `json:"secrets"`
+	Tools        []MapTool `json:"tools"`
+	Source       string    `json:"source,omitempty"`
+	TraceHeaders bool      `json:"trace_headers,omitempty"`
+	// Accepts words the tokens that an issuer lets in, and CallerHeaders the headers that say who calls.
+	Accepts       string   `json:"accepts,omitempty"`
+	CallerHeaders []string `json:"caller_headers,omitempty"`
 }
 
 // Secret says how a secret is used, and with which origins.
@@ -91,6 +102,7 @@ func NewMap(policy runtime.Authority, only string) Map {
 			m.Profiles = append(m.Profiles, MapProfile{
 				Name: s.Name, Token: authority.Token.Of(s), ApprovedBy: authority.ApprovedBy.Of(s),
 				Tools: tools, Source: authority.Place(s.At),
+				Users: authority.Users(s), Values: maps.Collect(authority.ProfileValues.All(s)),
 			})
 		}
 	}
@@ -117,8 +129,12 @@ func mapBlock(s authority.Section) MapBlock {
 		Name: s.Name, Kind: authority.Kind.Of(s), Hosts: authority.Hosts.Labels(s),
 		Networks: authority.Networks.Labels(s), Proxy: authority.Proxy.Of(s), Source: authority.Place(s.At),
 	}
-	block.Overlays = authority.Overlays.Of(s)
+	block.TraceHeaders = authority.TraceHeaders.Of(s)
+	block.Overlays, block.Accepts = authority.Overlays.Of(s), acceptedTokens(s)
 	for name, header := range authority.Headers.All(s) {
+		if header.Caller != "" {
+			block.CallerHeaders = append(block.CallerHeaders, dsl.CallerRef(header.Caller).String()+" in the header "+name)
+		}
 		if header.Secret != "" {
 			block.Secrets = append(block.Secrets, Secret{header.Secret + " in the header " + name, header.Origins})
 		}
@@ -136,6 +152,7 @@ func (b *MapBlock) add(s authority.Section, profiles []string, detailed bool) {
 		Profiles: profiles, Reaches: authority.Servers.Labels(s), section: s,
 	}
 	t.Rules, t.Hides, t.Unbound = valueRules(s), authority.HiddenFields.Labels(s), unboundArguments(s)
+	t.Rules = append(t.Rules, callerRules(s)...)
 	if t.Request == "" {
 		t.Reaches = b.Hosts
 	}
@@ -173,6 +190,7 @@ func (m Map) Text() string {
 		if p.Token != "" {
 			fmt.Fprintf(&text, "  to       whoever holds %s\n", oneLine(p.Token))
 		}
+		p.writeUsers(&text)
 		if p.ApprovedBy == "client" {
 			fmt.Fprintln(&text, "  leaves   approvals to the client")
 		}
@@ -200,6 +218,15 @@ func (b MapBlock) writeText(out *bytes.Buffer) {
 	}
 	if b.Proxy != "" {
 		fmt.Fprintf(out, "  proxy    %s; %s\n", oneLine(b.Proxy), authority.BehindProxy)
+	}
+	if b.Accepts != "" {
+		fmt.Fprintf(out, "  accepts  %s\n", oneLine(b.Accepts))
+	}
+	if b.TraceHeaders {
+		fmt.Fprintln(out, "  sends    trace headers")
+	}
+	for _, header := range b.CallerHeaders {
+		fmt.Fprintf(out, "  sends    %s\n", oneLine(header))
 	}
 	for _, secret := range b.Secrets {
 		fmt.Fprintf(out, "  sends    %s to %s\n", oneLine(secret.Use), strings.Join(secret.Origins, ", "))

@@ -18,6 +18,9 @@ func (m Map) Mermaid() string {
 	origin := func(name string) string { return chart.node(`[("%s")]`, originOf(name)) }
 	secret := func(use string) string { return chart.node(`{{"%s"}}`, strings.TrimSuffix(use, ",")) }
 	for _, p := range m.Profiles {
+		if p.Users != "" {
+			chart.edge(chart.node(`["%s"]`, p.Users), "-. signs in .->", profile(p.Name))
+		}
 		if id := profile(p.Name); p.Token != "" {
 			chart.edge(secret(p.Token), "-. selects .->", id)
 		}

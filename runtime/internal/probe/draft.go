@@ -30,7 +30,7 @@ type drafter struct {
 }
 
 func newDrafter(t *tool.Tool, try extension.Trial) *drafter {
-	return &drafter{t, try, sync.OnceValue(func() *openapi3.Schema {
+	return &drafter{asSampleCaller(t), try, sync.OnceValue(func() *openapi3.Schema {
 		schema := new(openapi3.Schema)
 		_ = json.Unmarshal(t.InputSchema, schema) // what it cannot hold makes poorer samples, which a trial finds out
 		return schema
@@ -116,14 +116,19 @@ func (d *drafter) valueFor(p *tool.Parameter, variant int) any {
 	if examples := p.Rule.Examples; examples != nil && variant >= variants/2 {
 		return d.shaped(p, examples[variant%len(examples)])
 	}
-	rule := &openapi3.Schema{Pattern: p.Rule.Pattern, AllOf: openapi3.SchemaRefs{d.schemaAt(pathTo(p))}}
-	if least, err := p.Rule.Minimum.Float64(); err == nil {
-		rule.Min = &least
+	return sample.Smallest(d.schema(), constrained(d.schemaAt(pathTo(p)), p.Rule), variant)
+}
+
+// constrained adds a rule's pattern and bounds to a schema.
+func constrained(schema *openapi3.SchemaRef, rule tool.Rule) *openapi3.SchemaRef {
+	both := &openapi3.Schema{Pattern: rule.Pattern, AllOf: openapi3.SchemaRefs{schema}}
+	if least, err := rule.Minimum.Float64(); err == nil {
+		both.Min = &least
 	}
-	if most, err := p.Rule.Maximum.Float64(); err == nil {
-		rule.Max = &most
+	if most, err := rule.Maximum.Float64(); err == nil {
+		both.Max = &most
 	}
-	return sample.Smallest(d.schema(), rule.NewRef(), variant)
+	return both.NewRef()
 }
 
 // shaped puts a value in a list if the parameter is one, as its rule is then about each item.

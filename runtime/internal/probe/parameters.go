@@ -56,7 +56,11 @@ func (d *drafter) parameters() (probes []tool.Probe) {
 			probes = append(probes, tool.Probe{Group: group, Name: name, Tool: d.tool, Codes: codes, Calls: calls})
 		}
 		if p.Rule.Value != nil {
-			add("is fixed, but passed in", func() (tool.ProbeCalls, error) { return d.overriding(p) },
+			name := "is fixed, but passed in"
+			if p.Rule.ValueCaller != "" {
+				name = "is the caller's, but another caller's value is passed in"
+			}
+			add(name, func() (tool.ProbeCalls, error) { return d.overriding(p) },
 				tool.InvalidArguments)
 			continue
 		}
@@ -118,7 +122,11 @@ func breaches(p tool.Parameter) (all []breach) {
 		all = append(all, breach{"below its minimum", beyond(rule.Minimum, -1)})
 	}
 	if len(rule.Enum) > 0 {
-		all = append(all, breach{"outside its enum", outsideOf(rule.Enum)})
+		name := "outside its enum"
+		if rule.EnumCaller != "" {
+			name = "with another caller's value"
+		}
+		all = append(all, breach{name, outsideOf(rule.Enum)})
 	} else if p.In == "server" {
 		all = append(all, breach{"names another host", madeUpHost + "/"})
 	}

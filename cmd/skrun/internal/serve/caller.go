@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 	"github.com/skrun/skrun/runtime"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -46,7 +47,7 @@ func (c *caller) answer(ctx context.Context, a admission, prefix string, request
 	if request.Method == direct.ListTools {
 		refusal = c.waitToList(ctx, a, 1)
 	} else {
-		result, _ = c.call(ctx, a, request.Name, request.Arguments)
+		result, _ = c.call(traces.Join(ctx, request.TraceParent), a, request.Name, request.Arguments)
 	}
 	replier, reply := c.server.daemon.replier, direct.NewBuffer()
 	reply.Bytes = append(reply.Bytes, prefix...)

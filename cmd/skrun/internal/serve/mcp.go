@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -179,6 +180,8 @@ func (c *caller) callTool(ctx context.Context, sent sdkRequest, request *mcp.Cal
 	if asker.carriesRefusal() {
 		asking.catalog = asking.catalog.AlwaysAsking()
 	}
+	inMeta, _ := request.Params.Meta["traceparent"].(string)
+	ctx = traces.Join(traces.Join(ctx, first(request.Extra.Header, traceHeader)), inMeta)
 	result, _ := asking.call(ctx, a, request.Params.Name, request.Params.Arguments)
 	if asker.question != nil {
 		return asker.question, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/tool"
 )
@@ -168,7 +169,7 @@ func (c *caller) serveCall(w http.ResponseWriter, r *http.Request, a admission, 
 			arguments = text
 		}
 	}
-	result, admitted := c.call(r.Context(), a, name, arguments)
+	result, admitted := c.call(traces.Join(r.Context(), first(r.Header, traceHeader)), a, name, arguments)
 	sendResult(w, result, admitted)
 }
 

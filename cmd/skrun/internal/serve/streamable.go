@@ -13,12 +13,14 @@ import (
 
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/direct"
 	"github.com/skrun/skrun/cmd/skrun/internal/serve/memory"
+	"github.com/skrun/skrun/cmd/skrun/internal/traces"
 )
 
 // Header names, in canonical form so that they can index a header directly.
 const (
 	revisionHeader = "Mcp-Protocol-Version"
 	sessionHeader  = "Mcp-Session-Id"
+	traceHeader    = "Traceparent"
 	// bufferingHeader keeps nginx and its like from holding back events.
 	bufferingHeader = "X-Accel-Buffering"
 	// requestKeyHeader is set by the daemon on its way to the SDK, which hands a request's headers to a
@@ -81,7 +83,7 @@ func (c *caller) serveMCP(w http.ResponseWriter, r *http.Request, a admission, b
 	}
 	if r.Method == http.MethodPost && (stateless || in != nil) {
 		if request, ok := direct.Parse(body); ok && hasPlainHeaders(r.Header, &request) && c.takesDirectly(&request) {
-			c.serveDirectly(r.Context(), w, a, in, &request)
+			c.serveDirectly(traces.Join(r.Context(), first(r.Header, traceHeader)), w, a, in, &request)
 			return
 		}
 	}

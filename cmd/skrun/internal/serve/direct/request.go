@@ -38,6 +38,8 @@ type Request struct {
 	Stateless bool
 	Name      string
 	Arguments json.RawMessage
+	// TraceParent is that of its _meta, or empty.
+	TraceParent string
 }
 
 type parser struct {
@@ -149,6 +151,9 @@ func (p *parser) meta(name []byte) bool {
 	case mcp.MetaKeyClientCapabilities:
 		p.hasCapabilities = true
 		return ok && capabilities.fits(value)
+	case "traceparent":
+		p.request.TraceParent = ""
+		_ = json.Unmarshal(value, &p.request.TraceParent) // what is no text names no trace
 	case mcp.MetaKeyClientInfo:
 		return ok && clients.fits(value)
 	}

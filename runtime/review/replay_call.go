@@ -1,0 +1,191 @@
+package review
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+// loggedCall is what a replay reads of an audit line.
+type loggedCall struct {
+	ID        string                     `json:"id"`
+	Time      string                     `json:"time"`
+	Event     string                     `json:"event"`
+	Tool      string                     `json:"tool"`
+	Profile   string                     `json:"profile"`
+	Caller    string                     `json:"caller"`
+	Issuer    string                     `json:"issuer"`
+	Policy    string                     `json:"policy"`
+	Method    string                     `json:"method"`
+	Status    int                        `json:"status"`
+	Error     tool.Code                  `json:"error"`
+	Approval  string                     `json:"approval"`
+	Arguments json.RawMessage            `json:"arguments"`
+	Claims    map[string]json.RawMessage `json:"claims"`
+}
+
+// circumstances are the refusals that follow from more than the policy and the call.
+var circumstances = map[tool.Code]string{
+	tool.RateLimited:        "how many other calls had been made",
+	tool.AddressNotAllowed:  "the addresses that the host resolved to",
+	tool.RedirectNotAllowed: "where the server redirected",
+	tool.TooManyRedirects:   "where the server redirected",
+	tool.RobotsDisallowed:   "the site's robots.txt",
+	tool.AuditFailed:        "whether the audit log could be written",
+	tool.AuthFailed:         "whether the credential could be had",
+}
+
+// decision is what became of the call. If it was refused by circumstance, that is named.
+func (c *loggedCall) decision() (_ Decision, circumstance string) {
+	byPolicy := []tool.Code{
+		tool.UnknownTool, tool.InvalidArguments, tool.DomainNotAllowed, tool.ValueNotKnown, tool.BudgetExceeded,
+	}
+	isRedirect := c.Error == tool.RedirectNotAllowed || c.Error == tool.TooManyRedirects
+	switch {
+	case c.Approval == "person" || c.Error == tool.ApprovalRequired:
+		return Asked, ""
+	case c.Error == "" || c.Status != 0 && !isRedirect:
+		return Allowed, ""
+	case slices.Contains(byPolicy, c.Error):
+		return Refused, ""
+	case c.Method == "" && (c.Error == tool.AuthFailed || c.Error == tool.TooLarge):
+		return Refused, ""
+	case circumstances[c.Error] != "":
+		return Refused, circumstances[c.Error]
+	}
+	return Allowed, ""
+}
+
+func (c *loggedCall) replay(catalog *runtime.Catalog) Replayed {
+	r := Replayed{ID: c.ID, Time: c.Time, Tool: c.Tool, Profile: c.Profile, Caller: c.Caller}
+	var circumstance string
+	r.Was, circumstance = c.decision()
+	view, unrecorded, err := c.viewIn(catalog)
+	var unchecked []string
+	if err != nil {
+		r.Now, r.Reason = Refused, err.Error()
+	} else {
+		unchecked, unrecorded = c.judge(view, &r), append(unrecorded, c.unrecordedValues(view)...)
+	}
+	// What was not checked could only make the verdict stricter. Under the same policy it would go as it did.
+	isOpen := !r.Now.isStricterThan(r.Was) && r.Now != Refused
+	if isOpen && (r.Was != r.Now || c.Policy != catalog.Digest()) {
+		r.DependsOn = unchecked
+	}
+	if r.Was == r.Now {
+		return r
+	}
+	if circumstance != "" {
+		r.DependsOn = append(r.DependsOn, circumstance)
+	}
+	slices.Sort(unrecorded)
+	for _, name := range slices.Compact(unrecorded) {
+		r.DependsOn = append(r.DependsOn, fmt.Sprintf("the claim %q", name))
+	}
+	if bytes.Contains(c.Arguments, []byte("[redacted]")) && !strings.HasPrefix(r.Reason, string(tool.UnknownTool)) &&
+		r.Now != Asked && err == nil {
+		r.DependsOn = append(r.DependsOn, "an argument that was redacted")
+	}
+	return r
+}
+
+// judge notes what a view does with the call, and returns what it could not check.
+func (c *loggedCall) judge(view *runtime.Catalog, r *Replayed) (unchecked []string) {
+	arguments := c.Arguments
+	var text string
+	if json.Unmarshal(arguments, &text) == nil { // They were no JSON object.
+		arguments = json.RawMessage(text)
+	}
+	preview := view.Preview(c.Tool, arguments)
+	if preview.At.Filename != "" {
+		r.Rule = dsl.Place(preview.At)
+	}
+	switch {
+	case preview.Result.Error != nil:
+		r.Now, r.Reason = Refused, fmt.Sprintf("%s: %s", preview.Result.Code(), preview.Result.Error.Detail)
+	case c.lacksToken(view):
+		r.Now, r.Reason = Refused, "AUTH_FAILED: this tool acts as its caller, who had not signed in with its issuer"
+	case preview.Asks:
+		r.Now, r.Reason = Asked, strings.Join(preview.Reasons, "; ")
+	default:
+		r.Now = Allowed
+	}
+	return preview.Unchecked
+}
+
+func (c *loggedCall) lacksToken(view *runtime.Catalog) bool {
+	t := view.Tool(c.Tool)
+	if t == nil {
+		return false
+	}
+	issuer := view.ExchangesTokensOf(t)
+	return issuer != nil && issuer.URL != c.Issuer
+}
+
+// viewIn returns the view that the call's caller would now have. A user who signed in keeps the logged profile
+// if it still fits, and else gets the only one that does. It lists the claims that might have made that profile fit.
+func (c *loggedCall) viewIn(catalog *runtime.Catalog) (_ *runtime.Catalog, unrecorded []string, err error) {
+	caller := runtime.Caller{Profile: c.Profile, Issuer: c.Issuer, Subject: c.Caller, Claims: runtime.Claims{}}
+	for name, value := range c.Claims {
+		caller.Claims[name] = value
+	}
+	if c.Issuer != "" {
+		var fitting []string
+		for _, issuer := range catalog.Issuers() {
+			if issuer.URL == c.Issuer {
+				profiles, _ := catalog.ProfilesFor(issuer, caller.Claims)
+				fitting = append(fitting, profiles...)
+			}
+		}
+		if !slices.Contains(fitting, c.Profile) {
+			unrecorded = c.unrecordedMatches(catalog)
+			if len(fitting) != 1 {
+				return nil, unrecorded, fmt.Errorf("the caller's token no longer fits the profile %q", c.Profile)
+			}
+			caller.Profile = fitting[0]
+		}
+	}
+	view, err := catalog.As(caller)
+	return view, unrecorded, err
+}
+
+func profileNamed(catalog *runtime.Catalog, name string) *dsl.Profile {
+	for _, profile := range catalog.Policy().Profiles {
+		if profile.Name == name {
+			return profile
+		}
+	}
+	return nil
+}
+
+// unrecordedMatches lists the claims that the log lacks and that the logged profile, or if it is gone any, matches on.
+func (c *loggedCall) unrecordedMatches(catalog *runtime.Catalog) (names []string) {
+	profiles := catalog.Policy().Profiles
+	if own := profileNamed(catalog, c.Profile); own != nil {
+		profiles = []*dsl.Profile{own}
+	}
+	for _, profile := range profiles {
+		names = slices.AppendSeq(names, maps.Keys(profile.Match))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return c.Claims[name] != nil })
+}
+
+// unrecordedValues lists the claims that the call's tool needs, which its caller may have had though the log lacks them.
+func (c *loggedCall) unrecordedValues(view *runtime.Catalog) []string {
+	t := view.Tool(c.Tool)
+	if t == nil || c.Claims == nil || len(t.CallerValues) == 0 {
+		return nil
+	}
+	values := cmp.Or(profileNamed(view, view.ProfileName()), new(dsl.Profile)).Values
+	return slices.DeleteFunc(slices.Clone(t.CallerValues), func(name string) bool {
+		return c.Claims[name] != nil || values[name] != nil
+	})
+}
