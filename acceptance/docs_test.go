@@ -172,6 +172,7 @@ var _ = Describe("the manual", func() {
 		Entry(nil, "`remember`", reflect.TypeFor[dsl.Remember]()),
 		Entry(nil, "`budget`", reflect.TypeFor[dsl.Budget]()),
 		Entry(nil, "`function`", reflect.TypeFor[dsl.Function]()),
+		Entry(nil, "`issuer`", reflect.TypeFor[dsl.Issuer]()),
 		Entry(nil, "`profile`", reflect.TypeFor[dsl.Profile]()),
 	)
 
