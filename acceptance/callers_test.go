@@ -97,11 +97,13 @@ var _ = Describe("callers who sign in", func() {
 	})
 
 	It("publishes its metadata under its own host, and names no tool to a stranger", func() {
-		d := p.serve("--listen", "127.0.0.1:0")
+		d := p.serve()
 		for _, path := range []string{"", "/mcp"} {
 			reply := d.send(http.MethodGet, "/.well-known/oauth-protected-resource"+path, "", "Host", "tools.example.test")
 			Expect(reply.Body).To(MatchJSON(fmt.Sprintf(`{"resource": %q, "authorization_servers": [%q], "resource_name":
-				"skrun", "scopes_supported": ["openid"], "bearer_methods_supported": ["header"]}`, publicURL, idp.url)))
+				"skrun", "scopes_supported": ["openid"], "bearer_methods_supported": ["header"],
+				"tls_client_certificate_bound_access_tokens": false, "dpop_bound_access_tokens_required": false}`,
+				publicURL, idp.url)))
 		}
 		Expect(d.send(http.MethodGet, "/healthz", "", "Host", "other.test").Status).To(Equal(http.StatusForbidden))
 		for _, path := range []string{"/mcp", "/v1/tools", "/v1/profiles/sales/tools/own-get"} {
@@ -144,7 +146,8 @@ var _ = Describe("callers who sign in", func() {
 		Expect(unscoped.Header.Get("WWW-Authenticate")).To(MatchRegexp(`error="insufficient_scope".*scope="openid admin"`))
 
 		both := d.as(idp.token("x-1", map[string]any{"groups": []string{"sales", "support"}}))
-		Expect(both.post("team-get", "{}")).To(And(HaveField("Status", 403), HaveField("Body", MatchRegexp("sales, support"))))
+		Expect(both.post("team-get", "{}")).To(And(HaveField("Status", 403),
+			HaveField("Body", ContainSubstring("sales, support"))))
 		status := func(d daemon, profile string) int {
 			return d.send(http.MethodPost, "/v1/profiles/"+profile+"/tools/team-get", "{}").Status
 		}
@@ -199,6 +202,28 @@ var _ = Describe("callers who sign in", func() {
 		Expect(api.Requests()).To(BeEmpty())
 		put("sales-1", yes)
 		Expect(api.Requests()).To(HaveLen(1))
+	})
+
+	It("keeps one user's page copies and known values from another", func() {
+		site := harness.StartServer().Route("GET /page", fixtures.HTML("<p>"+strings.Repeat("Some words. ", 200))).
+			Route("GET /list/notes/all", fixtures.JSON(`{"id":"seen"}`))
+		p.write("tools.hcl", issuerBlock(idp.url)+teamBlock("all", "")+notesBlock("list", site)+
+			notesBlock("use", api, `parameter "path" "id" { known = "ids" }`)+
+			"known \"ids\" {\nremember \"list-get\" { select = \".id\" }\n}\n"+
+			fmt.Sprintf("web_reader \"web\" {\nallowed_hosts = [%q]\nmax_chars = 500\nrobots = false\n}\n", site.URL("")))
+		d := p.serve()
+		ann, bob := d.as(idp.token("ann", nil)), d.as(idp.token("bob", nil))
+		read := func(d daemon, offset int) (fetches int) {
+			page := d.post("web-read_page", fmt.Sprintf(`{"url":%q,"offset":%d}`, site.URL("/page"), offset))
+			Expect(parseResult(page.Body).Error).To(BeNil())
+			return len(site.Requests())
+		}
+		Expect([]int{read(ann, 0), read(ann, 500), read(bob, 500)}).To(Equal([]int{1, 1, 2}))
+
+		ann.post("list-get", note("all"))
+		Expect(parseResult(bob.post("use-get", note("seen")).Body).Code()).To(Equal(tool.ValueNotKnown))
+		Expect(api.Requests()).To(BeEmpty())
+		Expect(parseResult(ann.post("use-get", note("seen")).Body).Error).To(BeNil())
 	})
 
 	It("replays what users did under a policy that matches and pins otherwise", func() {
@@ -257,6 +282,19 @@ test "acts as its caller" {
 			ContainSubstring(`the claim "desk" is missing`), ContainSubstring(`the claim "regions" is missing`),
 			ContainSubstring("another caller's value is passed in"), ContainSubstring("with another caller's value"),
 			ContainSubstring("the caller has not signed in"), ContainSubstring("goes to token_url alone")))
+	})
+
+	It("work as the manual shows, in under 40 lines", func() {
+		policy := fencedBlocks("docs/callers.md", "hcl")[0]
+		Expect(strings.Count(policy, "\n")).To(BeNumerically("<", 40))
+		p := newProject(map[string]string{"tools.hcl": policy, "specs/crm.json": `{"openapi": "3.1.0",
+			"info": {"title": "CRM", "version": "1"}, "paths": {"/{region}/customers": {"get": {
+			"operationId": "get_customers", "summary": "List customers", "parameters": [
+			{"name": "region", "in": "path", "required": true, "schema": {"type": "string"}},
+			{"name": "owner", "in": "query", "schema": {"type": "string", "format": "email"}}]}}}}`})
+		p.exits(0, "test")
+		Expect(p.exits(0, "call", "crm-get_customers", `{"region": "eu"}`, "--profile", "sales", "--dry-run",
+			"--claim", "sub=ann", "--claim", "email=ann@example.com").Stdout).To(ContainSubstring("/eu/customers?owner=ann"))
 	})
 
 	It("stand in for one in call and explain", func() {

@@ -178,7 +178,7 @@ func (c *loggedCall) unrecordedMatches(catalog *runtime.Catalog) (names []string
 	return slices.DeleteFunc(names, func(name string) bool { return c.Claims[name] != nil })
 }
 
-// unrecordedValues lists the claims that the call's tool needs, which its caller may have had though the log lacks them.
+// unrecordedValues lists the claims that the call's tool needs, and that the log says nothing of.
 func (c *loggedCall) unrecordedValues(view *runtime.Catalog) []string {
 	t := view.Tool(c.Tool)
 	if t == nil || c.Claims == nil || len(t.CallerValues) == 0 {
