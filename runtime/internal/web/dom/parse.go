@@ -22,8 +22,7 @@ func parseDocument(source string, xhtml bool) *Document {
 	maxNodes := max(minNodeLimit, len(source)/8)
 	// Most pages have a node for each start tag and for each run of text. Room for them all is made at once,
 	// because a growing slice would take several times the memory.
-	tags := strings.Count(source, "<")
-	expectedNodes := 2*tags - strings.Count(source, "</") - strings.Count(source, "><")
+	tags, expectedNodes := countTags(source)
 	d := &Document{
 		Nodes:   make([]Node, 0, min(expectedNodes, maxNodes)+64),
 		attrs:   make([]html.Attribute, 0, min(strings.Count(source, `="`), 2*tags, maxNodes)),
@@ -46,6 +45,24 @@ func parseDocument(source string, xhtml bool) *Document {
 	return d
 }
 
+// countTags returns about how many tags a page has, and how many start tags and runs of text.
+func countTags(source string) (tags, nodes int) {
+	for {
+		at := strings.IndexByte(source, '<')
+		if at < 0 {
+			return tags, nodes
+		}
+		if at == 0 || source[at-1] != '>' {
+			nodes++
+		}
+		source = source[at+1:]
+		if !strings.HasPrefix(source, "/") {
+			nodes++
+		}
+		tags++
+	}
+}
+
 // A parser turns tokens into calls on the builder, and keeps what the head declares.
 type parser struct {
 	*builder
@@ -62,7 +79,11 @@ func (p *parser) addToken() {
 	case lex.StartTagToken:
 		p.startTag(p.element(p.name))
 	case lex.EndTagToken:
-		p.end(p.element(p.name))
+		e := p.current().element // Most end tags are this one's, which saves looking it up.
+		if e.name != p.name {
+			e = p.element(p.name)
+		}
+		p.end(e)
 	case lex.CommentToken:
 		p.stream.comment(p.text, int32(len(p.doc.Nodes)))
 	}

@@ -40,7 +40,9 @@ func newTokenizer(source string) *tokenizer {
 
 // newInput copies a source for a lexer, with room for the zero byte that the lexer adds.
 func newInput(source string) *parse.Input {
-	return parse.NewInputBytes(append(make([]byte, 0, len(source)+1), source...))
+	buffer := make([]byte, len(source)+1)
+	copy(buffer, source) // The compiler does not clear what a copy straight after make overwrites.
+	return parse.NewInputBytes(buffer[:len(source)])
 }
 
 // restartAt makes the lexer forget its state and go on from an offset.
@@ -99,6 +101,7 @@ func (t *tokenizer) correct(offset int, inXML bool) {
 func (t *tokenizer) readAttributes() bool {
 	for {
 		start := t.input.Offset()
+		passedOver := t.shortenValue(start)
 		kind, _ := t.lexer.Next()
 		if kind != lex.AttributeToken {
 			t.selfClosing = kind == lex.StartTagVoidToken
@@ -109,16 +112,38 @@ func (t *tokenizer) readAttributes() bool {
 			t.input.Skip()
 			continue
 		}
+		t.input.Move(passedOver)
+		t.input.Skip()
 		end := t.input.Offset()
 		for start < end && endsName[t.source[start]] {
 			start++
 		}
 		key := strings.ToLower(t.source[start : start+len(t.lexer.AttrKey())])
 		if len(t.attrs) < maxAttrs && findAttr(t.attrs, key) == nil {
-			value := t.source[end-len(t.lexer.AttrVal()) : end]
+			value := t.source[end-passedOver-len(t.lexer.AttrVal()) : end]
 			t.attrs = append(t.attrs, html.Attribute{Key: key, Val: decodeValue(value)})
 		}
 	}
+}
+
+// shortenValue makes the attribute at an offset look empty to the lexer, if it is written as ` name="value"`.
+// It returns how many bytes the lexer will then leave unread. Values are much of a page, and need no lexing.
+func (t *tokenizer) shortenValue(offset int) int {
+	rest := t.source[offset:]
+	nameEnd := 1
+	for nameEnd < len(rest) && (rest[nameEnd] >= 'a' && rest[nameEnd] <= 'z' || rest[nameEnd] == '-') {
+		nameEnd++
+	}
+	if nameEnd == 1 || rest[0] != ' ' || !strings.HasPrefix(rest[nameEnd:], `="`) {
+		return 0
+	}
+	valueStart := nameEnd + len(`="`)
+	length := strings.IndexByte(rest[valueStart:], '"')
+	if length < 0 {
+		return 0
+	}
+	t.input.Bytes()[offset+valueStart] = '"'
+	return length
 }
 
 // readContent reads the content of the current tag's element, if that is not markup.
