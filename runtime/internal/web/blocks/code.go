@@ -81,6 +81,9 @@ func (r *walker) codeText(listing int32) (text []byte, named []namedLine) {
 				text = append(text, '\n')
 			}
 			lineEnd, lineStart, needsNewline = n.End, len(text), false
+			text = append(text, r.diffSign(i)...)
+		case (n.Tag == atom.Del || n.Tag == atom.Ins) && (len(text) == 0 || text[len(text)-1] == '\n'):
+			text = append(text, r.diffSign(i)...)
 		default:
 			text = append(text, r.codeSign(i)...)
 		}
@@ -115,6 +118,28 @@ func (r *walker) codeSign(i int32) string {
 		return " "
 	}
 	return ""
+}
+
+// diffSign returns the sign for a line that is marked as added or removed, unless its text starts with that.
+func (r *walker) diffSign(line int32) string {
+	nodes, classes := r.Doc.Nodes, r.Doc.ClassesOf(line)
+	isDiff := slices.Contains(classes, "diff")
+	var sign string
+	switch {
+	case nodes[line].Tag == atom.Ins, isDiff && slices.Contains(classes, "add"):
+		sign = "+"
+	case nodes[line].Tag == atom.Del, isDiff && slices.Contains(classes, "remove"):
+		sign = "-"
+	default:
+		return ""
+	}
+	const reach = 4
+	for _, n := range nodes[line:min(nodes[line].End, line+reach)] {
+		if n.Is(dom.Text) && strings.HasPrefix(n.Data, sign) {
+			return ""
+		}
+	}
+	return sign
 }
 
 // isGutter reports whether an element of a listing holds line numbers, by its name or because they cannot be copied.

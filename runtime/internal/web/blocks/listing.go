@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,14 +35,16 @@ func (r *walker) isListing(i int32) bool {
 	isBox = isBox || n.Tag == atom.Div && r.declaresCode(i)
 	mayBeCode := isCode || isBox || r.top().inCodeBox || r.hasRole(i, mayHoldCode) || r.hasRole(i+1, codeLine)
 	spaces := r.spacesIn(i)
-	if !mayBeCode && spaces == 0 {
+	hasCodeFont := r.hasCodeFont(i)
+	if !mayBeCode && spaces == 0 && !hasCodeFont {
 		return false
 	}
-	isMonospace := isCode || isBox || r.hasRole(i, mayHoldCode) ||
-		strings.Contains(r.styleValue(i, "font-family"), "monospace")
+	isMonospace := isCode || isBox || r.hasRole(i, mayHoldCode) || hasCodeFont
 	switch lines := r.linesOf(i); {
 	case lines.hasProse:
 		return false
+	case hasCodeFont && n.Is(dom.Block) && lines.hasHardIndent && lines.breaks+lines.boxes > 0 && !lines.hasBoxes:
+		return true
 	case lines.marked > 0 && (isMonospace || mayBeCode):
 		return true
 	case spaces == keepsSpaces && r.top().spaces == 0, spaces != 0 && isMonospace:
@@ -57,6 +60,15 @@ func (r *walker) isListing(i int32) bool {
 		return isBox && (lines.boxes == 0 && lines.newlines+lines.breaks > 0 || lines.boxes > 1 && !lines.hasBoxes)
 	}
 }
+
+// hasCodeFont reports whether an element's own style gives it a font of fixed width.
+func (r *walker) hasCodeFont(i int32) bool {
+	family := strings.ToLower(r.styleValue(i, "font-family"))
+	isNamed := func(font string) bool { return strings.Contains(family, font) }
+	return family != "" && slices.ContainsFunc(codeFonts, isNamed)
+}
+
+var codeFonts = strings.Fields("monospace courier consolas menlo")
 
 // declaresCode reports whether an element names a language, and has "code" in its class.
 func (r *walker) declaresCode(i int32) bool {
@@ -83,6 +95,7 @@ type lineCounts struct {
 	boxes, marked    int // the children that are blocks, and those that are named as lines
 	indents          int // the lines that start with white space
 	hasLinks         bool
+	hasHardIndent    bool // a text in it starts with no-break spaces
 	hasProse         bool // it holds a paragraph, a list, a table or a listing of its own
 	hasBoxes         bool // a block in it holds another block, or code of several lines
 }
@@ -105,6 +118,7 @@ func (r *walker) linesOf(node int32) lineCounts {
 			lines.newlines += strings.Count(words, "\n")
 			lines.indents += strings.Count(text, "\n  ") + strings.Count(text, "\n\t")
 			endsLine = words == "" && endsLine || strings.Contains(after, "\n")
+			lines.hasHardIndent = lines.hasHardIndent || strings.HasPrefix(strings.TrimLeft(text, " \n"), "\u00a0")
 			hasText = hasText || words != ""
 		case n.Tag == atom.A:
 			lines.hasLinks = true

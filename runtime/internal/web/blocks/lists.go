@@ -145,6 +145,10 @@ func (r *walker) tickBox(i int32) string {
 		switch {
 		case key == "aria-checked", key == "data-checked" && n.Tag == atom.Li && !r.holdsInput(i):
 			state = value
+		case key == "data-list" && (value == "checked" || value == "unchecked"): // Quill
+			state = strconv.FormatBool(value == "checked")
+		case key == "data-inline-task-id": // Confluence
+			state = strconv.FormatBool(slices.Contains(d.ClassesOf(i), "checked"))
 		case key == "type" && n.Tag == atom.Input && r.isChoice(i, strings.ToLower(value)):
 			state = strconv.FormatBool(d.Has(i, "checked"))
 		}

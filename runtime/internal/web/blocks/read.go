@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -159,6 +160,10 @@ func (r *walker) readEmpty(i int32) {
 		r.addTickBox(box)
 		return
 	}
+	if reading := r.gaugeReading(i); reading != "" {
+		r.addLabel(reading)
+		return
+	}
 	// An anchor or a bare span takes no room.
 	if text := r.iconLabel(i); text != "" || n.Class != 0 || n.Tag != atom.A && n.Tag != atom.Span {
 		r.addLabel(text)
@@ -169,6 +174,21 @@ func (r *walker) readEmpty(i int32) {
 	if n.Tag == atom.Li {
 		r.frames[r.top().list].counter.take() // An empty item uses up a number.
 	}
+}
+
+// gaugeReading returns what a meter or a progress bar shows, such as "3/5", or "". Only numbers are taken,
+// since a visitor does not see the attributes' text.
+func (r *walker) gaugeReading(i int32) string {
+	if tag := r.Doc.Nodes[i].Tag; tag != atom.Meter && tag != atom.Progress {
+		return ""
+	}
+	value, full := r.Doc.Attr(i, "value"), cmp.Or(r.Doc.Attr(i, "max"), "1")
+	isNumeric := value != "" && strings.Trim(value+full, "0123456789.") == ""
+	isForScrolling := value == "0" && !r.inBlock() && r.table == nil
+	if !isNumeric || isForScrolling {
+		return ""
+	}
+	return value + "/" + full
 }
 
 // readPrices reads those options of a select element that have a price. Others are only choices in a form.

@@ -196,3 +196,8 @@ var _ = It("keeps the short answers to a question", func() {
 		<x-comment><p>Nylon is best.</p></x-comment><x-comment><p>Agreed.</p></x-comment></main>`
 	Expect(extract.Page(source, extract.Options{}).Text).To(HaveSuffix("Nylon is best.\n\nAgreed."))
 })
+
+var _ = It("notes a template that no script has filled in", func() {
+	result := extract.Page(`<h1>{{ name }}</h1><p>Only {{ count }} left</p><script>a()</script>`, extract.Options{})
+	Expect(result.Note).To(ContainSubstring("scripts may draw more"))
+})

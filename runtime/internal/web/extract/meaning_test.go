@@ -193,6 +193,15 @@ var _ = DescribeTable("text keeps its shape", givesMarkdown,
 		<div role=listitem></div></div><p>c`, "- a\n  - b\n\nc"),
 	Entry("in a listing that is a list", `<ol><li class=li1><div class=de1>if x:</div></li>
 		<li class=li2><div class=de2>&nbsp; y()</div></li></ol>`, "```\nif x:\n  y()\n```"),
+	Entry("in a listing that only has a font", `<div style="font-family:Courier"><div>if x:</div><div>&nbsp; y()</div>`,
+		"```\nif x:\n  y()\n```"),
+	Entry("in a paragraph that only has that font", "<p style='font-family:Courier'>a\nb", "a b"),
+	Entry("in a diff", "<pre><del>a</del>\n<ins>+b</ins>\n<span class='line diff add'>c</span></pre>",
+		"```\n-a\n+b\n+c\n```"),
+	Entry("in the task lists of editors", `<ul><li data-list=checked>a<li data-list=unchecked>b
+		<li data-inline-task-id=1 class=checked>c<li data-inline-task-id=2>d`, "- [x] a\n- [ ] b\n- [x] c\n- [ ] d"),
+	Entry("around a gauge", `<p>Rated <meter value=3 max=5></meter> so <meter value=words></meter> far`,
+		"Rated 3/5 so far"),
 	Entry("in DocBook's literal layout", "<div class=literallayout><p>if&nbsp;x:<br>\n&nbsp;&nbsp;y()</p></div>",
 		"```\nif x:\n  y()\n```"),
 )

@@ -28,6 +28,7 @@ const (
 type survey struct {
 	text, headings, controls int32
 	hasFact                  bool // It gives a price or a state.
+	hasTemplate              bool // It has a {{ name }} that a script would fill in.
 	hasMenu                  bool
 	hasLogin                 bool
 	hasChrome                bool // It has words in a menu, a header or a footer.
@@ -87,6 +88,7 @@ func surveyPage(page *blocks.Page) survey {
 		default:
 			s.text += b.Words
 		}
+		s.hasTemplate = s.hasTemplate || b.Kind < blocks.Code && strings.Contains(text, "{{")
 		s.hasFact = s.hasFact || page.HasStatus(b) || blocks.HasPrice([]byte(text))
 	}
 	return s
@@ -146,7 +148,8 @@ func judge(page *blocks.Page, full bool) verdict {
 		return isShell
 	case isBare && (hasSign || offersOnlyLogin) && s.headings <= maxHeadlineWords && s.controls <= maxTaglineWords:
 		return isShell
-	case s.text <= maxTaglineWords && (hasSign || hasNotice(page.Doc)), s.text+s.controls == 0 && !s.hasFact:
+	case s.text <= maxTaglineWords && (hasSign || s.hasTemplate || hasNotice(page.Doc)),
+		s.text+s.controls == 0 && !s.hasFact:
 		return mayBeShell
 	}
 	return hasContent

@@ -84,10 +84,11 @@ func (c *choice) keepComments(whole bool) {
 // noteOnComments says so where the comments under an article were left out.
 func noteOnComments(page *blocks.Page, keep []bool) string {
 	const manyWords = 2 * sentenceWords
+	const notOwnWords = blocks.Form | blocks.Quote | blocks.Byline
 	var dropped int32
 	for i := range page.Blocks {
 		b := &page.Blocks[i]
-		if !keep[i] && b.Words >= sentenceWords && isComment(page, b) && page.Zones[b.Node]&blocks.Form == 0 {
+		if !keep[i] && b.Words >= sentenceWords && isComment(page, b) && page.Zones[b.Node]&notOwnWords == 0 {
 			dropped += b.Words
 		}
 	}
