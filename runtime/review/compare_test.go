@@ -102,6 +102,7 @@ var _ = Describe("a comparison", func() {
 		},
 			Entry("in a spec", "specs/prod.yaml", shopSpec),
 			Entry("in a new spec", "specs/qa.yaml", shopSpec),
+			Entry("in a list of tools", "specs/qa.json", `{"tools": [{"name": "a", "inputSchema": {}}]}`),
 			Entry("in a file that a spec refers to", "parts/a.yaml", "delete: {}"),
 		)
 

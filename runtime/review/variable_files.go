@@ -16,8 +16,9 @@ import (
 
 // These read a document loosely, without parsing it. A match too many costs only a closer look by a reviewer.
 var (
-	versionKey = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:openapi|swagger|overlay)["']?\s*:\s*["']?v?\d`)
+	// documentKey marks a spec, an overlay or a list of tools.
+	documentKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:openapi|swagger|overlay)["']?\s*:\s*["']?v?\d|"inputSchema"`)
 	})
 	fileReference = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\$ref["']?\s*:\s*["']?([^#"'\s][^#"'\r\n,}]*)`)
@@ -36,7 +37,7 @@ func changedFiles(choice dsl.VariableFile, old, next *dsl.Policy, compared []str
 			text, _ := next.Files.ReadTextUnder(dsl.Path(path), openapi.MaxSpecBytes, filepath.Dir(document), next.Dir)
 			return text
 		}
-		if !versionKey().Match(read(document)) {
+		if !documentKey().Match(read(document)) {
 			continue
 		}
 		reached := map[string]bool{}
