@@ -16,6 +16,7 @@ import (
 type Policy struct {
 	Readers  []*WebReader `block:"web_reader"`
 	Imports  []*OpenAPI   `block:"openapi"`
+	Servers  []*MCP       `block:"mcp"`
 	Natives  []*Native    `block:"native"`
 	Issuers  []*Issuer    `block:"issuer"`
 	Profiles []*Profile   `block:"profile"`

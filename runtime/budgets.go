@@ -168,7 +168,8 @@ func (c *call) settleBill(ctx context.Context, status int) {
 		return
 	}
 	wasRefused := status >= http.StatusBadRequest && status < http.StatusInternalServerError
-	if wasRefused || status == 0 && !c.session.MayHaveSent() {
+	succeeded := status/100 == 2
+	if wasRefused || !succeeded && !c.session.MayHaveSent() {
 		// A failure leaves the amount taken, which is the safe side.
 		_ = c.State.Store.Refund(context.WithoutCancel(ctx), c.bill.id, c.bill.charges)
 	}

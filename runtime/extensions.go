@@ -8,6 +8,7 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/credential"
 	"github.com/skrun/skrun/runtime/internal/extension"
+	"github.com/skrun/skrun/runtime/internal/mcp"
 	"github.com/skrun/skrun/runtime/internal/openapi"
 	"github.com/skrun/skrun/runtime/internal/rules"
 	"github.com/skrun/skrun/runtime/internal/web"
@@ -20,6 +21,7 @@ var (
 	kindTypes = []kindType{
 		kindOf(tool.WebReader, fromPolicy(web.Compile)),
 		kindOf(tool.OpenAPI, fromPolicy(openapi.Compile)),
+		kindOf(tool.MCP, fromPolicy(mcp.Compile)),
 		kindOf(tool.Native, compileNative),
 	}
 	credentialTypes = []credential.Type{

@@ -15,11 +15,21 @@ import (
 func (x *exchange) failure(ctx context.Context, err error) *tool.Error {
 	coded := x.code(ctx, err)
 	if x.connected.Load() {
-		return tool.Errorf(tool.OutcomeUnknown,
-			"the request was sent, but no answer came (%s); find out whether it took effect before repeating it",
-			coded.Detail)
+		return OutcomeUnknown(coded)
 	}
 	return coded
+}
+
+// OutcomeUnknown is the error of a write that was sent, and whose answer did not come for some reason.
+func OutcomeUnknown(reason *tool.Error) *tool.Error {
+	return tool.Errorf(tool.OutcomeUnknown,
+		"the request was sent, but no answer came (%s); find out whether it took effect before repeating it",
+		reason.Detail)
+}
+
+// Ended is the error of a call whose context has ended between its requests.
+func (s *Session) Ended(ctx context.Context) *tool.Error {
+	return (&exchange{session: s, limits: s.use.Limits}).code(ctx, ctx.Err())
 }
 
 func (x *exchange) code(ctx context.Context, err error) *tool.Error {

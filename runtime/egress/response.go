@@ -62,7 +62,7 @@ func (r *Response) Read() (body []byte, more bool, _ *tool.Error) {
 	// Reading on a little shows whether there is more, and the whole of a secret that the limit would split.
 	secrets := r.exchange.session.known()
 	enough := int64(limit + 1 + longestEcho(secrets))
-	body, err := r.readUpTo(enough)
+	body, err := r.readUpTo(r.raw.Body, r.raw.ContentLength, enough)
 	if noRoom, ok := errors.AsType[*tool.Error](err); ok {
 		return nil, false, noRoom
 	}
@@ -80,17 +80,17 @@ func (r *Response) Read() (body []byte, more bool, _ *tool.Error) {
 
 // readUpTo waits for room first, if the call has a bound on memory. A robots.txt does not: it is small,
 // and is read on behalf of all the calls that wait for it.
-func (r *Response) readUpTo(limit int64) ([]byte, error) {
+func (r *Response) readUpTo(body io.Reader, length, limit int64) ([]byte, error) {
 	memory, cost := r.exchange.session.use.Memory, r.exchange.request.Cost
 	if memory == nil || r.exchange.robots {
-		buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.raw.ContentLength, 0), limit)+bytes.MinRead))
-		_, err := buffer.ReadFrom(io.LimitReader(r.raw.Body, limit))
+		buffer := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), limit)+bytes.MinRead))
+		_, err := buffer.ReadFrom(io.LimitReader(body, limit))
 		return buffer.Bytes(), err
 	}
 	if cost == nil {
 		cost = copiesCost
 	}
-	return memory.ReadReply(r.ctx, r.raw.Body, r.raw.ContentLength, limit, cost)
+	return memory.ReadReply(r.ctx, body, length, limit, cost)
 }
 
 // copiesCost allows for decoding, redacting, filtering and cutting a body.
@@ -114,6 +114,19 @@ func (r *Response) Stream() *http.Response {
 	streamed.Request = &http.Request{Method: r.exchange.request.Method, URL: wireURL(r.URL)}
 	streamed.Body = stream{r, http.MaxBytesReader(nil, r.raw.Body, int64(r.exchange.limits.MaxBytes))}
 	return &streamed
+}
+
+// Length is that of the body, or -1 if it is not known.
+func (r *Response) Length() int64 { return r.raw.ContentLength }
+
+// ReadPart reads all of a part of the Stream's body, such as one event, once there is room for it. Its length
+// is -1 if that is not known. The part is not redacted, and takes over the room of the one before.
+func (r *Response) ReadPart(part io.Reader, length int64) ([]byte, *tool.Error) {
+	text, err := r.readUpTo(part, length, int64(r.exchange.limits.MaxBytes)+1)
+	if err != nil {
+		return text, r.exchange.code(r.ctx, err)
+	}
+	return text, nil
 }
 
 type stream struct {

@@ -83,6 +83,7 @@ func (w *warner) descriptions(block *runtime.Block) {
 	}
 	fix := map[tool.Kind]string{
 		tool.OpenAPI:   "Set description in an operation block.",
+		tool.MCP:       "Set description in a tool block.",
 		tool.Native:    "Set description in the function block.",
 		tool.WebReader: "Set description.",
 	}[block.Kind]

@@ -54,13 +54,23 @@ func (w *warner) parameterRules(block *runtime.Block) {
 
 // settingsOf returns a tool's operation block, which may be empty, and its import.
 func (w *warner) settingsOf(t *tool.Tool) (*dsl.Operation, *dsl.OpenAPI) {
-	block := w.policy.Imports[slices.IndexFunc(w.policy.Imports, func(b *dsl.OpenAPI) bool { return b.Name == t.Block })]
+	var block *dsl.OpenAPI
+	if t.Kind == tool.MCP {
+		block = named(w.policy.Servers, t.Block).AsImport()
+	} else {
+		block = named(w.policy.Imports, t.Block)
+	}
 	for _, op := range block.Operations {
 		if op.ID == t.Operation.Settings && (op.Name == "" || t.Name == t.Block+"-"+op.Name) {
 			return op, block
 		}
 	}
 	return new(dsl.Operation), block
+}
+
+// named returns a block that is known to be among some.
+func named[B dsl.ToolBlock](blocks []B, name string) B {
+	return blocks[slices.IndexFunc(blocks, func(b B) bool { return b.Shared().Name == name })]
 }
 
 func (w *warner) lineOf(t *tool.Tool, p tool.Parameter) hcl.Range {

@@ -21,6 +21,7 @@ const (
 	OutcomeUnknown     Code = "OUTCOME_UNKNOWN"
 	TooLarge           Code = "TOO_LARGE"
 	FilterFailed       Code = "FILTER_FAILED"
+	ToolError          Code = "TOOL_ERROR"
 	FunctionFailed     Code = "FUNCTION_FAILED"
 	FunctionMissing    Code = "FUNCTION_MISSING"
 	UnknownTool        Code = "UNKNOWN_TOOL"
@@ -39,7 +40,7 @@ func Codes() []Code {
 		DomainNotAllowed, RedirectNotAllowed, AddressNotAllowed, TooManyRedirects, Timeout, Network, HTTPStatus,
 		UnsupportedType, RobotsDisallowed, NeedsJavaScript, InvalidArguments, OutcomeUnknown, TooLarge, FilterFailed,
 		FunctionFailed, FunctionMissing, UnknownTool, AuthFailed, RateLimited, ApprovalRequired, AuditFailed, Internal,
-		ValueNotKnown, BudgetExceeded,
+		ValueNotKnown, BudgetExceeded, ToolError,
 	}
 }
 

@@ -29,6 +29,8 @@ type Result struct {
 	Headers  map[string]string `json:"headers"`
 	Body     json.RawMessage   `json:"body"`
 	Encoding string            `json:"encoding"` // "base64" if Body is a string that holds bytes
+	// Images are those that an MCP server gave beside the Body.
+	Images []Image `json:"images"`
 
 	Truncated bool   `json:"truncated"`
 	Note      string `json:"note"`
@@ -40,6 +42,12 @@ type Result struct {
 	Image bool `json:"-"`
 	// BytesRead counts the reply's body after decompression, for the audit log.
 	BytesRead int `json:"-"`
+}
+
+// Image is a JPEG, PNG, GIF or WebP image.
+type Image struct {
+	ContentType string `json:"content_type"`
+	Data        []byte `json:"base64"`
 }
 
 // Code is the error's code, or empty after a success.
@@ -55,6 +63,9 @@ func (r Result) WithoutImage(note string) Result {
 	if r.Image {
 		r.Body, r.Encoding, r.Image = nil, "", false
 		r.Note = strings.TrimSpace(r.Note + " " + note)
+	}
+	if len(r.Images) > 0 {
+		r.Images, r.Note = nil, strings.TrimSpace(r.Note+" The reply's images are not in this text.")
 	}
 	return r
 }
@@ -122,6 +133,10 @@ func (r Result) appendReply(out []byte) []byte {
 	}
 	if r.Encoding != "" {
 		out = AppendString(append(out, `,"encoding":`...), r.Encoding)
+	}
+	if len(r.Images) > 0 {
+		images, _ := json.Marshal(r.Images) // texts and bytes cannot fail
+		out = append(append(out, `,"images":`...), images...)
 	}
 	return out
 }

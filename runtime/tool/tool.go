@@ -15,6 +15,7 @@ type Kind string
 const (
 	WebReader Kind = "web_reader"
 	OpenAPI   Kind = "openapi"
+	MCP       Kind = "mcp"
 	Native    Kind = "native"
 )
 
@@ -53,7 +54,7 @@ type Tool struct {
 	URLArgument string `json:"-"`
 	// Auth holds the positions, among the block's auth blocks, of those that the tool sends.
 	Auth []int `json:"-"`
-	// Operation is nil unless the tool is imported.
+	// Operation is nil unless the tool is an import's or an MCP server's.
 	Operation *Operation `json:"-"`
 }
 

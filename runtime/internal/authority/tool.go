@@ -63,7 +63,7 @@ func compareReadOnly(c *Comparison) {
 	case is == "true":
 		c.Report(Wider, RiskWrite, c.At(), "is now taken for a read, which may be repeated and need no approval")
 	default:
-		isSameRequest := Kind.Of(c.newBlock()) == string(tool.OpenAPI)
+		isSameRequest := Request.In(c.New)
 		c.Report(NarrowerIf(isSameRequest), RiskWrite, c.At(), "is now taken for a write")
 	}
 }

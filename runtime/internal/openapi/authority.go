@@ -49,6 +49,10 @@ func (im *imported) Describe(w *authority.Writer) {
 func (im *imported) DescribeTool(t *extension.Tool, w *authority.Writer) {
 	im.describeRequest(t, w)
 	im.describeArguments(t, w)
+	describeFilter(t, w)
+}
+
+func describeFilter(t *extension.Tool, w *authority.Writer) {
 	authority.Filter.Write(w, strings.TrimSpace(t.Operation.ResponseFilter), t.At("response_filter"))
 }
 

@@ -30,6 +30,13 @@ type compiler struct {
 	advice  func(dsl.ValueRules) string
 	// specNames holds the name that each operation's tool has, or would have, unless the policy renames it.
 	specNames map[*spec.Entry]string
+	// procedures is nil unless the spec was made of them.
+	procedures map[*spec.Entry]*Procedure
+}
+
+func newCompiler(policy *dsl.Policy, block *dsl.OpenAPI) *compiler {
+	advice := func(about dsl.ValueRules) string { return rules.Advice(policy, about) }
+	return &compiler{OpenAPI: block, advice: advice}
 }
 
 // operation is a selected operation on its way to being a tool.
@@ -45,8 +52,7 @@ type operation struct {
 
 // Compile reads a block's spec and makes its tools. The kind is nil if the faults leave nothing to check further.
 func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagnostics) {
-	c := &compiler{OpenAPI: block}
-	c.advice = func(about dsl.ValueRules) string { return rules.Advice(policy, about) }
+	c := newCompiler(policy, block)
 	if block.Spec == "" && policy.Faulty {
 		return nil, nil // loading has said that it is missing
 	}
@@ -75,21 +81,28 @@ func Compile(policy *dsl.Policy, block *dsl.OpenAPI) (extension.Kind, hcl.Diagno
 	}
 	bindAll(selected)
 	c.findShadowed(selected)
-	kind := &imported{block: block, operations: make(map[string]callable, len(selected)), servers: map[string]string{}}
-	kind.omissions = omissions
-	kind.traits = extension.Traits{
-		ServerURL: c.explicitServer(), Auth: c.auth, OtherNames: slices.Collect(maps.Values(c.specNames)),
-		StandIn: func() (tool.StandIn, error) { return openStandIn(policy, block) },
-	}
-	for _, op := range selected {
-		c.describePins(op.tool)
-		kind.add(op)
-	}
+	kind := c.collect(selected, omissions)
+	kind.traits.ServerURL, kind.traits.Auth = c.explicitServer(), c.auth
+	kind.traits.StandIn = func() (tool.StandIn, error) { return openStandIn(policy, block) }
 	c.reportParameters(selected)
 	c.reportServers(selected)
 	c.reportAuth(selected)
 	c.reportRepairs()
 	return kind, c.diags
+}
+
+// collect makes the tools of operations that are bound.
+func (c *compiler) collect(selected []*operation, omissions []omission) *imported {
+	kind := &imported{
+		block: c.OpenAPI, omissions: omissions,
+		operations: make(map[string]callable, len(selected)), servers: map[string]string{},
+	}
+	kind.traits.OtherNames = slices.Collect(maps.Values(c.specNames))
+	for _, op := range selected {
+		c.describePins(op.tool)
+		kind.add(op)
+	}
+	return kind
 }
 
 func (c *compiler) fail(at hcl.Range, summary, format string, args ...any) {
@@ -117,7 +130,11 @@ func (c *compiler) load(selected []*operation) ([]*operation, error) {
 		if shapes.Err() != nil {
 			return nil, fmt.Errorf("%s: %w", c.Spec, shapes.Err())
 		}
-		c.describe(op, declared)
+		if procedure := c.procedures[op.Entry]; procedure != nil {
+			c.describeProcedure(op, procedure)
+		} else {
+			c.describe(op, declared)
+		}
 		loaded = append(loaded, op)
 	}
 	return loaded, nil

@@ -17,26 +17,34 @@ import (
 // describe fills in all of a tool but its arguments.
 func (c *compiler) describe(op *operation, declared *spec.Operation) {
 	t, own := op.tool, op.settings
+	c.describeSettings(op)
 	server := c.server(declared)
 	t.Method, t.Path = op.Method, declared.Template.Text
 	t.Description = c.description(own, declared)
 	t.Undescribed = own.Description == "" && isBlank(declared.Summary) && isBlank(declared.Description)
-	t.Reads = reads(op.Method, own)
-	t.Annotations = annotations(op.Method, t.Reads)
-	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
-	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !t.Reads)
-	t.ApprovalStated = own.Approval != nil
 	t.Auth = c.authFor(*declared.Security)
-	t.Operation = &tool.Operation{
-		API: tool.API{Title: c.spec.Doc.Info.Title, Version: c.spec.Doc.Info.Version},
-		ID:  op.id, Method: op.Method, Path: t.Path, Tags: op.Tags, Servers: server.all,
-		Settings: own.ID, ResponseFilter: own.ResponseFilter, ResponseHeaders: c.ResponseHeaders,
-	}
+	t.Operation.API = tool.API{Title: c.spec.Doc.Info.Title, Version: c.spec.Doc.Info.Version}
+	t.Operation.Path, t.Operation.Tags, t.Operation.Servers = t.Path, op.Tags, server.all
 	if query := declared.Template.Query; query != nil {
 		t.Operation.Query = strings.Join(query, "&")
 	}
 	for _, together := range *declared.Security {
 		t.Operation.Security = append(t.Operation.Security, together)
+	}
+	op.options.Supplied, op.options.Server = c.supplied(t.Auth), server.Server
+}
+
+// describeSettings fills in what the policy says of a tool.
+func (c *compiler) describeSettings(op *operation) {
+	t, own := op.tool, op.settings
+	t.Reads = c.reads(op.Entry, own)
+	t.Annotations = annotations(op.Method, t.Reads)
+	t.Limits, t.RateLimit = tool.Limits(own.Limits(c.Limits)), tool.Rate(own.RateLimit)
+	t.Approval = setting(own.Approval, c.Approval == "all" || c.Approval == "writes" && !t.Reads)
+	t.ApprovalStated = own.Approval != nil
+	t.Operation = &tool.Operation{
+		ID: op.id, Method: op.Method,
+		Settings: own.ID, ResponseFilter: own.ResponseFilter, ResponseHeaders: c.ResponseHeaders,
 	}
 	if own.ResponseFilter != "" {
 		var err error
@@ -48,14 +56,19 @@ func (c *compiler) describe(op *operation, declared *spec.Operation) {
 		ID: op.id, Home: cmp.Or(own.Range, c.At("spec")), Shared: c.Parameters, Operation: own,
 		Dynamic:     setting(own.DynamicPayload, c.DynamicPayload),
 		Namespacing: setting(own.PayloadNamespacing, c.PayloadNamespacing),
-		Separator:   c.NamespaceSeparator, MaxName: c.MaxNameLength,
-		Supplied: c.supplied(t.Auth), Server: server.Server, ValueCache: &c.values, Advice: c.advice,
+		Separator:   c.NamespaceSeparator, MaxName: c.MaxNameLength, ValueCache: &c.values, Advice: c.advice,
 	}
 }
 
-// reads reports whether an operation changes nothing: as its block's effect says, or else as its method does.
-func reads(method string, own *dsl.Operation) bool {
-	return own.Effect == "read" || own.Effect == "" && tool.IsRead(method)
+// reads reports whether an operation changes nothing: as its block's effect says, or else as the spec does.
+func (c *compiler) reads(e *spec.Entry, own *dsl.Operation) bool {
+	if own.Effect != "" {
+		return own.Effect == "read"
+	}
+	if procedure := c.procedures[e]; procedure != nil {
+		return procedure.Reads
+	}
+	return tool.IsRead(e.Method)
 }
 
 func setting[T any](own *T, inherited T) T {

@@ -108,11 +108,15 @@ func (im *imported) Sample(t *extension.Tool, try extension.Trial) (tool.Sample,
 }
 
 func (im *imported) Probes(try extension.Trial) []tool.Probe {
+	return append(im.argumentProbes(try), im.selectionProbes(try)...)
+}
+
+func (im *imported) argumentProbes(try extension.Trial) []tool.Probe {
 	probes := probe.Parameters(im.tools, try)
 	for _, t := range im.tools {
 		probes = append(probes, probe.Unlisted(t.Tool, im.operations[t.Name].plan.Unlisted, try)...)
 	}
-	return append(probes, im.selectionProbes(try)...)
+	return probes
 }
 
 func (im *imported) Guesses(t *extension.Tool, u allow.URL) []bind.Guess {

@@ -63,11 +63,7 @@ func (c *compiler) omissions(selected []*operation) []omission {
 // It tries the latter for an operation that needs approval too.
 func (im *imported) selectionProbes(try extension.Trial) (probes []tool.Probe) {
 	for _, o := range im.omissions {
-		name := o.operations[0].toolName
-		probes = append(probes, tool.Probe{
-			Group: selectionGroup, Name: o.setting + ": " + name + " is not offered", Codes: []tool.Code{tool.UnknownTool},
-			Calls: func() (tool.ProbeCalls, error) { return tool.ProbeCalls{RefusedTool: name}, nil },
-		})
+		probes = append(probes, o.notOfferedProbe())
 		probes = append(probes, spellingProbe(o.setting, im.tools, o.operations, try)...)
 	}
 	var unapproved []*extension.Tool
@@ -80,6 +76,14 @@ func (im *imported) selectionProbes(try extension.Trial) (probes []tool.Probe) {
 		}
 	}
 	return append(probes, spellingProbe("approval", unapproved, approved, try)...)
+}
+
+func (o omission) notOfferedProbe() tool.Probe {
+	name := o.operations[0].toolName
+	return tool.Probe{
+		Group: selectionGroup, Name: o.setting + ": " + name + " is not offered", Codes: []tool.Code{tool.UnknownTool},
+		Calls: func() (tool.ProbeCalls, error) { return tool.ProbeCalls{RefusedTool: name}, nil },
+	}
 }
 
 // spellingProbe finds one of the tools whose last path value can spell one of the targets. There may be none.

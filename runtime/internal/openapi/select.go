@@ -113,7 +113,7 @@ func (c *compiler) selected() (selected []*operation) {
 		isListed := (c.Include == nil || included[i]) && !excluded[i]
 		for _, block := range own {
 			known[block] = true
-			isSelected := isListed && (!c.ReadOnly || reads(op.Method, block))
+			isSelected := isListed && (!c.ReadOnly || c.reads(op.Entry, block))
 			if isSelected || isListed && block.Effect == "write" { // that is how read_only learns to leave out a GET
 				used[block] = true
 			}

@@ -137,7 +137,7 @@ func (p knownProber) ofSource(source *known.Source, isLookup bool) []tool.Probe 
 // findReply returns a call of the source's tool, with a reply for it.
 func (p knownProber) findReply(source *known.Source) (step tool.ProbeStep, selected, passedOver string, found bool) {
 	const maxTries = 24
-	i := slices.IndexFunc(source.Tools, func(t *tool.Tool) bool { return t.Kind == tool.OpenAPI || t.URLArgument != "" })
+	i := slices.IndexFunc(source.Tools, func(t *tool.Tool) bool { return t.Operation != nil || t.URLArgument != "" })
 	if i < 0 || len(p.strangers) < 2 {
 		return step, "", "", false
 	}

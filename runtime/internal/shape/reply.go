@@ -95,7 +95,7 @@ func (r *Reply) Show(
 ) tool.Result {
 	limits, err := t.Limits, r.BodyError
 	r.isRead = t.Reads
-	if err == nil && filter != nil && len(r.Body) > 0 && r.Status < http.StatusMultipleChoices {
+	if err == nil && filter != nil && len(r.Body) > 0 && r.Status < http.StatusMultipleChoices && r.Error == nil {
 		err = r.filter(ctx, caller, filter, limits, secrets)
 	}
 	if err == nil && len(r.Body) > 0 {

@@ -192,5 +192,8 @@ func (c *caller) callTool(ctx context.Context, sent sdkRequest, request *mcp.Cal
 	if result.Image && json.Unmarshal(result.Body, &image.Data) == nil {
 		reply.Content = append(reply.Content, image)
 	}
+	for _, image := range result.Images {
+		reply.Content = append(reply.Content, &mcp.ImageContent{MIMEType: image.ContentType, Data: image.Data})
+	}
 	return reply, nil
 }

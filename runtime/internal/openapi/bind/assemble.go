@@ -123,6 +123,9 @@ func (d *requestBuilder) checkKeys(f keyList, v jsontree.Value) jsontree.Value {
 func (d *requestBuilder) bodyValue(media *wire.Media) jsontree.Value {
 	b := d.body
 	v := d.assemble(b.root, media)
+	if d.otherKeys != nil {
+		v = d.withOtherKeys(v)
+	}
 	if !v.Exists() && b.emptyByDefault {
 		v.Kind = jsontree.Object
 	}

@@ -66,6 +66,9 @@ func (s *binder) attach(r *rule, undeclared bool) bool {
 			return false
 		}
 		path, shape := s.body.locate(r.WireName, undeclared)
+		if shape != nil && s.KeepShape && !s.fitsKeptShape(r, path) {
+			return false
+		}
 		if shape != nil {
 			r.path = path
 			r.allowNullHolders()
@@ -122,7 +125,7 @@ func (s *binder) hint(p *dsl.Parameter) string {
 		}
 	}
 	if s.body != nil {
-		if _, shape := s.body.locate(p.WireName, false); shape != nil {
+		if _, shape := s.body.locate(p.WireName, false); shape != nil && p.In != inBody {
 			return " Its body has a property of that name."
 		}
 	}

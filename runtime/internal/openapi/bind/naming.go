@@ -35,6 +35,9 @@ func (s *binder) nameArguments() {
 		}
 		wanted := s.wantedName(a, leaves)
 		a.name = names.Fit(wanted, a.In+" "+a.Name.Name, s.MaxName)
+		if s.KeepShape {
+			a.name = a.leaf()
+		}
 		if taken[a.name] {
 			a.name = wanted
 			later = append(later, a)

@@ -13,7 +13,11 @@ import (
 
 func (s *binder) offerBody() {
 	b := s.body
-	b.root = b.tree(s.Dynamic)
+	if s.KeepShape {
+		b.root = s.topLevel()
+	} else {
+		b.root = b.tree(s.Dynamic)
+	}
 	if b.root.split || s.Dynamic && b.media[0].Format <= wire.Multipart {
 		b.media = b.media[:1]
 	}

@@ -34,6 +34,7 @@ type Options struct {
 	Shared      []*dsl.Parameter // the block's parameter blocks
 	Operation   *dsl.Operation   // never nil
 	Dynamic     bool
+	KeepShape   bool // the arguments are the body's own properties, as it names them
 	Namespacing bool
 	Separator   string
 	MaxName     int
@@ -76,6 +77,8 @@ type Plan struct {
 	guarded    map[string]string // folded names that only one source may put on the wire, to that source
 	strictPath bool              // the policy binds this operation, so no path value may climb out of it
 	checkers   []checker
+	// otherKeys is the shape of any argument that the body does not declare. It is nil if there may be none.
+	otherKeys *schema.Shape
 	// unlisted are the arguments that the policy's list leaves out. With declared and separator, they serve only tests.
 	unlisted  []*argument
 	declared  []Name
@@ -262,7 +265,8 @@ func (s *binder) offerParameter(param *parameter) {
 
 // root returns the object that holds the arguments. If payload is set, it stands in for the shape of the whole body.
 func (p *Plan) root(payload *schema.Shape) *schema.Shape {
-	root := &schema.Shape{Types: schema.Object, Closed: true, Properties: make([]schema.Property, len(p.arguments))}
+	root := &schema.Shape{Types: schema.Object, Properties: make([]schema.Property, len(p.arguments))}
+	root.Closed, root.Extra = p.otherKeys == nil, p.otherKeys
 	for i, a := range p.arguments {
 		root.Properties[i] = schema.Property{Name: a.name, Shape: a.shape}
 		if payload != nil && a == p.body.root.argument {

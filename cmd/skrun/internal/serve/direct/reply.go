@@ -2,6 +2,7 @@ package direct
 
 import (
 	"bytes"
+	"encoding/base64"
 	"strconv"
 	"sync"
 
@@ -98,6 +99,10 @@ func (r Replier) AppendResult(out []byte, request *Request, result *tool.Result)
 	if result.Image {
 		out = tool.AppendString(append(out, `,{"type":"image","mimeType":`...), result.ContentType)
 		out = append(append(append(out, `,"data":`...), result.Body...), '}')
+	}
+	for _, image := range result.Images {
+		out = tool.AppendString(append(out, `,{"type":"image","mimeType":`...), image.ContentType)
+		out = append(base64.StdEncoding.AppendEncode(append(out, `,"data":"`...), image.Data), `"}`...)
 	}
 	if result.Error != nil {
 		return append(out, `],"isError":true}}`...)

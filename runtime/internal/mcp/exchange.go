@@ -1,0 +1,196 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/skrun/skrun/runtime/egress"
+	"github.com/skrun/skrun/runtime/tool"
+)
+
+const (
+	revisionHeader = "Mcp-Protocol-Version"
+	sessionHeader  = "Mcp-Session-Id"
+
+	// maxRefusals is how many of a server's own requests are answered in the course of one call.
+	maxRefusals = 8
+	// streamEndWait is how long a stream may take to end after its answer, so that its connection is kept.
+	streamEndWait = 20 * time.Millisecond
+	// farewellWait is how long a call that is over waits to tell the server so, and farewellTimeout is how
+	// long that is then tried without it.
+	farewellWait, farewellTimeout = 250 * time.Millisecond, 5 * time.Second
+)
+
+var jsonType, replyTypes = []string{"application/json"}, []string{"application/json, text/event-stream"}
+
+// answer is what came of one request. It has a message or else an Error.
+type answer struct {
+	tool.Result
+	message *message
+	// other is the body of a reply that is no message, such as a proxy's page about an error.
+	other []byte
+	// sessionID is the session that the reply names.
+	sessionID string
+}
+
+func failed(err *tool.Error) answer { return answer{Result: tool.Result{Error: err}} }
+
+// result is nil unless the request succeeded.
+func (a answer) result() *result {
+	if a.message == nil || a.message.Error != nil {
+		return nil
+	}
+	return a.message.Result
+}
+
+// outgoing starts a request on a connection.
+func (c *client) outgoing(on connection, method string, body []byte) egress.Request {
+	header := http.Header{"Content-Type": jsonType, "Accept": replyTypes}
+	if on.revision != "" {
+		header[revisionHeader] = []string{on.revision}
+	}
+	if on.sessionID != "" {
+		header[sessionHeader] = []string{on.sessionID}
+	}
+	return egress.Request{
+		Method: method, URL: c.url, Header: header, Body: body, Effect: egress.Read, Errand: true,
+		KeepRedirect: c.isDirect || c.session.Use().Limits.MaxRedirects == 0,
+	}
+}
+
+// exchange sends a request once, or as often as the gate repeats a read, and waits for its answer.
+func (c *client) exchange(ctx context.Context, on connection, r request) answer {
+	id := c.kept.lastID.Add(1)
+	outgoing := c.outgoing(on, http.MethodPost, r.encode(id, on.isStateless()))
+	outgoing.Effect, outgoing.Errand = r.effect, r.isHandshake()
+	maps.Copy(outgoing.Header, r.header)
+	if on.isStateless() {
+		outgoing.Header["Mcp-Method"] = []string{r.method}
+	}
+	if on.isStateless() && r.toolName != "" {
+		outgoing.Header["Mcp-Name"] = []string{headerValue(r.toolName)}
+	}
+	a := c.send(ctx, on, outgoing, id)
+	// Without sessions, the stream's closing says as much.
+	if a.message == nil && ctx.Err() != nil && !on.isStateless() && !r.isHandshake() {
+		notice := notification(cancelled, fmt.Sprintf(`"requestId":%d`, id))
+		c.farewell(ctx, c.outgoing(on, http.MethodPost, notice))
+	}
+	return a
+}
+
+func (c *client) send(ctx context.Context, on connection, outgoing egress.Request, id int64) answer {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	response, err := c.session.Do(ctx, outgoing)
+	if err != nil {
+		return failed(err)
+	}
+	defer response.Close()
+	a := answer{sessionID: response.Header.Get(sessionHeader)}
+	body := response.Stream().Body //nolint:bodyclose // it is the response's
+	if response.MediaType() == "text/event-stream" {
+		a.message, err = c.await(ctx, on, response, newEvents(body), id)
+		if a.message != nil {
+			defer time.AfterFunc(streamEndWait, hangUp).Stop()
+			_, _ = io.Copy(io.Discard, body) // a failure only costs the connection
+		}
+	} else {
+		a.other, err = response.ReadPart(body, response.Length())
+		if m := parseMessage(a.other); m.answers(id) {
+			a.message, a.other, err = m, nil, nil
+		}
+	}
+	a.Result = response.Result()
+	if err != nil { // a part of a body may end in a part of a secret
+		a.other = nil
+	}
+	a.settle(err, outgoing.Reads())
+	return a
+}
+
+// settle decides between the message, the status and a failure to read.
+func (a *answer) settle(unread *tool.Error, reads bool) {
+	isErrorMessage := a.message != nil && a.message.Error != nil
+	switch {
+	case a.Error != nil && isErrorMessage && !isAboutAccess(a.Status):
+		a.Error = nil
+	case a.Error != nil && isErrorMessage:
+		a.message, a.other = nil, []byte(a.message.Error.Message)
+	case a.Error != nil:
+		a.message = nil
+	case a.message == nil:
+		a.other, a.Error = nil, unread
+		if unread == nil {
+			a.Error = tool.Errorf(tool.Network, "the server's reply holds no MCP answer to the request")
+		}
+		if !reads {
+			a.Error = egress.OutcomeUnknown(a.Error)
+		}
+	}
+}
+
+// isAboutAccess reports whether a status says more than any message that comes with it.
+func isAboutAccess(status int) bool {
+	return status/100 == 3 || status == http.StatusUnauthorized || status == http.StatusForbidden ||
+		status == http.StatusTooManyRequests
+}
+
+// await reads events until one answers the request. Notifications are dropped, and requests refused.
+func (c *client) await(
+	ctx context.Context, on connection, response *egress.Response, stream *events, id int64,
+) (*message, *tool.Error) {
+	for refusals := 0; !stream.ended; {
+		data, err := response.ReadPart(stream, -1)
+		m := parseMessage(data)
+		switch {
+		case m.answers(id):
+			return m, nil
+		case err != nil:
+			return nil, err
+		case m == nil || m.Method == "" || isAbsent(m.ID):
+		case on.isStateless() || refusals == maxRefusals:
+			return nil, tool.Errorf(tool.ToolError, needsInput)
+		default:
+			refusals++
+			_ = c.tell(ctx, c.outgoing(on, http.MethodPost, m.refusal())) // the call's deadline still holds
+		}
+	}
+	return nil, tool.Errorf(tool.Network, "the stream ended before the answer came")
+}
+
+// tell sends a message that has no answer.
+func (c *client) tell(ctx context.Context, outgoing egress.Request) *tool.Error {
+	response, err := c.session.Do(ctx, outgoing)
+	if err != nil {
+		return err
+	}
+	response.Discard()
+	return nil
+}
+
+// farewell tells the server something after the call's context may have ended.
+func (c *client) farewell(ctx context.Context, outgoing egress.Request) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	go func() {
+		defer cancel()
+		_ = c.tell(ctx, outgoing) // nobody is left to hear of a failure
+	}()
+	select {
+	case <-ctx.Done():
+	case <-time.After(farewellWait):
+	}
+}
+
+// asError words an answer that is not a result, for a person.
+func (a answer) asError(secrets *egress.Session) error {
+	if a.Error != nil {
+		return a.Error
+	}
+	return errors.New("the server answered with an error: " + quoted(a.message.Error.Message, secrets))
+}
