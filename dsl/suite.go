@@ -32,11 +32,13 @@ type Suite struct {
 type Fixture struct {
 	Source
 	// Host is canonical once loaded: "example.com" for ports 80 and 443, or "example.com:8443".
-	Host       string    `label:"host"`
-	Forbidden  bool      `hcl:"forbidden"`
-	ResolvesTo cty.Value `hcl:"resolves_to"`
-	OpenAPI    string    `hcl:"openapi"`
-	Routes     []*Route  `block:"route"`
+	Host       string        `label:"host"`
+	Forbidden  bool          `hcl:"forbidden"`
+	ResolvesTo cty.Value     `hcl:"resolves_to"`
+	OpenAPI    string        `hcl:"openapi"`
+	MCP        string        `hcl:"mcp"`
+	Routes     []*Route      `block:"route"`
+	Tools      []*ToolAnswer `block:"tool"`
 
 	// Addresses is ResolvesTo, which may be one address or a list, once loaded.
 	Addresses []netip.Addr
@@ -191,6 +193,7 @@ func (f *Fixture) check() (diags hcl.Diagnostics) {
 		diags = append(diags, Errorf(f.At("openapi"), "Conflicting attributes",
 			"A forbidden host must get no requests, so there are none to check. Remove openapi or forbidden."))
 	}
+	diags = append(diags, f.checkMCP()...)
 	if f.ResolvesTo == cty.NilVal {
 		return diags
 	}

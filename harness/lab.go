@@ -181,6 +181,35 @@ func (h *Host) OpenAPI(block string) *Host {
 	return h
 }
 
+// MCP makes the host stand in for the server of an mcp block, and checks each call against the block's file.
+// A request's MCP method gives its Tool and Arguments.
+func (h *Host) MCP(block string) *Host {
+	ginkgo.GinkgoHelper()
+	check(h.lab.ServeMCP(h.name, block))
+	return h
+}
+
+// Tool answers the calls of one of the MCP server's tools with a value, or with JSON text if the value is a string.
+func (h *Host) Tool(name string, value any) *Host {
+	ginkgo.GinkgoHelper()
+	check(h.lab.AnswerTool(h.name, name, fixtures.JSON(string(encode(value))), false))
+	return h
+}
+
+// ToolText answers them with a text.
+func (h *Host) ToolText(name, text string) *Host {
+	ginkgo.GinkgoHelper()
+	check(h.lab.AnswerTool(h.name, name, fixtures.Response{Body: text}, false))
+	return h
+}
+
+// ToolError answers them with a text that is marked as an error.
+func (h *Host) ToolError(name, text string) *Host {
+	ginkgo.GinkgoHelper()
+	check(h.lab.AnswerTool(h.name, name, fixtures.Response{Body: text}, true))
+	return h
+}
+
 // ResolvesTo sets the answer to the host's lookups.
 func (h *Host) ResolvesTo(addresses ...string) *Host {
 	parsed := make([]netip.Addr, len(addresses))

@@ -18,13 +18,16 @@ func initCommand() *cobra.Command {
 	var options review.Starter
 	var paths []string
 	cmd := &cobra.Command{
-		Use:   "init [--spec PATH|URL] [--host HOST]",
+		Use:   "init [--spec PATH|URL] [--mcp URL] [--host HOST]",
 		Short: "Write a first policy and its tests",
 		Long: `Write a commented policy, and tests that pass on it. No file is overwritten.
 
 With --spec, the policy offers up to eight harmless reads, or else one operation that needs
 approval, and has the spec's auth scheme filled in. A URL is downloaded into specs/. The first
---host then replaces the spec's server. Every other --host goes to a web reader.`,
+--host then replaces the spec's server. Every other --host goes to a web reader.
+
+With --mcp, the server's list of tools is downloaded into specs/, and the policy offers its reads.
+If the server wants a bearer token, name its variable with --token-env.`,
 		Example: "  skrun init --host docs.example.com\n  skrun init --spec openapi.yaml --host api.example.com",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,7 +35,10 @@ approval, and has the spec's auth scheme filled in. A URL is downloaded into spe
 				return errors.New("init writes one policy, so it takes one -c")
 			}
 			options.Path = paths[0]
-			if options.Spec == "" && options.Hosts == nil {
+			if options.TokenEnv != "" && options.MCP == "" {
+				return errors.New("--token-env goes with --mcp")
+			}
+			if options.Spec == "" && options.MCP == "" && options.Hosts == nil {
 				options.Hosts = []string{"www.example.com"}
 			}
 			hosts, err := dsl.ParseHosts(options.Hosts...)
@@ -50,6 +56,8 @@ approval, and has the spec's auth scheme filled in. A URL is downloaded into spe
 	}
 	cmd.Flags().StringArrayVarP(&paths, "config", "c", []string{"tools.hcl"}, "the `path` of the policy to write")
 	cmd.Flags().StringVar(&options.Spec, "spec", "", "an OpenAPI or Swagger spec, as a `path` or a URL")
+	cmd.Flags().StringVar(&options.MCP, "mcp", "", "the `URL` of an MCP server")
+	cmd.Flags().StringVar(&options.TokenEnv, "token-env", "", "the `variable` that holds that server's bearer token")
 	cmd.Flags().StringSliceVar(&options.Hosts, "host", nil, "a `host` or URL to allow; may be repeated")
 	return cmd
 }

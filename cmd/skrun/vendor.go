@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,40 +13,57 @@ import (
 	"github.com/skrun/skrun/runtime/review"
 )
 
-func vendorCommand() *cobra.Command {
-	var flags policyFlags
-	cmd := &cobra.Command{
-		Use:   "vendor",
-		Short: "Download each spec_url into its spec file",
-		Long: `Download each openapi block's spec_url into its spec file, so that a change to the
-API reaches the tools only through a reviewed commit. No other command downloads a spec for a policy.
+type vendorFlags struct {
+	policyFlags
+	check    bool
+	tokenEnv string
+}
 
-A file is replaced only by a whole download that reads as a spec. No credentials are sent.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := flags.options()
-			if err != nil {
-				return err
-			}
-			policy, diags := dsl.Load(flags.path(), options)
-			files, faults := review.VendoredFiles(policy)
-			if err := report(policy.Files, append(diags, faults...)); err != nil {
-				return err
-			}
-			if len(files) == 0 {
-				fmt.Println("No openapi block has a spec_url, so there is nothing to download.")
-			}
-			for _, file := range files {
-				if failed := vendor(cmd.Context(), file, policy.Files); failed != nil {
-					fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s was left as it is: %v", file.Path, failed)))
-					err = exitFailed
-				}
-			}
-			return err
-		},
+func vendorCommand() *cobra.Command {
+	var flags vendorFlags
+	cmd := &cobra.Command{
+		Use:   "vendor [BLOCK...]",
+		Short: "Download each spec_url, and each MCP server's tools, into its spec file",
+		Long: `Download each openapi block's spec_url, and each mcp block's list of tools, into its spec file,
+so that a change reaches the tools only through a reviewed commit. No other command downloads a
+spec for a policy. A file is replaced only by a whole download that can be read.
+
+A spec_url gets no credentials. An MCP server gets its block's or, where that needs a caller,
+the bearer token in --token-env.
+
+With --check nothing is written. The drift is printed as "skrun diff" would, and the exit status is 1.`,
+		RunE: flags.run,
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&flags.check, "check", false, "fail if a download differs from its file, and write nothing")
+	cmd.Flags().StringVar(&flags.tokenEnv, "token-env", "",
+		"the `variable` that holds a token for an MCP server whose credential needs a caller")
 	return cmd
+}
+
+func (f *vendorFlags) run(cmd *cobra.Command, blocks []string) error {
+	options, err := f.options()
+	if err != nil {
+		return err
+	}
+	policy, diags := dsl.Load(f.path(), options)
+	files, faults := review.VendoredFiles(policy, review.VendorOptions{Blocks: blocks, TokenEnv: f.tokenEnv})
+	if err := report(policy.Files, append(diags, faults...)); err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		fmt.Println("No openapi block has a spec_url, and there is no mcp block, so there is nothing to download.")
+	}
+	if f.check {
+		return f.checkDrift(cmd.Context(), files, options)
+	}
+	for _, file := range files {
+		if failed := vendor(cmd.Context(), file, policy.Files); failed != nil {
+			fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s was left as it is: %v", file.Path, failed)))
+			err = exitFailed
+		}
+	}
+	return err
 }
 
 func vendor(ctx context.Context, file review.VendoredFile, inputs *dsl.Files) error {
@@ -62,7 +78,7 @@ func vendor(ctx context.Context, file review.VendoredFile, inputs *dsl.Files) er
 	outcome := "Updated"
 	if errors.Is(err, os.ErrNotExist) {
 		outcome = "Downloaded"
-	} else if bytes.Equal(old, content) {
+	} else if file.Drift(old, content) == nil {
 		fmt.Println(dsl.Printable(file.Path), "is up to date.")
 		return nil
 	}

@@ -2,7 +2,6 @@ package policytest
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,20 +11,24 @@ import (
 	"github.com/skrun/skrun/runtime/tool"
 )
 
-// contract returns the spec of an openapi block, which is read on first use.
-func (s *Sealed) contract(block string) (tool.StandIn, error) {
-	open, ok := s.contracts[block]
-	if !ok {
-		advice := dsl.Suggest(block, slices.Sorted(maps.Keys(s.contracts)))
-		return nil, fmt.Errorf("the policy has no openapi block %q.%s", block, advice)
+// contract returns the spec of a block of some kind, which is read on first use.
+func (s *Sealed) contract(kind tool.Kind, name string) (tool.StandIn, error) {
+	var names []string
+	for _, block := range s.catalog.Blocks() {
+		if block.Kind == kind {
+			names = append(names, block.Name)
+		}
 	}
-	return open()
+	if !slices.Contains(names, name) {
+		return nil, fmt.Errorf("the policy has no %s block %q.%s", kind, name, dsl.Suggest(name, names))
+	}
+	return s.contracts[name]()
 }
 
 // ServeSpec makes a host stand in for the API of an openapi block. It checks each request for one
 // of the block's operations against the spec, and answers from the spec where it has no route.
 func (l *Lab) ServeSpec(host, block string) error {
-	standIn, err := l.sealed.contract(block)
+	standIn, err := l.sealed.contract(tool.OpenAPI, block)
 	if err != nil {
 		return err
 	}

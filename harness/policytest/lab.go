@@ -53,6 +53,7 @@ type scene struct {
 	// declared holds each host that has a server, and whether an author asked for it.
 	declared   map[string]bool
 	violations []string
+	mcpServers map[string]*mcpServer // by host
 	// ungated holds the positions in the network's record of what Ungated did.
 	ungated map[int]bool
 }
@@ -87,6 +88,7 @@ func (l *Lab) HasBeenCalled() bool { return l.called != nil && l.called.Load() }
 // newLab lets a probe give the lab a limiter and a store of its own. That function may be nil.
 func (s *Sealed) newLab(caller Caller, adjust func(*runtime.Options)) (*Lab, error) {
 	shared := &scene{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
+	shared.mcpServers = map[string]*mcpServer{}
 	options := s.options
 	options.Network, options.Now = shared.network, shared.clock(options.Now)
 	if adjust != nil {
@@ -238,7 +240,8 @@ func (l *Lab) Ungated(ctx context.Context, url string, header http.Header) fixtu
 }
 
 // Requests returns the requests to a host that a test is about. That leaves out the gate's own
-// errands, a token or a robots.txt that has no route, unless they are all there is: none always means none.
+// errands, a token, an MCP handshake or a robots.txt that has no route, unless they are all there is: none
+// always means none.
 func (l *Lab) Requests(host string) []fixtures.Request { return l.requestsIn(l.Traffic(), host) }
 
 func (l *Lab) requestsIn(traffic fixtures.Traffic, host string) []fixtures.Request {
@@ -246,7 +249,8 @@ func (l *Lab) requestsIn(traffic fixtures.Traffic, host string) []fixtures.Reque
 	endpoints := tokenURLs(l.catalog.Blocks()...)
 	wanted := slices.DeleteFunc(slices.Clone(all), func(r fixtures.Request) bool {
 		isToken := func(endpoint allow.URL) bool { return hostOf(endpoint) == host && endpoint.Path == r.Path }
-		return r.Unrouted && r.Path == robotsPath || slices.ContainsFunc(endpoints, isToken)
+		isHandshake := l.sealed.isMCPHost(host) && r.MCP().IsDiscovery()
+		return isHandshake || r.Unrouted && r.Path == robotsPath || slices.ContainsFunc(endpoints, isToken)
 	})
 	if len(wanted) == 0 {
 		return all

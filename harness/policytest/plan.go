@@ -139,8 +139,9 @@ func (p *Plan) checkFixtures(suite *dsl.Suite) (diags hcl.Diagnostics) {
 				continue
 			}
 			seen[fixture] = true
+			diags = append(diags, p.sealed.checkMCPFixture(fixture)...)
 			if fixture.Has("openapi") {
-				if _, err := p.sealed.contract(fixture.OpenAPI); err != nil {
+				if _, err := p.sealed.contract(tool.OpenAPI, fixture.OpenAPI); err != nil {
 					diags = append(diags, dsl.Errorf(fixture.At("openapi"), "Invalid value", "Invalid openapi: %v", err))
 				}
 			}

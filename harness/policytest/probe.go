@@ -233,5 +233,11 @@ func (s step) and(more func(*Lab)) step {
 
 // serve declares the host of an allowed URL, with an answer for every path and no rules for robots.
 func (l *Lab) serve(u allow.URL) *fixtures.Server {
-	return l.Host(hostOf(u)).Fallback(fixtures.JSON("{}"))
+	server := l.Host(hostOf(u)).Fallback(fixtures.JSON("{}"))
+	if l.sealed.isMCPHost(hostOf(u)) {
+		speakMCP(server, func(_ *http.Request, _ string, routed http.Handler) toolAnswer {
+			return toolAnswer{Handler: routed}
+		})
+	}
+	return server
 }

@@ -153,7 +153,9 @@ func (s *Sealed) requestsBeyond(calls []earlierCall) func(fixtures.Traffic, int)
 	endpoints := tokenURLs(s.catalog.Blocks()...)
 	return func(traffic fixtures.Traffic, position int) bool {
 		request := traffic[position].Request
-		isExpected := func(e earlierCall) bool { return e.ByPipeline && e.call.sent(request) }
+		isExpected := func(e earlierCall) bool {
+			return e.ByPipeline && (e.call.sent(request) || e.call.precedes(request))
+		}
 		isToken := func(endpoint allow.URL) bool { return isFor(request, endpoint) }
 		return traffic[position].Kind == fixtures.KindRequest && request.Path != robotsPath &&
 			!slices.ContainsFunc(calls, isExpected) && !slices.ContainsFunc(endpoints, isToken)

@@ -35,7 +35,15 @@ func allowedStep(t *tool.Tool, arguments json.RawMessage, u allow.URL) step {
 }
 
 // sent reports whether a request is the carrier's own.
-func (c carrier) sent(r fixtures.Request) bool { return r.Method == c.method && isFor(r, c.url) }
+func (c carrier) sent(r fixtures.Request) bool {
+	isOwnCall := c.of.Kind != tool.MCP || r.MCP().Tool == c.of.Operation.ID
+	return isOwnCall && r.Method == c.method && isFor(r, c.url)
+}
+
+// precedes reports whether a request is the handshake that goes before the carrier's own.
+func (c carrier) precedes(r fixtures.Request) bool {
+	return c.of.Kind == tool.MCP && isFor(r, c.url) && r.MCP().IsDiscovery()
+}
 
 func urlArgument(t *tool.Tool, url string) json.RawMessage {
 	arguments, _ := json.Marshal(map[string]string{t.URLArgument: url}) // strings cannot fail

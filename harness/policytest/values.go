@@ -20,7 +20,7 @@ func resultValue(result tool.Result) cty.Value {
 	if fields.IsNull() {
 		return fields
 	}
-	values, optional := fields.AsValueMap(), []string{"note", "headers", "encoding"}
+	values, optional := fields.AsValueMap(), []string{"note", "headers", "encoding", "images"}
 	if result.Kind == tool.WebReader {
 		optional = []string{"note", "next_offset", "total_chars"}
 	}
@@ -74,7 +74,12 @@ func requestValue(request fixtures.Request, words []string) cty.Value {
 			query[name] = cty.TupleVal(values)
 		}
 	}
+	call, toolName := request.MCP(), cty.NullVal(cty.String)
+	if call.Tool != "" {
+		toolName = textValue(call.Tool)
+	}
 	return cty.ObjectVal(map[string]cty.Value{
+		"tool": toolName, "arguments": jsonValue(call.Arguments),
 		"method": textValue(request.Method), "url": textValue(request.URL()), "path": textValue(request.Path),
 		"query": cty.ObjectVal(query), "headers": cty.ObjectVal(headers),
 		"body": textValue(string(request.Body)), "json": jsonValue(request.Body),

@@ -138,6 +138,11 @@ func (t *writtenTest) stage() (*Lab, error) {
 				return nil, err
 			}
 		}
+		if fixture.MCP != "" {
+			if err := lab.stageMCP(fixture); err != nil {
+				return nil, err
+			}
+		}
 		for _, route := range fixture.Routes {
 			server.Route(route.Pattern, responseOf(route))
 		}

@@ -20,6 +20,9 @@ type Starter struct {
 	Path string
 	// Spec is the path or the URL of an OpenAPI spec, or empty. A download goes into specs/, beside the policy.
 	Spec string
+	// MCP is the URL of an MCP server, or empty. Its list goes into specs/ too. TokenEnv names the variable that
+	// holds its bearer token, if it needs one.
+	MCP, TokenEnv string
 	// Hosts are allowlist entries. With a spec, the first is where the API is. The rest are a reader's.
 	Hosts []string
 }
@@ -32,6 +35,9 @@ func (s Starter) Write(ctx context.Context, create func(string, []byte) error) (
 		err = downloadFirstSpec(ctx, &options, s.Spec, create)
 	} else if s.Spec != "" {
 		err = options.UseSpec(s.Spec)
+	}
+	if err == nil && s.MCP != "" {
+		options.Server, err = s.downloadFirstList(ctx, create)
 	}
 	if err != nil {
 		return 0, nil, err
@@ -66,4 +72,22 @@ func downloadFirstSpec(ctx context.Context, o *starter.Options, url string, crea
 		o.Spec = "specs/api.json"
 	}
 	return create(filepath.Join(filepath.Dir(o.Path), o.Spec), served)
+}
+
+func (s Starter) downloadFirstList(ctx context.Context, create func(string, []byte) error) (*starter.Server, error) {
+	u, err := allow.Parse(s.MCP)
+	if err != nil {
+		return nil, fmt.Errorf("--mcp takes the URL of a server that speaks Streamable HTTP: %w", err)
+	}
+	block := dsl.NewMCP("server")
+	block.ServerURL = u.String()
+	if s.TokenEnv != "" {
+		block.Auth = []*dsl.Auth{{Kind: "bearer", Token: dsl.Secret{Env: s.TokenEnv}}}
+	}
+	content, list, err := downloadList(ctx, &dsl.Policy{Files: new(dsl.Files)}, block, u)
+	if err != nil {
+		return nil, err
+	}
+	server := &starter.Server{URL: u, Spec: "specs/server.tools.json", Tools: list, TokenEnv: s.TokenEnv}
+	return server, create(filepath.Join(filepath.Dir(s.Path), server.Spec), content)
 }

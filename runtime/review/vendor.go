@@ -1,6 +1,7 @@
 package review
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ type VendoredFile struct {
 	// Fetch downloads what the file should hold, and sums it up in a few words, such as "12 operations".
 	// It writes nothing.
 	Fetch func(context.Context) (content []byte, summary string, err error)
+	// Drift says how a download differs from the file, in a few words for each difference. It is nil if there is none.
+	Drift func(old, next []byte) []string
 
 	// origin says where the content comes from. Two blocks may share a file only if they agree on it.
 	origin string
@@ -38,9 +41,28 @@ func (e *DownloadError) Error() string {
 
 func (e *DownloadError) Unwrap() error { return e.Err }
 
+// VendorOptions says which files to download, and how.
+type VendorOptions struct {
+	// Blocks names the blocks whose files are wanted. Nil means all.
+	Blocks []string
+	// TokenEnv names the variable that holds a bearer token, for a server whose credential needs a caller.
+	TokenEnv string
+}
+
+func (o VendorOptions) covers(block string) bool {
+	return len(o.Blocks) == 0 || slices.Contains(o.Blocks, block)
+}
+
 // VendoredFiles lists, once each, the files that a policy says how to download.
-func VendoredFiles(policy *dsl.Policy) (files []VendoredFile, diags hcl.Diagnostics) {
-	wanted, diags := vendoredSpecs(policy)
+func VendoredFiles(policy *dsl.Policy, options VendorOptions) (files []VendoredFile, diags hcl.Diagnostics) {
+	specs, diags := vendoredSpecs(policy, options)
+	lists, faults := vendoredLists(policy, options)
+	wanted, diags := append(specs, lists...), append(diags, faults...)
+	for _, name := range options.Blocks {
+		if !slices.ContainsFunc(wanted, func(file VendoredFile) bool { return file.block.Name == name }) {
+			diags = append(diags, dsl.Errorf(hcl.Range{}, "Unknown block", "No block named %q has a file to download.", name))
+		}
+	}
 	for _, file := range wanted {
 		at := file.block.At("spec")
 		i := slices.IndexFunc(files, func(other VendoredFile) bool { return other.Path == file.Path })
@@ -58,9 +80,9 @@ func VendoredFiles(policy *dsl.Policy) (files []VendoredFile, diags hcl.Diagnost
 	return files, diags
 }
 
-func vendoredSpecs(policy *dsl.Policy) (files []VendoredFile, diags hcl.Diagnostics) {
+func vendoredSpecs(policy *dsl.Policy, options VendorOptions) (files []VendoredFile, diags hcl.Diagnostics) {
 	for _, block := range policy.Imports {
-		if block.SpecURL == "" || block.Spec == "" {
+		if block.SpecURL == "" || block.Spec == "" || !options.covers(block.Name) {
 			continue
 		}
 		u, err := allow.Parse(block.SpecURL)
@@ -79,9 +101,16 @@ func vendoredSpecs(policy *dsl.Policy) (files []VendoredFile, diags hcl.Diagnost
 			}
 			return served, dsl.Counted(len(overview.Operations), "operation"), nil
 		}
-		files = append(files, VendoredFile{string(block.Spec), fetch, block.SpecURL, &block.Block})
+		files = append(files, VendoredFile{string(block.Spec), fetch, specDrift, block.SpecURL, &block.Block})
 	}
 	return files, diags
+}
+
+func specDrift(old, next []byte) []string {
+	if bytes.Equal(old, next) {
+		return nil
+	}
+	return []string{"its text has changed"}
 }
 
 // downloadGate has a block's network settings and none of its credentials. A redirect may stay on the

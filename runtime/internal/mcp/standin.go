@@ -34,6 +34,10 @@ func openStandIn(policy *dsl.Policy, block *dsl.MCP) (tool.StandIn, error) {
 		if refusal != nil {
 			return nil, []string{refusal.Detail}
 		}
-		return empty, check.New(schemaOf(listed)).Check(decoded)
+		checker := check.New(schemaOf(listed))
+		if checker.Err() != nil { // the tool works around the fault, and has warned of it
+			return empty, nil
+		}
+		return empty, checker.Check(decoded)
 	}, nil
 }

@@ -46,7 +46,7 @@ func (hiddenFields) Before(context.Context, *extension.Invocation) extension.Ver
 // Probes has the server answer with an error that holds each hidden field, in upper case and deep inside. Its
 // name is the same for all tools that hide the same, so that one of them is probed.
 func (r hiddenFields) Probes(extension.Drafts) []tool.Probe {
-	if r.tool.Kind != tool.OpenAPI { // no other kind shows the body of an error
+	if r.tool.Operation == nil { // no other kind shows the body of an error
 		return nil
 	}
 	hides := &tool.ProbeReply{Hidden: "skrun-probe-hidden"}

@@ -21,6 +21,8 @@ type Options struct {
 	// Spec is the path of a spec that is on the disk, as the policy is to write it. It may be empty.
 	Spec, SpecURL string
 	Overview      *openapi.Overview
+	// Server is nil unless the policy is for an MCP server.
+	Server *Server
 	// Hosts are valid allowlist entries. With a spec, the first is where the API is. The rest are a reader's.
 	Hosts []string
 }
@@ -64,6 +66,9 @@ func New(options Options) (*Files, error) {
 		files.Notes = api.notes()
 		readerHosts = readerHosts[min(1, len(readerHosts)):]
 	}
+	if options.Server != nil {
+		options.Server.write(policy)
+	}
 	if len(readerHosts) > 0 {
 		policy.line(readerBlock, list(readerHosts))
 	}
@@ -72,7 +77,7 @@ func New(options Options) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	files.Tools, files.Tests = len(catalog.Tools()), testsFor(catalog, options.Overview)
+	files.Tools, files.Tests = len(catalog.Tools()), testsFor(catalog, options)
 	return files, nil
 }
 

@@ -44,14 +44,17 @@ type call struct {
 	approve         bool
 }
 
-func testsFor(catalog *runtime.Catalog, spec *openapi.Overview) []byte {
+func testsFor(catalog *runtime.Catalog, options Options) []byte {
 	f := new(file)
 	f.line(testsHeader, outsideHost)
 	for _, block := range catalog.Blocks() {
-		if block.Kind == tool.WebReader {
+		switch block.Kind {
+		case tool.WebReader:
 			f.readerTests(block)
-		} else {
-			f.apiTests(catalog, block, spec)
+		case tool.MCP:
+			f.serverTests(catalog, block, options.Server)
+		default:
+			f.apiTests(catalog, block, options.Overview)
 		}
 	}
 	return f.formatted()

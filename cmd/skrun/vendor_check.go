@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/skrun/skrun/dsl"
+	"github.com/skrun/skrun/runtime/review"
+)
+
+// pendingFiles is the disk as it would be after a download. It maps a file to a temporary one with its new content.
+type pendingFiles map[string]string
+
+func (p pendingFiles) Open(name string) (fs.File, error) {
+	if replacement, isPending := p[name]; isPending {
+		name = replacement
+	}
+	return os.Open(filepath.FromSlash(name))
+}
+
+func (p pendingFiles) add(path string, content []byte) error {
+	file, err := os.CreateTemp("", "skrun-vendor-")
+	if err != nil {
+		return err
+	}
+	p[filepath.ToSlash(filepath.Clean(path))] = file.Name()
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
+
+func (p pendingFiles) remove() {
+	for _, path := range p {
+		os.Remove(path)
+	}
+}
+
+// checkDrift writes no file of the policy. It prints what a download would change, as "skrun diff" would afterwards.
+func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFile, options dsl.Options) (failure error) {
+	pending, canCompare := pendingFiles{}, true
+	defer pending.remove()
+	for _, file := range files {
+		name := dsl.Printable(file.Path)
+		content, _, err := file.Fetch(ctx)
+		old, unread := os.ReadFile(file.Path)
+		if errors.Is(unread, os.ErrNotExist) {
+			unread = errors.New(`it has not been downloaded yet; run "skrun vendor"`)
+		}
+		if err = cmp.Or(err, unread); err != nil {
+			fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s could not be checked: %v", file.Path, err)))
+			failure, canCompare = exitFailed, canCompare && unread == nil
+			continue
+		}
+		drift := file.Drift(old, content)
+		if drift == nil {
+			fmt.Println(name, "is up to date.")
+			continue
+		}
+		const mostNamed = 20
+		fmt.Printf("%s differs from what the server has now: %s.\n", name, dsl.Printable(dsl.Listed(drift, mostNamed)))
+		if err := pending.add(file.Path, content); err != nil {
+			return err
+		}
+		failure = exitFailed
+	}
+	if len(pending) > 0 && canCompare {
+		f.printDrift(pending, options)
+	}
+	return failure
+}
+
+func (f *vendorFlags) printDrift(pending pendingFiles, options dsl.Options) {
+	old := review.Side{Path: f.path(), Options: options}
+	next := old
+	next.Options.FS = pending
+	found, err := review.Compare(old, next)
+	if err == nil {
+		fmt.Println()
+		err = printComparison(found, "text")
+	}
+	if faulty, ok := errors.AsType[*review.PolicyError](err); ok {
+		if !faulty.InOld {
+			fmt.Println("After a download, the policy would have faults.")
+		}
+		_ = report(faulty.Policy.Files, faulty.Diagnostics) // the drift decides the exit status
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(err.Error()))
+	}
+}
