@@ -167,6 +167,7 @@ var _ = Describe("the manual", func() {
 		Entry(nil, "`openapi`", reflect.TypeFor[dsl.OpenAPI]()),
 		Entry(nil, "`operation`", reflect.TypeFor[dsl.Operation]()),
 		Entry(nil, "`parameter`", reflect.TypeFor[dsl.Parameter]()),
+		Entry(nil, "`mcp`", reflect.TypeFor[dsl.MCP]()),
 		Entry(nil, "`known`", reflect.TypeFor[dsl.Known]()),
 		Entry(nil, "`lookup`", reflect.TypeFor[dsl.Lookup]()),
 		Entry(nil, "`remember`", reflect.TypeFor[dsl.Remember]()),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -28,6 +29,9 @@ const apiSpec = `{"openapi": "3.0.4", "info": {"title": "Items", "version": "1"}
 	"post": {"operationId": "touch", "summary": "Touch an item.", ` + itemParameters + `,
 		"responses": {"200": {"description": "The item."}}}}}}`
 
+const toolList = `{"tools": [{"name": "item", "description": "Get an item.", "annotations": {"readOnlyHint": true},
+	"inputSchema": {"type": "object", "properties": {"id": {"type": "string"}, "size": {"type": "integer"}}}}]}`
+
 // records is about size bytes of the JSON that APIs send: short keys, URLs, prose, and the odd escape and accent.
 func records(size int) string {
 	random := rand.New(rand.NewPCG(1, 1))
@@ -50,19 +54,41 @@ func records(size int) string {
 // tell that it has the whole of its own answer.
 func apiHandler() http.Handler {
 	bodies := map[string]string{strconv.Itoa(small): records(small + 1), strconv.Itoa(large): records(large)}
-	mux := http.NewServeMux()
-	mux.HandleFunc("/items/{id}", func(w http.ResponseWriter, r *http.Request) {
+	send := func(w http.ResponseWriter, r *http.Request, id, size, before, after string) {
 		if r.Header.Get("Authorization") != "Bearer "+apiToken {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		parts := []string{`{"first":"` + r.PathValue("id") + `","items":[`, bodies[r.URL.Query().Get("size")],
-			`],"last":"` + r.PathValue("id") + `"}`}
+		parts := []string{before + `{"first":"` + id + `","items":[`, bodies[size], `],"last":"` + id + `"}` + after}
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", strconv.Itoa(len(parts[0])+len(parts[1])+len(parts[2])))
 		for _, part := range parts {
 			_, _ = io.WriteString(w, part) // the client notices
 		}
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/items/{id}", func(w http.ResponseWriter, r *http.Request) {
+		send(w, r, r.PathValue("id"), r.URL.Query().Get("size"), "", "")
+	})
+	// The same items, as the structured content of an MCP server's tool.
+	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		var call struct {
+			ID     json.Number
+			Method string
+			Params struct {
+				Arguments struct {
+					ID   string
+					Size json.Number
+				}
+			}
+		}
+		check(json.NewDecoder(r.Body).Decode(&call))
+		opening, asked := `{"jsonrpc":"2.0","id":`+call.ID.String()+`,"result":{`, call.Params.Arguments
+		if call.Method == "server/discover" {
+			_, _ = io.WriteString(w, opening+`"supportedVersions":["2026-07-28"]}}`)
+			return
+		}
+		send(w, r, asked.ID, asked.Size.String(), opening+`"content":[],"structuredContent":`, "}}")
 	})
 	return mux
 }

@@ -42,6 +42,9 @@ func (b *bench) contenders(api, issuer, token string) []*contender {
 	spec := b.write("items.json", "%s", apiSpec)
 	policy := b.write("items.hcl",
 		"openapi \"api\" {\nspec = %q\nserver_url = %q\nauth \"bearer\" { token = secret_env(\"TOKEN\") }\n}\n", spec, api)
+	fronting := b.write("fronting.hcl",
+		"mcp \"api\" {\nspec = %q\nserver_url = %q\nauth \"bearer\" { token = secret_env(\"TOKEN\") }\n}\n",
+		b.write("items.tools.json", "%s", toolList), api+"/mcp")
 	self, _ := os.Executable()
 	floor := func(address, _ string) []string { return []string{self, "-floor", api, address} }
 	skrun := serving(b.skrun, policy)
@@ -50,6 +53,10 @@ func (b *bench) contenders(api, issuer, token string) []*contender {
 		{name: "the floor: `httputil.ReverseProxy`", connect: plainClient, args: floor},
 		{name: "skrun, MCP 2025", tool: "api-item", connect: mcp2025Client, args: skrun},
 		{name: "skrun, MCP 2026", tool: "api-item", connect: mcp2026Client, args: skrun},
+		{name: "skrun, MCP 2026, through an `mcp` block", tool: "api-item", connect: mcp2026Client,
+			args: func(address, _ string) []string {
+				return []string{b.skrun, "serve", "-c", fronting, "--listen", address}
+			}},
 		{name: "skrun, `POST /v1/tools/{name}`", tool: "api-item", connect: v1Client, args: skrun},
 		{name: "skrun, MCP on stdio", tool: "api-item",
 			args: func(_, _ string) []string { return []string{b.skrun, "serve", "-c", policy, "--stdio"} }},

@@ -204,6 +204,42 @@ var edits = []edit{
 		wider, "on behalf of", wider},
 	{"Auth.issuer", exchange(`issuer = "a"`), exchange(`issuer = "b"`), wider, "from https://b.example.com", wider},
 
+	{"MCP.server_url", ``, `server_url = "https://eu.example.com/v2"`, wider, "server https://eu.example.com/v2", wider},
+	{"MCP.spec", ``, `spec = "hinted.json"`, wider, "is now taken for a read", narrower},
+	{"MCP.spec", ``, `spec = "routed.json"`, wider, "limit in Mcp-Param-N", wider},
+	{"MCP.include", `include = ["list_*"]`, ``, wider, "tools/call place, which writes", narrower},
+	{"MCP.exclude", `exclude = ["place"]`, ``, wider, "shop-place: is a new tool", narrower},
+	{"MCP.read_only", `read_only = true`, ``, wider, "shop-place: is a new tool", narrower},
+	{"MCP.approval", `approval = "writes"`, ``, wider, "no longer needs a person's approval", narrower},
+	{"MCP.max_name_length", ``, `max_name_length = 20`, wider, "is a new tool", wider},
+	{"MCP.hide_fields", `hide_fields = ["email"]`, ``, wider, "email", narrower},
+
+	{"MCPTool.name", ``, `name = "buy"`, wider, "shop-buy: is a new tool", wider},
+	{"MCPTool.description", ``, `description = "Buy."`, wording, "description changes", wording},
+	{"MCPTool.approval", `approval = true`, ``, wider, "no longer needs a person's approval", narrower},
+	{"MCPTool.effect", ``, `effect = "read"`, wider, "is now taken for a read", narrower},
+	{"MCPTool.response_filter", `response_filter = ".id"`, ``, wider, "response_filter is removed", narrower},
+	{"MCPTool.hide_fields", `hide_fields = ["email"]`, ``, wider, "email", narrower},
+	{"MCPTool.arguments", `arguments = []`, ``, wider, "new argument limit", narrower},
+	{"MCPTool.timeout", ``, `timeout = "31s"`, wider, "from 30s to 31s", narrower},
+	{"MCPTool.max_bytes", ``, `max_bytes = 9000000`, wider, "to 9000000", narrower},
+	{"MCPTool.max_chars", ``, `max_chars = 90000`, wider, "to 90000", narrower},
+	{"MCPTool.max_redirects", ``, `max_redirects = 9`, wider, "to 9", narrower},
+	{"MCPTool.retries", ``, `retries = 2`, wider, "from 0 to 2", narrower},
+	{"MCPTool.rate_limit", `rate_limit = "5/m"`, `rate_limit = "6/m"`, wider, "from 5/m to 6/m", narrower},
+
+	{"MCPParameter.name", ``, `name = "size"`, wording, "limit is renamed size", wording},
+	{"MCPParameter.description", ``, `description = "How many."`, wording, "its description changes", wording},
+	{"MCPParameter.value", `value = 5`, ``, wider, "is no longer fixed to 5", narrower},
+	{"MCPParameter.value", `value = caller("n")`, ``, wider, `no longer fixed to caller("n")`, narrower},
+	{"MCPParameter.default", ``, `default = 5`, wider, "is now 5", wider},
+	{"MCPParameter.required", `required = true`, ``, wider, "no longer required", narrower},
+	{"MCPParameter.enum", `enum = [1]`, `enum = [1, 2]`, wider, "may now be 2", narrower},
+	{"MCPParameter.pattern", `pattern = "^1"`, ``, wider, "pattern is no longer", narrower},
+	{"MCPParameter.minimum", `minimum = 2`, `minimum = 1`, wider, "minimum goes from 2 to 1", narrower},
+	{"MCPParameter.maximum", `maximum = 9`, `maximum = 10`, wider, "maximum goes from 9 to 10", narrower},
+	{"MCPParameter.optional", `maximum = 9`, "maximum = 9\noptional = true", nothing, "", nothing},
+
 	{"Function.description", `description = "Old."`, `description = "New."`, wording, "description changes", wording},
 	{"Function.read_only", `read_only = true`, ``, wider, "can now write", narrower},
 	{"Function.approval", `approval = true`, ``, wider, "no longer needs a person's approval", narrower},
@@ -247,6 +283,9 @@ var edits = []edit{
 
 const filesSpec = `{openapi: 3.1.0, servers: [{url: "https://eu.example.com"}], paths: {"/{name}": {get: {}}}}`
 
+const shopTools = `{"tools": [{"name": "list_all_the_orders", "annotations": {"readOnlyHint": true}},
+	{"name": "place", "inputSchema": {"type": "object", "properties": {"limit": {"type": "integer"}}}}]}`
+
 const pageOverlay = `{overlay: 1.0.0, actions: [
 	{target: "$.paths['/orders'].get.parameters", update: {name: page, in: query}}]}`
 
@@ -255,6 +294,7 @@ var homes = func() map[string][]string {
 	const (
 		web    = "web_reader \"web\" {\n%s\n}"
 		api    = "openapi \"shop\" {\n%s\n}"
+		server = "mcp \"shop\" {\n%s\n}"
 		native = "native \"own\" {\nfunction \"f\" {}\n%s\n}"
 	)
 	withShop := fmt.Sprintf(api, "") + "\n"
@@ -268,9 +308,11 @@ var homes = func() map[string][]string {
 		"Lookup":     in(withShop+"known \"k\" {\n%s\n}", `lookup "shop-list_all_the_orders"`),
 		"Remember":   in(withShop+"known \"k\" {\n%s\n}", `remember "shop-p*"`),
 		"Budget":     {withShop + "budget \"b\" {\n%s\n}"},
-		"Function":   in(native, `function "g"`),
-		"Profile":    {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
-		"Issuer":     {"issuer \"corp\" {\n%s\n}"},
+		"MCP":        {server}, "MCPTool": in(server, `tool "place"`),
+		"MCPParameter": in(in(server, `tool "place"`)[0], `parameter "limit"`),
+		"Function":     in(native, `function "g"`),
+		"Profile":      {fmt.Sprintf(api, "") + "\nprofile \"p\" {\n%s\n}\nissuer \"corp\" {\n}"},
+		"Issuer":       {"issuer \"corp\" {\n%s\n}"},
 		// This one is only for a path.
 		"Parameter.slashes": in(fmt.Sprintf(api, "spec = \"files.yaml\"\n%s"), `parameter "path" "name"`),
 	}
@@ -307,6 +349,7 @@ var _ = Describe("diff, attribute by attribute", func() {
 		text := fmt.Sprintf(home, lines)
 		for _, required := range [][3]string{
 			{"", "allowed_hosts", `["eu.example.com"]`}, {"openapi", "spec", `"shop.yaml"`}, {"profile", "tools", `["*"]`},
+			{`mcp "`, "spec", `"tools.json"`}, {`mcp "`, "server_url", `"https://eu.example.com/mcp"`},
 			{`issuer "`, "url", `"https://id.example.com"`}, {`issuer "`, "audience", `"https://t.example.com"`},
 		} {
 			if at := strings.Index(text, required[0]); at >= 0 && !strings.Contains(text, "\n"+required[1]+" =") {
@@ -315,8 +358,11 @@ var _ = Describe("diff, attribute by attribute", func() {
 		}
 		a, b := certificates()
 		return files{"tools.hcl": text + definitions, "shop.yaml": shopSpec,
-			"moved.yaml": strings.Replace(shopSpec, "/orders", "/admin", 1),
-			"files.yaml": filesSpec, "overlay.yaml": pageOverlay, "a.pem": a, "b.pem": b}
+			"moved.yaml":  strings.Replace(shopSpec, "/orders", "/admin", 1),
+			"tools.json":  shopTools,
+			"hinted.json": strings.Replace(shopTools, `"place",`, `"place", "annotations": {"readOnlyHint": true},`, 1),
+			"routed.json": strings.Replace(shopTools, `"integer"`, `"integer", "x-mcp-header": "N"`, 1),
+			"files.yaml":  filesSpec, "overlay.yaml": pageOverlay, "a.pem": a, "b.pem": b}
 	}
 	expect := func(changes review.Changes, effect review.Effect, words string) {
 		GinkgoHelper()
