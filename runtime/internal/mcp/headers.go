@@ -3,19 +3,35 @@ package mcp
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"math/big"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
 // maxHeaderBytes bounds an argument that goes into a header.
 const maxHeaderBytes = 8 << 10
+
+// checkHeaders refuses the protocol's own headers, which would replace a call's session, or belie its body.
+func checkHeaders(block *dsl.MCP) (diags hcl.Diagnostics) {
+	own := []string{revisionHeader, sessionHeader, "Mcp-Method", "Mcp-Name", "Accept", "Content-Type"}
+	for _, name := range slices.Sorted(maps.Keys(block.Headers)) {
+		canonical := http.CanonicalHeaderKey(name)
+		if slices.Contains(own, canonical) || strings.HasPrefix(canonical, "Mcp-Param-") {
+			diags = append(diags, dsl.Errorf(block.At("headers"), "Invalid header",
+				"%s is set by skrun itself. Remove it.", name))
+		}
+	}
+	return diags
+}
 
 // A mirror is an argument that x-mcp-header repeats in a header, for proxies to route by.
 type mirror struct {

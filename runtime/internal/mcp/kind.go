@@ -51,6 +51,7 @@ func Compile(policy *dsl.Policy, block *dsl.MCP) (extension.Kind, hcl.Diagnostic
 	}
 	s := &server{Procedures: procedures, block: block, url: u.String(), mirrored: map[string][]mirror{}}
 	s.standIn = func() (tool.StandIn, error) { return openStandIn(policy, block) }
+	diags = append(diags, checkHeaders(block)...)
 	for _, t := range s.Tools() {
 		name := t.Operation.ID
 		s.mirrored[name], err = mirrorsOf(list.find(name).Get("inputSchema"))

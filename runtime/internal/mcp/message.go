@@ -107,10 +107,20 @@ type result struct {
 	IsError           bool           `json:"isError"`
 }
 
+// content is one item of a result. In an item of another type than text or image, its members may hold anything.
 type content struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-	Data string `json:"data"`
+	Type string         `json:"type"`
+	Text jsontext.Value `json:"text"`
+	Data jsontext.Value `json:"data"`
+}
+
+// textOf is empty for a value that is no string.
+func textOf(value jsontext.Value) string {
+	if value.Kind() != '"' {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, value) // it mends invalid UTF-8, and reports that too
+	return string(text)
 }
 
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))

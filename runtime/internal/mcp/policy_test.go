@@ -65,6 +65,7 @@ var _ = Describe("an mcp block", func() {
 		Entry("an empty glob", `include = ["drop_*"]`, `No tool of the spec matches "drop_*"`),
 		Entry("an unknown parameter", "tool \"find\" {\nparameter \"idd\" { value = 1 }\n}", `no parameter "idd"`),
 		Entry("a nested rename", "tool \"list_issues\" {\nparameter \"filter.by\" { name = \"x\" }\n}", "cannot be renamed"),
+		Entry("a header of the protocol", `headers = { mcp-session-id = "a" }`, "is set by skrun itself"),
 		Entry("a rule that misses a tool", `parameter "title" { value = "x" }`, "would not limit them"),
 	)
 

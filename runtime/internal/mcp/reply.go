@@ -69,7 +69,7 @@ func fill(reply *shape.Reply, found *result, t *extension.Tool, secrets shape.Re
 	var texts, leftOut []string
 	for _, item := range found.Content {
 		if item.Type == "text" {
-			texts = append(texts, item.Text)
+			texts = append(texts, textOf(item.Text))
 			continue
 		}
 		// What hide_fields or a filter would take out may show in an image too.
@@ -103,7 +103,7 @@ func imageOf(item content, secrets shape.Redactor) (_ tool.Image, isImage bool) 
 	if item.Type != "image" {
 		return tool.Image{}, false
 	}
-	data, err := base64.StdEncoding.DecodeString(item.Data)
+	data, err := base64.StdEncoding.DecodeString(textOf(item.Data))
 	image := tool.Image{ContentType: shape.ImageType(data), Data: secrets.RedactBytes(data)}
 	return image, err == nil && image.ContentType != ""
 }

@@ -43,7 +43,7 @@ var _ = Describe("a server's reply", func() {
 	It("passes on an image beside a text, leaves out the rest, and fetches no link", func() {
 		linked := harness.StartServer().Forbid()
 		link := `{"type":"resource_link","uri":"` + linked.URL("/a") + `"}`
-		got := read(front(answering(contentOf(text("a"), image, link, `{"type":"audio","data":"AA=="}`))))
+		got := read(front(answering(contentOf(text("a"), image, link, `{"type":"audio","data":{}}`))))
 		Expect(got.String()).To(ContainSubstring(`"body":"a","images":[{"content_type":"image/png","base64":"` + png))
 		Expect(got.Note).To(Equal("Left out of the server's reply: 1 audio clip, 1 resource link."))
 	})
@@ -71,7 +71,7 @@ var _ = Describe("a server's reply", func() {
 	DescribeTable("cannot echo the credential",
 		func(result string) {
 			got := read(front(answering(result))).String()
-			Expect(got).To(And(ContainSubstring("REDACTED"), Not(ContainSubstring(token[:12]))))
+			Expect(got).To(And(ContainSubstring("[redacted]"), Not(ContainSubstring(token[:12]))))
 		},
 		Entry("in a text", contentOf(text(token))),
 		Entry("in escapes", `{"structuredContent":{"a":"\u006d`+token[1:]+`"}}`),
