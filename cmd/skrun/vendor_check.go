@@ -40,7 +40,8 @@ func (p pendingFiles) remove() {
 }
 
 // checkDrift writes no file of the policy. It prints what a download would change, as "skrun diff" would afterwards.
-func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFile, options dsl.Options) (failure error) {
+func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFile, options dsl.Options) error {
+	var failure error
 	pending, canCompare := pendingFiles{}, true
 	defer pending.remove()
 	for _, file := range files {

@@ -20,7 +20,8 @@ import (
 const maxQuotedChars = 1000
 
 // needsInput gives none of the server's question, which nobody has reviewed.
-const needsInput = "the server asks for more input (input_required), and skrun grants it no sampling, roots or elicitation"
+const needsInput = "the server asks for more input (input_required), " +
+	"and skrun grants it no sampling, roots or elicitation"
 
 // replyOf turns the answer to a call into what the pipeline filters, cuts and redacts.
 func replyOf(a answer, t *extension.Tool, secrets shape.Redactor) shape.Reply {
