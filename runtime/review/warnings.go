@@ -119,6 +119,9 @@ func (w *warner) writes(block *runtime.Block) {
 		}
 	}
 	fix := `Set read_only = true or approval = "writes", or accept it with approval = false in an operation block.`
+	if block.Kind == tool.MCP {
+		fix = strings.Replace(fix, "an operation", "a tool", 1)
+	}
 	if block.Kind == tool.Native {
 		fix = "In the function block, set read_only = true or approval = true, or accept it with approval = false."
 	}
