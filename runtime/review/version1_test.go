@@ -38,7 +38,7 @@ var _ = Describe("a lock of version 1", func() {
 	DescribeTable("still matches its policy", func(folder string) {
 		Expect(lines(changesSince(folder, stored(folder)))).To(BeEmpty())
 		Expect(review.CheckLock(stored(folder).catalog(), "")).To(Succeed())
-	}, Entry(nil, "version1"), Entry(nil, "version1-wording"))
+	}, Entry(nil, "version1"), Entry(nil, "version1-wording"), Entry(nil, "version1-uploads"))
 
 	It("keeps its digest", func() {
 		locked, err := review.ReadLock(new(dsl.Files), "testdata/version1/tools.lock")

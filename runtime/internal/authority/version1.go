@@ -77,11 +77,27 @@ func (a Authority) withPlainUploads() Authority {
 		plain[i].Facts = slices.Clone(s.Facts)
 		for j, fact := range s.Facts {
 			if slices.Contains(schemaKeys, fact.Key) && bytes.Contains(fact.Value, []byte(`"text":`)) {
-				plain[i].Facts[j].Value = encode(w, Schema(fact.Value).withObjects(plainUpload))
+				plain[i].Facts[j].Value = encode(w, Schema(fact.Value).withObjects(plainUnion).withObjects(plainUpload))
 			}
 		}
 	}
 	return plain
+}
+
+// plainUnion merges the alternatives that differ only by an upload's object, as a form's and a JSON body's may.
+func plainUnion(schema jsontree.Value) jsontree.Value {
+	alternatives := schema.Get("anyOf")
+	plain := alternatives.Map(func(alternative jsontree.Value) jsontree.Value {
+		return jsontree.Read(Schema(alternative.JSON()).withObjects(plainUpload))
+	})
+	merged := jsontree.Distinct(plain.Items())
+	switch {
+	case len(merged) == len(jsontree.Distinct(alternatives.Items())):
+		return schema
+	case len(merged) == 1 && len(schema.Members) == 1:
+		return merged[0]
+	}
+	return schema.With("anyOf", jsontree.NewList(merged...))
 }
 
 func plainUpload(schema jsontree.Value) jsontree.Value {
