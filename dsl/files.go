@@ -1,6 +1,7 @@
 package dsl
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -134,7 +135,8 @@ func (f *Files) text(path string, limit int64) ([]byte, error) {
 	case info.Size() > limit:
 		return nil, tooLarge(limit)
 	}
-	return readText(file, info.Size(), limit)
+	const largestRead = 128 << 10 // The decoder would read a large spec 4 KiB at a time.
+	return readText(bufio.NewReaderSize(file, int(min(info.Size(), largestRead))), info.Size(), limit)
 }
 
 // ReadText reads all of r as UTF-8, decoded as its byte order mark says, up to limit bytes.

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"bytes"
 	"html"
 	"regexp"
 	"strings"
@@ -32,7 +33,6 @@ var (
 	htmlTag = regexp.MustCompile(
 		`^<(/?)([a-zA-Z][a-zA-Z0-9]*)((?:\s+[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]+))?)*)\s*/?>`)
 	linkAddress = regexp.MustCompile(`href\s*=\s*["']?(https?://[^"'\s]+)`)
-	blankLines  = regexp.MustCompile(`[ \t]*\n\s*\n`)
 	// unseen maps the start of what a browser does not show to its end.
 	unseen = map[string]string{"<!--": "-->", "<script": "</script>", "<style": "</style>"}
 )
@@ -49,11 +49,20 @@ func WithoutHTML(text string) string {
 	if !c.changed {
 		return text
 	}
-	converted := strings.TrimSpace(c.out.String())
-	if !strings.Contains(converted, "\n") { // most are one paragraph, and the pattern is slow
-		return converted
+	return withSingleBlankLines(strings.TrimSpace(c.out.String()))
+}
+
+// withSingleBlankLines leaves one empty line where a text has any number of blank ones.
+func withSingleBlankLines(text string) string {
+	out := make([]byte, 0, len(text))
+	for line := range strings.Lines(text) {
+		if strings.Trim(line, " \t\r\n\f") == "" {
+			out = append(bytes.TrimRight(out, " \t\n"), "\n\n"...)
+		} else {
+			out = append(out, line...)
+		}
 	}
-	return blankLines.ReplaceAllString(converted, "\n\n")
+	return string(out)
 }
 
 type converter struct {
@@ -110,7 +119,11 @@ func (c *converter) skipUnseen() bool {
 // tag converts the tag that comes next, and reports false if there is none.
 func (c *converter) tag() bool {
 	const longestTag = 2000
-	match := htmlTag.FindStringSubmatch(c.rest[:min(len(c.rest), longestTag)])
+	start := c.rest[:min(len(c.rest), longestTag)]
+	if end := strings.IndexAny(start, `>"'`); end >= 0 && start[end] == '>' { // The pattern's cost grows with its input.
+		start = start[:end+1]
+	}
+	match := htmlTag.FindStringSubmatch(start)
 	if match == nil {
 		return false
 	}

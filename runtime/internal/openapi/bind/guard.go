@@ -150,9 +150,11 @@ func fieldSource(key string) string { return inBody + " " + key }
 // the wire. A JSON body may use a credential's name, as "key" and "token" are common words.
 func (p *Plan) guardedNameFault(name, source string, inJSON bool) string {
 	refused := overridesMethod(name)
-	for _, reading := range readings(name) {
-		owner, guarded := p.guarded[reading]
-		refused = refused || guarded && owner != source && (owner != credential || !inJSON)
+	if len(p.guarded) > 0 {
+		for _, reading := range readings(name) {
+			owner, guarded := p.guarded[reading]
+			refused = refused || guarded && owner != source && (owner != credential || !inJSON)
+		}
 	}
 	if refused {
 		return "cannot hold the key " + string(tool.AppendString(nil, name)) + ", which the policy controls: remove it"

@@ -29,6 +29,9 @@ var (
 // PHP reads a dot as an underscore.
 func overridesMethod(name string) bool {
 	name = strings.Trim(name, " []")
+	if name != "" && 'a' <= name[0] && name[0] < 'x' { // This spares most names the folding.
+		return false
+	}
 	folded := fold(name)
 	isMarked := strings.IndexAny(name, "_.$") == 0
 	return strings.EqualFold(name, "_method") || strings.EqualFold(name, ".method") ||
