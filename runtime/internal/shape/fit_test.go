@@ -150,6 +150,10 @@ var _ = Describe("fitting JSON", func() {
 		Entry("in an envelope that is a list", `[{"page":1,"on":"c"},`, `]`, `[{"page":1},["aaaaaaaa"]]`),
 		Entry("but none of a record's own data", `{"id":7,"buyer":{"login":"a"},"nextCursor":"c","lines":`, `}`,
 			`{"id":7,"buyer":{"login":"a"},"lines":["aaaaaaaa"]}`),
+		Entry("nor of a record beside the list", `{"from":{"id":7},"owner":{"id":1,"a":2,"b":3,"c":4,"d":5},"rows":`, `}`,
+			`{"from":{},"owner":{"id":1,"a":2,"b":3,"c":4,"d":5},"rows":["aaaaaaaa"]}`),
+		Entry("nor of a large one with a name", `{"name":"n","a":1,"b":2,"c":3,"d":4,"e":5,"next":6,"cells":`, `}`,
+			`{"name":"n","a":1,"b":2,"c":3,"d":4,"e":5,"cells":["aaaaaaaa"]}`),
 		Entry("in an envelope within a record", `{"id":7,"buyer":"a","lines":{"on":"c","data":`, `}}`,
 			`{"id":7,"buyer":"a","lines":{"data":["aaaaaaaa"]}}`),
 	)

@@ -124,7 +124,7 @@ func (c *cursorRemover) remove(v *jsontree.Value, place string, inEnvelope bool)
 			c.withheld = append(c.withheld, at)
 			continue
 		case v.Kind == jsontree.Object || slices.Contains(c.around, v): // the items of other lists are data
-			c.remove(&m.Value, at, inEnvelope && !descriptiveName(m.Key))
+			c.remove(&m.Value, at, inEnvelope && !isSideData(*m))
 		}
 		kept = append(kept, *m)
 	}

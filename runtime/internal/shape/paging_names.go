@@ -10,6 +10,9 @@ import (
 	"github.com/skrun/skrun/runtime/internal/jsontree"
 )
 
+// mostKeyParts is how many values the key of an item may have, where an API gives that as its cursor.
+const mostKeyParts = 4
+
 // The patterns here match a name as foldName gives it.
 var (
 	// pagingName matches the usual names of the way to a next page.
@@ -27,6 +30,8 @@ var (
 	descriptiveHeader = lazyName(`link|location|retryafter|.*ratelimit.*|etag|lastmodified|date|content.*|.*requestid`)
 	// identityName matches the names by which a record says which one it is.
 	identityName = lazyName(`id|uuid|sha|slug`)
+	// labelName matches the names that do so too, but that a small envelope may also have.
+	labelName = lazyName(`name|title|url`)
 )
 
 func lazyName(choices string) func(name string) bool {
@@ -46,7 +51,15 @@ func foldName(name string) string {
 
 // isRecord reports whether a value is an object with an identity of its own, and so no mere envelope of a page.
 func isRecord(v jsontree.Value) bool {
-	return slices.ContainsFunc(v.Members, func(m jsontree.Member) bool { return m.IsScalar() && identityName(m.Key) })
+	const mostInEnvelope = 7
+	return slices.ContainsFunc(v.Members, func(m jsontree.Member) bool {
+		return m.IsScalar() && (identityName(m.Key) || len(v.Members) > mostInEnvelope && labelName(m.Key))
+	})
+}
+
+// isSideData reports whether a member of an envelope is a description, or a record too large to be an item's key.
+func isSideData(m jsontree.Member) bool {
+	return descriptiveName(m.Key) || len(m.Members) > mostKeyParts && isRecord(m.Value)
 }
 
 // isNamedCursor reports whether a member of an object or a list says by its name that it leads to a later page.
@@ -62,7 +75,6 @@ func isNamedCursor(m jsontree.Member, holder jsontree.Kind) bool {
 // couldBeCursor reports whether a member of an envelope might lead to a later page, whatever its name: it is a
 // string, a number or a key of a few such parts, and is not known to be anything else.
 func couldBeCursor(m jsontree.Member) bool {
-	const mostKeyParts = 4
 	isKey := m.Kind == jsontree.List && len(m.Members) <= mostKeyParts &&
 		slices.ContainsFunc(m.Members, func(part jsontree.Member) bool { return part.IsScalar() })
 	isValue := m.Kind == jsontree.Number || m.Kind == jsontree.String && m.Text != ""
