@@ -100,7 +100,7 @@ func (c *Catalog) auditLine(event string, record *auditRecord, result *tool.Resu
 	milliseconds := float64(time.Since(record.start).Microseconds()) / 1000
 
 	line := make([]byte, 0, 448+len(url)+len(finalURL)+len(record.arguments))
-	line = record.start.UTC().AppendFormat(append(line, `{"time":"`...), "2006-01-02T15:04:05.000Z")
+	line = appendAuditTime(append(line, `{"time":"`...), record.start)
 	line = hex.AppendEncode(append(line, `","id":"`...), record.id[:])
 	line = tool.AppendString(append(line, `","event":`...), event)
 	line = tool.AppendString(append(line, `,"tool":`...), name)
@@ -120,6 +120,13 @@ func (c *Catalog) auditLine(event string, record *auditRecord, result *tool.Resu
 		line = tool.AppendString(append(line, `,"trace_id":`...), record.traceID.String())
 	}
 	return append(append(line, record.arguments...), "}\n"...)
+}
+
+// appendAuditTime writes RFC 3339 with milliseconds. The layout without them is several times as quick.
+func appendAuditTime(line []byte, t time.Time) []byte {
+	line = t.UTC().AppendFormat(line, time.RFC3339)
+	ms := t.Nanosecond() / 1e6
+	return append(line[:len(line)-len("Z")], '.', byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10), 'Z')
 }
 
 func appendOrNull(line []byte, text string) []byte {

@@ -51,7 +51,7 @@ func approveAll(context.Context, runtime.Approval) (bool, error) { return true, 
 
 var _ = Describe("the audit log", func() {
 	It("has a write's first line before the API has the write, and its last under the same id", func() {
-		log, seen := gbytes.NewBuffer(), make(chan []byte, 1)
+		log, seen, before := gbytes.NewBuffer(), make(chan []byte, 1), time.Now()
 		catalog, api := inSealedNetwork(lightsBlock(lightsServer), runtime.Options{Audit: log})
 		api.RouteFunc("POST /v1/Light/1", func(http.ResponseWriter, *http.Request) { seen <- log.Contents() })
 		alice, err := catalog.As(runtime.Caller{Issuer: "https://login.example.com", Subject: "alice"})
@@ -59,6 +59,10 @@ var _ = Describe("the audit log", func() {
 		Expect(switchLight(alice).Code()).To(BeEmpty())
 		Expect(listLights(catalog).Code()).To(BeEmpty())
 
+		var stamp struct{ Time time.Time }
+		Expect(json.NewDecoder(bytes.NewReader(log.Contents())).Decode(&stamp)).To(Succeed())
+		Expect(stamp.Time).To(BeTemporally(">=", before.Truncate(time.Millisecond)))
+		Expect(stamp.Time).To(BeTemporally("<=", time.Now()))
 		lines := auditLines(log.Contents())
 		Expect(auditLines(<-seen)).To(Equal(lines[:1]))
 		write := auditLine{ID: lines[0].ID, Event: "sending", Tool: "lights-change_light_state",

@@ -21,7 +21,10 @@ func redactText(text string, secrets []*echoes) string {
 	if len(secrets) == 0 {
 		return text
 	}
-	return string(redact([]byte(text), len(text), secrets))
+	if cleared := redact([]byte(text), len(text), secrets); string(cleared) != text {
+		return string(cleared)
+	}
+	return text
 }
 
 // RedactBytes is Redact for bytes. It returns text itself if that holds no secret.

@@ -17,6 +17,8 @@ type Hider struct {
 	names              map[string]bool
 	prefixes, suffixes [][]byte
 	others             []string
+	// lastBytes marks the bytes that globs end in, which rules out most names without a search.
+	lastBytes [256]bool
 }
 
 // NewHider compiles hide_fields. It returns nil if there are none. Its error is for the policy's author.
@@ -31,7 +33,9 @@ func NewHider(globs []string) (*Hider, error) {
 		if _, err := path.Match(glob, ""); err != nil || glob == "" {
 			return nil, fmt.Errorf("%q is neither a name nor a glob", written)
 		}
-		switch last := len(glob) - 1; {
+		last := len(glob) - 1
+		h.lastBytes[glob[last]] = true
+		switch {
 		case isPlain(glob):
 			h.names[glob] = true
 		case glob[0] == '*' && isPlain(glob[1:]):
@@ -55,6 +59,10 @@ func withoutSlashes(text string) string { return strings.ReplaceAll(text, "/", "
 func (h *Hider) Hides(name string) bool { return h.matches([]byte(FoldName(name))) }
 
 func (h *Hider) matches(folded []byte) bool {
+	endsAreLiteral := h.others == nil && !h.lastBytes['*']
+	if endsAreLiteral && len(folded) > 0 && !h.lastBytes[folded[len(folded)-1]] {
+		return false
+	}
 	return h.names[string(folded)] ||
 		slices.ContainsFunc(h.suffixes, func(suffix []byte) bool { return bytes.HasSuffix(folded, suffix) }) ||
 		slices.ContainsFunc(h.prefixes, func(prefix []byte) bool { return bytes.HasPrefix(folded, prefix) }) ||
