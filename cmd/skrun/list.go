@@ -18,6 +18,7 @@ import (
 
 func listCommand() *cobra.Command {
 	var flags viewFlags
+	flags.endsSoon = true
 	var asJSON bool
 	var format string
 	cmd := &cobra.Command{

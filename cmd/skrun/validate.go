@@ -35,7 +35,7 @@ type diagnostic struct {
 }
 
 func validateCommand() *cobra.Command {
-	var flags policyFlags
+	flags := policyFlags{endsSoon: true}
 	var strict, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "validate",
