@@ -169,6 +169,14 @@ var _ = Describe("callers who sign in", func() {
 		Expect(api.Requests()).To(HaveLen(1))
 	})
 
+	It("keeps the keys over a reload while the provider is down", func() {
+		user := p.serve().as(idp.token("sales-1", nil))
+		Expect(user.post("team-get", "{}").Status).To(Equal(http.StatusOK))
+		idp.down.Store(true)
+		user.reload()
+		Expect(user.post("team-get", "{}").Status).To(Equal(http.StatusOK))
+	})
+
 	It("keeps a session for its user, whose claims come from each request", func() {
 		p.edit("tools.hcl", `values = { region = "eu" }`, "")
 		d := p.serve()

@@ -146,7 +146,9 @@ func (b *Block) describe(w *authority.Writer) {
 	authority.ClientCert.Write(w, strings.Join(fingerprints(b.clientCertPEM), ", "), b.At("client_cert"))
 	authority.ClientKey.Write(w, w.Reference(b.ClientKey), b.At("client_key"))
 	authority.UserAgent.Write(w, b.UserAgent, b.At("user_agent"))
-	authority.TraceHeaders.Write(w, b.TraceHeaders, b.At("trace_headers"))
+	if b.TraceHeaders {
+		authority.TraceHeaders.Write(w, true, b.At("trace_headers"))
+	}
 	for name := range b.Headers {
 		authority.Headers.Write(w, http.CanonicalHeaderKey(name), b.describeHeader(name, w), b.At("headers"))
 	}

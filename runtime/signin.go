@@ -32,6 +32,14 @@ func (c *Catalog) SignIn(ctx context.Context, token string) (SignedIn, error) {
 	return signedIn, nil
 }
 
+// InheritKeys lets users go on signing in if a catalog replaces an earlier one while their provider is down.
+// Call it before the first SignIn.
+func (c *Catalog) InheritKeys(earlier *Catalog) {
+	if len(c.issuers) > 0 && len(earlier.issuers) > 0 {
+		c.verifier().InheritKeys(earlier.verifier())
+	}
+}
+
 func (p *compiled) newVerifier(live *connections) *signin.Verifier {
 	verifier := signin.NewVerifier(live.state.Now)
 	for _, issuer := range p.issuers {

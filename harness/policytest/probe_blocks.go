@@ -118,8 +118,12 @@ func (p *prober) profiles() {
 				p.notOffered(block.Tools[i], profile.Name)
 			}
 		}
+		usable := slices.DeleteFunc(slices.Clone(view.Reachable()), func(t *tool.Tool) bool {
+			issuer := view.ExchangesTokensOf(t)
+			return issuer != nil && profile.Issuer != "" && profile.Issuer != issuer.Name
+		})
 		for _, own := range view.ProfileProbes() {
-			p.declared(own, profile.Name, view.Reachable())
+			p.declared(own, profile.Name, usable)
 		}
 	}
 }

@@ -127,7 +127,11 @@ func (c *loggedCall) lacksToken(view *runtime.Catalog) bool {
 		return false
 	}
 	issuer := view.ExchangesTokensOf(t)
-	return issuer != nil && issuer.URL != c.Issuer
+	if issuer == nil {
+		return false
+	}
+	own := cmp.Or(profileNamed(view, view.ProfileName()), new(dsl.Profile)).Issuer
+	return issuer.URL != c.Issuer || own != "" && own != issuer.Name
 }
 
 // viewIn returns the view that the call's caller would now have. A user who signed in keeps the logged profile

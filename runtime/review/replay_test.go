@@ -39,7 +39,10 @@ var _ = Describe("replaying a stored log", func() {
 	})
 
 	It("lists what a stricter policy refuses or asks about, however the file was saved", func() {
-		strict := shop("parameter \"query\" \"limit\" { maximum = 10 }\noperation \"place\" { approval = true }")
+		strict := shop(`operation "place" { approval = true }
+			operation "list_all_the_orders" {
+				parameter "query" "limit" { maximum = 10 }
+			}`)
 		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(log)
 		Expect(err).NotTo(HaveOccurred())
 		for _, saved := range [][]byte{log, utf16, bytes.ReplaceAll(log, []byte("\n"), []byte("\r\n"))} {
@@ -50,7 +53,9 @@ var _ = Describe("replaying a stored log", func() {
 	})
 
 	It("says where a verdict depends on a budget", func() {
-		policy := shop(`parameter "body" "count" { budget = "orders" }`).plus(`budget "orders" { limit = "10/d" }`)
+		policy := shop(`operation "place" {
+			parameter "body" "count" { budget = "orders" }
+		}`).plus(`budget "orders" { limit = "10/d" }`)
 		listed, counts := replay(policy, log)
 		Expect(listed).To(ContainElement(HavePrefix(`4 allowed allowed [whether the budget "orders" has room`)))
 		Expect(counts.Differ).To(BeZero())

@@ -23,10 +23,11 @@ var (
 	ClientCert = NewSetting[string](BlockSection, "client_cert", Judged(RiskSecret, narrowerIfRemoved))
 	ClientKey  = NewSetting[string](BlockSection, "client_key", Judged(RiskSecret, narrowerIfRemoved))
 	// UserAgent is more than wording, since it also picks the rules of robots.txt.
-	UserAgent    = NewSetting[string](BlockSection, "user_agent", Judged(RiskLimit, Always(Wider)))
-	Headers      = NewTable[Header](BlockSection, "header", headerComparer{})
-	BlockRate    = NewSetting[string](BlockSection, "rate_limit", RateLimit)
-	TraceHeaders = NewSetting[bool](BlockSection, "trace_headers", Toggle(RiskSecret, "false",
+	UserAgent = NewSetting[string](BlockSection, "user_agent", Judged(RiskLimit, Always(Wider)))
+	Headers   = NewTable[Header](BlockSection, "header", headerComparer{})
+	BlockRate = NewSetting[string](BlockSection, "rate_limit", RateLimit)
+	// TraceHeaders is written only where it is true.
+	TraceHeaders = NewSetting[bool](BlockSection, "trace_headers", Toggle(RiskSecret, "",
 		"no longer sends trace headers", "now sends trace headers to its servers"))
 	Robots = NewSetting[bool](BlockSection, "robots",
 		Toggle(RiskRead, "true", "now obeys robots.txt", "no longer obeys robots.txt"))

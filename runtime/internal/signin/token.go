@@ -68,6 +68,18 @@ func (v *Verifier) Trust(issuer *dsl.Issuer, gate *egress.Gate, limits tool.Limi
 	v.issuers = append(v.issuers, &keySet{issuer: issuer, gate: gate, limits: limits, now: v.now})
 }
 
+// InheritKeys takes over the keys that an earlier verifier has for the same providers. They count as old, so they
+// are used only while they cannot be fetched anew. It must not be called once the verifier is in use.
+func (v *Verifier) InheritKeys(earlier *Verifier) {
+	for _, own := range v.issuers {
+		for _, other := range earlier.issuers {
+			if keys, _, _ := other.state(); keys != nil && other.issuer.URL == own.issuer.URL {
+				own.keys = keys
+			}
+		}
+	}
+}
+
 // Verify returns the holder of a token. An error that is not ErrNoKeys says why the token is refused,
 // and repeats none of it.
 func (v *Verifier) Verify(ctx context.Context, token string) (User, error) {

@@ -77,6 +77,9 @@ func (d *Daemon) swap(next *generation) {
 		servers[name] = profile.server
 	}
 	d.servers = servers
+	if old := d.current.Load(); old != nil {
+		next.catalog.InheritKeys(old.catalog)
+	}
 	old := d.current.Swap(next)
 	if old == nil {
 		return
