@@ -67,3 +67,15 @@ var _ = Describe("hide_fields", func() {
 		Expect(shape.NewHider([]string{"a["})).Error().To(MatchError(ContainSubstring(`"a["`)))
 	})
 })
+
+var _ = DescribeTable("each form of glob, with no other beside it", func(glob, hidden, kept string) {
+	hider, err := shape.NewHider([]string{glob})
+	Expect(err).NotTo(HaveOccurred())
+	Expect(string(hider.Apply([]byte(`{"` + hidden + `":1,"` + kept + `":2}`)))).To(Equal(`{"` + kept + `":2}`))
+},
+	Entry("a name", "Email", `emai\u004c`, "mail"),
+	Entry("a name outside ASCII", "clé", "CLÉ", "cle"),
+	Entry("a suffix", "*_url", "html_URL", ""),
+	Entry("a prefix", "x-*", "x-key", "y-key"),
+	Entry("a class", "key[0-9]", "key7", "keys"),
+)
