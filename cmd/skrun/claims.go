@@ -17,7 +17,7 @@ type claimFlags struct {
 
 func (f *claimFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Func("claim",
-		"give the caller a claim, as `name=value`; repeat the name, or write a JSON list, for a list", f.add)
+		"give the caller a claim, as `name=value`; for a list, repeat the name or give JSON", f.add)
 }
 
 func (f *claimFlags) add(setting string) error {

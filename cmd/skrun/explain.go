@@ -20,7 +20,7 @@ func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain [TOOL [URL]]",
 		Short: "Show who can reach what, or why a URL is allowed or refused",
-		Long: `Map the policy's profiles, tools, origins and secrets. With a tool, show all that holds for it.
+		Long: `Map the policy's profiles, tools, origins and secrets. With a tool, show all its rules and limits.
 With a URL too, show its canonical form, whether a call of that tool can request it, and the line
 that decides; the exit status is then 1 if it is refused. No name is looked up and nothing is sent.`,
 		Example: `  skrun explain --format mermaid
@@ -57,7 +57,7 @@ that decides; the exit status is then 1 if it is refused. No name is looked up a
 	policy.register(cmd)
 	format.register(cmd)
 	claims.register(cmd)
-	cmd.Flags().StringVar(&profile, "profile", "", "judge a URL for a caller who has the profile of this `name`")
+	cmd.Flags().StringVar(&profile, "profile", "", "judge a URL for a caller who has the profile with this `name`")
 	return cmd
 }
 

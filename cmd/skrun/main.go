@@ -68,8 +68,8 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "skrun",
 		Short: "Guarded web and API tools for LLM agents, from a reviewed file",
-		Long: `skrun compiles an HCL policy into tools that read web pages and call HTTP APIs,
-serves them over MCP and HTTP, and proves that forbidden hosts get zero requests.
+		Long: `skrun compiles an HCL policy into tools for web pages, HTTP APIs and other MCP servers.
+It serves them over MCP and HTTP, and proves that forbidden hosts get zero requests.
 
 Try "skrun demo": it needs no files and no network.
 

@@ -28,10 +28,11 @@ func vendorCommand() *cobra.Command {
 so that a change reaches the tools only through a reviewed commit. No other command downloads a
 spec for a policy. A file is replaced only by a whole download that can be read.
 
-A spec_url gets no credentials. An MCP server gets its block's or, where that needs a caller,
-the bearer token in --token-env.
+A spec_url gets no credentials. An MCP server gets its block's credential or, if that needs a
+signed-in caller, the bearer token in --token-env.
 
-With --check nothing is written. The drift is printed as "skrun diff" would, and the exit status is 1.`,
+With --check nothing is written. If a download differs from its file, the changes are printed as
+by "skrun diff", and the exit status is 1.`,
 		RunE: flags.run,
 	}
 	flags.register(cmd)
