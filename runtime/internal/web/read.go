@@ -139,7 +139,7 @@ func (k copyKey) size() int {
 // pageCost is about the most memory that reading a page takes: its copies, a node for each tag and for
 // the text after it, the addresses of its links once they are absolute, and its styles' rules and variables.
 func pageCost(body []byte) int64 {
-	const perByte, perTag, perLink, maxLinks = 4, 80, 1000, 16_000
+	const perByte, perTag, perLink, maxLinks = 4, 150, 1000, 16_000
 	tags, links := bytes.Count(body, []byte("<")), bytes.Count(body, []byte("<a"))+bytes.Count(body, []byte("<A"))
 	const perStyleByte, maxStyleCost = 12, 64 << 20
 	styles := 0
