@@ -93,7 +93,7 @@ func (c *client) connect(ctx context.Context) (*connection, answer) {
 func (c *client) handshake(ctx context.Context) (*connection, answer) {
 	stateless := connection{revision: statelessRevision}
 	a := c.exchange(ctx, stateless, request{method: discover, effect: egress.Read})
-	if found := a.result(); found != nil && slices.Contains(found.SupportedVersions, statelessRevision) {
+	if found := a.result(); found != nil && found.offers(statelessRevision) {
 		return &stateless, a
 	}
 	if a.Status == 0 || isAboutAccess(a.Status) {

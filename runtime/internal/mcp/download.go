@@ -38,13 +38,12 @@ func Download(ctx context.Context, gate *egress.Gate, block *dsl.MCP, u allow.UR
 		if err != nil {
 			return nil, err
 		}
-		for _, text := range page.Tools {
-			listed, err := jsontree.Parse(c.session.RedactBytes(text))
-			if err != nil {
-				return nil, fmt.Errorf("a tool of the list cannot be read: %w", err)
-			}
-			tools, size = append(tools, listed), size+len(text)
+		listed, err := jsontree.Parse(c.session.RedactBytes(page.Tools))
+		if err != nil {
+			return nil, fmt.Errorf("the list cannot be read: %w", err)
 		}
+		tools = append(tools, listed.Items()...)
+		size += len(page.Tools)
 		if size > MaxListBytes {
 			return nil, fmt.Errorf("the list is larger than the limit of %d MiB", MaxListBytes>>20)
 		}
@@ -68,7 +67,7 @@ func (c *client) page(ctx context.Context, cursor string) (*result, error) {
 		return nil, fmt.Errorf("the server wants a credential that it accepts, and answered with status %d", a.Status)
 	case a.result() == nil:
 		return nil, a.asError(c.session)
-	case a.result().Tools == nil:
+	case a.result().Tools.Kind() != '[':
 		return nil, errors.New("the server's answer holds no list of tools")
 	default:
 		return a.result(), nil

@@ -192,5 +192,5 @@ func (a answer) asError(secrets *egress.Session) error {
 	if a.Error != nil {
 		return a.Error
 	}
-	return errors.New("the server answered with an error: " + quoted(a.message.Error.Message, secrets))
+	return errors.New(a.message.Error.summary() + ": " + quoted(a.message.Error.Message, secrets))
 }

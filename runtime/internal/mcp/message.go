@@ -80,10 +80,11 @@ func notification(method, params string) []byte {
 
 // message is any JSON-RPC message from a server.
 type message struct {
-	ID     jsontext.Value `json:"id"`
-	Method string         `json:"method"`
-	Result *result        `json:"result"`
-	Error  *rpcError      `json:"error"`
+	JSONRPC string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Method  string         `json:"method"`
+	Result  *result        `json:"result"`
+	Error   *rpcError      `json:"error"`
 }
 
 // rpcError leaves out the error's data, in which a server may ask for a visit to a URL.
@@ -92,35 +93,35 @@ type rpcError struct {
 	Message string         `json:"message"`
 }
 
-// result has the members of all the results that skrun reads. Raw values keep their digits.
+// summary has none of the server's words, so it gives only a code that is a number, as the protocol asks.
+func (e *rpcError) summary() string {
+	code, err := strconv.ParseInt(string(e.Code), 10, 32)
+	if err != nil {
+		return "the server answered with an error"
+	}
+	return "the server answered with the error " + strconv.FormatInt(code, 10)
+}
+
+// result has the members of all the results that skrun reads. Raw values keep their digits, and
+// take no more memory than their text, whatever a server puts in them.
 type result struct {
 	ResultType string `json:"resultType"`
 
-	SupportedVersions []string `json:"supportedVersions"`
-	ProtocolVersion   string   `json:"protocolVersion"`
+	SupportedVersions jsontext.Value `json:"supportedVersions"`
+	ProtocolVersion   string         `json:"protocolVersion"`
 
-	Tools      []jsontext.Value `json:"tools"`
-	NextCursor string           `json:"nextCursor"`
+	Tools      jsontext.Value `json:"tools"`
+	NextCursor string         `json:"nextCursor"`
 
-	Content           []content      `json:"content"`
+	Content           content        `json:"content"`
 	StructuredContent jsontext.Value `json:"structuredContent"`
 	IsError           bool           `json:"isError"`
 }
 
-// content is one item of a result. In an item of another type than text or image, its members may hold anything.
-type content struct {
-	Type string         `json:"type"`
-	Text jsontext.Value `json:"text"`
-	Data jsontext.Value `json:"data"`
-}
-
-// textOf is empty for a value that is no string.
-func textOf(value jsontext.Value) string {
-	if value.Kind() != '"' {
-		return ""
-	}
-	text, _ := jsontext.AppendUnquote(nil, value) // it mends invalid UTF-8, and reports that too
-	return string(text)
+// offers reports whether an answer to server/discover names a revision.
+func (r *result) offers(revision string) bool {
+	var revisions []string
+	return json.Unmarshal(r.SupportedVersions, &revisions) == nil && slices.Contains(revisions, revision)
 }
 
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
@@ -136,12 +137,13 @@ func parseMessage(text []byte) *message {
 
 func isAbsent(value jsontext.Value) bool { return len(value) == 0 || value.Kind() == 'n' }
 
-// answers reports whether the message ends a request. An error has no id if the server could not read the request.
+// answers reports whether the message ends a request. An error has no id if the server could not read the
+// request. Only the member jsonrpc then tells it from the error of a proxy, which may not know what the server did.
 func (m *message) answers(id int64) bool {
 	if m == nil || m.Method != "" || m.Result == nil && m.Error == nil {
 		return false
 	}
-	return string(m.ID) == strconv.FormatInt(id, 10) || m.Error != nil && isAbsent(m.ID)
+	return string(m.ID) == strconv.FormatInt(id, 10) || m.Error != nil && isAbsent(m.ID) && m.JSONRPC != ""
 }
 
 // refusal answers a request that the server has made. Only a ping is granted.

@@ -1,8 +1,6 @@
 package mcp
 
 import (
-	"cmp"
-	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
@@ -39,15 +37,15 @@ func replyOf(a answer, t *extension.Tool, secrets shape.Redactor) shape.Reply {
 			reply.Body, reply.Form = a.other, formOf(a.other)
 		}
 	case found == nil:
-		fail("the server answered with the error "+quoted(string(a.message.Error.Code), secrets), a.message.Error.Message)
+		fail(a.message.Error.summary(), a.message.Error.Message)
 	case found.ResultType == "input_required":
 		fail(needsInput, "")
 	case found.ResultType != "" && found.ResultType != "complete":
 		fail("the server's result is not complete, and skrun does not wait for it", "")
 	default:
-		text := fill(&reply, found, t, secrets)
+		fill(&reply, found, t, secrets)
 		if found.IsError {
-			fail("the tool reports an error", text)
+			fail("the tool reports an error", string(found.Content.text))
 		}
 	}
 	return reply
@@ -65,61 +63,35 @@ func formOf(text []byte) shape.Form {
 	return shape.Text
 }
 
-// fill gives a reply its body and its images, and returns the texts joined.
-func fill(reply *shape.Reply, found *result, t *extension.Tool, secrets shape.Redactor) string {
-	var texts, leftOut []string
-	for _, item := range found.Content {
-		if item.Type == "text" {
-			texts = append(texts, textOf(item.Text))
-			continue
-		}
-		// What hide_fields or a filter would take out may show in an image too.
-		image, isImage := imageOf(item, secrets)
-		if isImage && t.Hider == nil && t.Filter == nil && !found.IsError {
-			reply.Images = append(reply.Images, image)
-		} else {
-			leftOut = append(leftOut, cmp.Or(contentNames[item.Type], "unknown item"))
-		}
+// fill gives a reply its body, its images and its note.
+func fill(reply *shape.Reply, found *result, t *extension.Tool, secrets shape.Redactor) {
+	items := &found.Content
+	// What hide_fields or a filter would take out may show in an image too.
+	if len(items.images) > 0 && (t.Hider != nil || t.Filter != nil || found.IsError) {
+		items.leaveOut("image", len(items.images))
+		items.images = nil
 	}
-	text := strings.Join(texts, "\n")
+	for i, image := range items.images {
+		items.images[i].Data = secrets.RedactBytes(image.Data)
+	}
+	reply.Images, reply.Note = items.images, noteOf(items.leftOut)
 	switch {
 	case !isAbsent(found.StructuredContent):
 		reply.Body = []byte(found.StructuredContent)
-	case text == "" && len(reply.Images) == 1:
+	case len(items.text) == 0 && len(reply.Images) == 1:
 		reply.Body, reply.Form, reply.Images = reply.Images[0].Data, shape.Bytes, nil
 	default:
-		reply.Body = []byte(text)
-		reply.Form = formOf(reply.Body)
+		reply.Body, reply.Form = items.text, formOf(items.text)
 	}
-	reply.Note = noteOf(leftOut)
-	return text
 }
 
-var contentNames = map[string]string{
-	"image": "image", "audio": "audio clip", "resource": "resource", "resource_link": "resource link",
-}
-
-// imageOf goes by an image's bytes, and not by what the server calls it.
-func imageOf(item content, secrets shape.Redactor) (_ tool.Image, isImage bool) {
-	if item.Type != "image" {
-		return tool.Image{}, false
-	}
-	data, err := base64.StdEncoding.DecodeString(textOf(item.Data))
-	image := tool.Image{ContentType: shape.ImageType(data), Data: secrets.RedactBytes(data)}
-	return image, err == nil && image.ContentType != ""
-}
-
-func noteOf(leftOut []string) string {
+func noteOf(leftOut map[string]int) string {
 	if leftOut == nil {
 		return ""
 	}
-	counts := map[string]int{}
-	for _, name := range leftOut {
-		counts[name]++
-	}
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, dsl.Counted(counts[name], name))
+	for _, name := range slices.Sorted(maps.Keys(leftOut)) {
+		parts = append(parts, dsl.Counted(leftOut[name], name))
 	}
 	return "Left out of the server's reply: " + strings.Join(parts, ", ") + "."
 }

@@ -36,6 +36,8 @@ var _ = Describe("a server's reply", func() {
 		Entry("of its texts, joined", contentOf(text("a"), text("b")), `"a\nb"`),
 		Entry("of JSON that is text", contentOf(text(`{"a":`), text(`1.10}`)), `{"a":1.10}`),
 		Entry("of text that only starts as JSON", contentOf(text(`{"a":`)), `"{\"a\":"`),
+		Entry("beside items and members that skrun cannot use",
+			`{"tools":1,"content":[null,"x",{"type":1},`+text("a")+`]}`, `"a"`),
 		Entry("of nothing", contentOf(), ``),
 		Entry("of its only image", contentOf(image), `"`+png+`"`),
 	)
@@ -67,6 +69,21 @@ var _ = Describe("a server's reply", func() {
 		Entry("for input_required", 200,
 			`"result":{"resultType":"input_required","content":[`+text("your password")+`]}`, "input_required"),
 	)
+
+	It("is not taken from a proxy's error that only looks like JSON-RPC", func() {
+		reply := fixtures.JSON(`{"error":{"code":504,"message":"upstream timed out"}}`)
+		reply.Status = http.StatusGatewayTimeout
+		server := scripted(func(w http.ResponseWriter, r *http.Request, _ string) { reply.ServeHTTP(w, r) })
+		Expect(write(front(server)).Code()).To(Equal(tool.HTTPStatus))
+	})
+
+	It("cannot show a hidden field through an error's code", func() {
+		server := scripted(func(w http.ResponseWriter, r *http.Request, id string) {
+			fixtures.JSON(`{"id":`+id+`,"error":{"code":{"email":"ann@example.com"}}}`).ServeHTTP(w, r)
+		})
+		got := read(front(server, `hide_fields = ["email"]`))
+		Expect(got.Error).To(Equal(&tool.Error{Code: tool.ToolError, Detail: "the server answered with an error"}))
+	})
 
 	DescribeTable("cannot echo the credential",
 		func(result string) {
