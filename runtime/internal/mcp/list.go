@@ -106,9 +106,15 @@ func (l List) Procedures() []openapi.Procedure {
 	return all
 }
 
-// schemaOf takes a tool with no schema for one with no arguments.
+// schemaOf takes a tool with no schema for one with no arguments. So it does a tool whose schema says only that its
+// properties are none, which is how the SDKs write that.
 func schemaOf(t jsontree.Value) []byte {
-	if schema := t.Get("inputSchema"); schema.Kind == jsontree.Object {
+	schema := t.Get("inputSchema")
+	constraints := schema.Without("$schema", "type", "title", "description")
+	if schema.Get("required").IsEmpty() {
+		constraints = constraints.Without("required")
+	}
+	if schema.Kind == jsontree.Object && string(constraints.JSON()) != `{"properties":{}}` {
 		return schema.JSON()
 	}
 	return []byte(`{"type":"object","additionalProperties":false}`)

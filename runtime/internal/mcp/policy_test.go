@@ -22,6 +22,7 @@ var _ = Describe("an mcp block", func() {
 		Expect(string(listing.InputSchema)).To(ContainSubstring(`"filter":{"type":"object","properties":{"state"`))
 		Expect(string(listing.InputSchema)).NotTo(ContainSubstring("x-mcp-header"))
 		Expect(catalog.Tool("t-create_issue").Annotations.ReadOnly).To(BeFalse())
+		Expect(catalog.Tool("t-sync").Description).To(Equal("The server's tool sync."))
 		Expect(server.Traffic()).To(BeEmpty())
 	})
 
@@ -46,6 +47,8 @@ var _ = Describe("an mcp block", func() {
 		Entry("of none", ``, "t-list_issues", `{}`, `{}`),
 		Entry("with all their digits", ``, "t-list_issues", `{"limit":9007199254740993}`, `{"limit":9007199254740993}`),
 		Entry("but not undeclared ones", ``, "t-list_issues", `{"other":1}`, ``),
+		Entry("nor any, if the schema's properties are none", ``, "t-sync", `{"other":1}`, ``),
+		Entry("that the schema marks readOnly", ``, "t-tag", `{"tags":[{"id":1}]}`, `{"tags":[{"id":1}]}`),
 		Entry("of a free-form tool", ``, "t-labels_set", `{"a b":{"y":1,"x":2}}`, `{"a b":{"y":1,"x":2}}`),
 		Entry("with a pin in a free-form tool", pinned, "t-labels_set", `{"a":1}`, `{"a":1,"repo":"docs"}`),
 		Entry("that cannot replace that pin", pinned, "t-labels_set", `{"repo":"other"}`, ``),

@@ -116,6 +116,7 @@ func (c *compiler) warn(at hcl.Range, summary, format string, args ...any) {
 // load reads each operation from the spec, and returns those that can be tools.
 func (c *compiler) load(selected []*operation) ([]*operation, error) {
 	shapes := schema.NewBuilder()
+	shapes.KeepReadOnly = c.procedures != nil
 	loaded := selected[:0]
 	for _, op := range selected {
 		declared, err := c.spec.Load(op.Entry)

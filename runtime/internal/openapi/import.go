@@ -45,7 +45,9 @@ type callable struct {
 
 func (im *imported) add(op *operation) {
 	op.own = op.settings
-	op.showPins()
+	if op.tool.Path != "" { // a procedure has none
+		op.showPins()
+	}
 	im.operations[op.tool.Name] = op.callable
 	hidden := op.own.HideFields
 	if hidden == nil {

@@ -74,9 +74,6 @@ func (c *compiler) compileProcedures(list []Procedure) (_ *imported, err error) 
 	}
 	bindAll(selected)
 	bound := c.collect(selected, omissions)
-	for _, t := range bound.tools {
-		t.Path = ""
-	}
 	c.reportParameters(selected)
 	c.reportRepairs()
 	return bound, nil

@@ -18,6 +18,9 @@ const maxWork = 2_000_000
 
 // Builder makes shapes, and shares them between calls. It is not safe for concurrent use, but its shapes are.
 type Builder struct {
+	// KeepReadOnly keeps read-only properties, for schemas that describe only what is sent.
+	KeepReadOnly bool
+
 	single   map[*openapi3.Schema]*Shape
 	combined map[string]*Shape // by the numbers of their schemas
 	numbers  map[*openapi3.Schema]int

@@ -111,7 +111,7 @@ func (b *Builder) mergeProperties(s *Shape, list []*openapi3.Schema) {
 	}
 	skipped := map[string]bool{}
 	for _, name := range names {
-		if shape := b.of(declared[name]...); shape.identity().readOnly {
+		if shape := b.of(declared[name]...); shape.identity().readOnly && !b.KeepReadOnly {
 			skipped[name] = true
 		} else {
 			s.Properties = append(s.Properties, Property{name, shape})
