@@ -80,7 +80,7 @@ var _ = Describe("callers who sign in", func() {
 			for range 3 {
 				users.Go(func() {
 					defer GinkgoRecover()
-					Expect(client.call("own-get", note(user)).Error).To(BeNil())
+					Expect(client.call("own-get", note(user)).Error).NotTo(HaveOccurred())
 				})
 			}
 		}
@@ -165,7 +165,7 @@ var _ = Describe("callers who sign in", func() {
 		d := p.serve()
 		Expect(d.as(idp.token("sales-1", nil)).post("team-get", "{}").Status).To(Equal(http.StatusServiceUnavailable))
 		Expect(parseResult(d.as(tokenOf("bot")).post("own-get", note("1")).Body).Code()).To(Equal(tool.AuthFailed))
-		Expect(parseResult(d.as(tokenOf("bot")).post("team-get", "{}").Body).Error).To(BeNil())
+		Expect(parseResult(d.as(tokenOf("bot")).post("team-get", "{}").Body).Error).NotTo(HaveOccurred())
 		Expect(api.Requests()).To(HaveLen(1))
 	})
 
@@ -223,7 +223,7 @@ var _ = Describe("callers who sign in", func() {
 		ann, bob := d.as(idp.token("ann", nil)), d.as(idp.token("bob", nil))
 		read := func(d daemon, offset int) (fetches int) {
 			page := d.post("web-read_page", fmt.Sprintf(`{"url":%q,"offset":%d}`, site.URL("/page"), offset))
-			Expect(parseResult(page.Body).Error).To(BeNil())
+			Expect(parseResult(page.Body).Error).NotTo(HaveOccurred())
 			return len(site.Requests())
 		}
 		Expect([]int{read(ann, 0), read(ann, 500), read(bob, 500)}).To(Equal([]int{1, 1, 2}))
@@ -231,7 +231,7 @@ var _ = Describe("callers who sign in", func() {
 		ann.post("list-get", note("all"))
 		Expect(parseResult(bob.post("use-get", note("seen")).Body).Code()).To(Equal(tool.ValueNotKnown))
 		Expect(api.Requests()).To(BeEmpty())
-		Expect(parseResult(ann.post("use-get", note("seen")).Body).Error).To(BeNil())
+		Expect(parseResult(ann.post("use-get", note("seen")).Body).Error).NotTo(HaveOccurred())
 	})
 
 	It("replays what users did under a policy that matches and pins otherwise", func() {

@@ -57,7 +57,8 @@ func (o VendorOptions) covers(block string) bool {
 func VendoredFiles(policy *dsl.Policy, options VendorOptions) (files []VendoredFile, diags hcl.Diagnostics) {
 	specs, diags := vendoredSpecs(policy, options)
 	lists, faults := vendoredLists(policy, options)
-	wanted, diags := append(specs, lists...), append(diags, faults...)
+	wanted := slices.Concat(specs, lists)
+	diags = append(diags, faults...)
 	for _, name := range options.Blocks {
 		if !slices.ContainsFunc(wanted, func(file VendoredFile) bool { return file.block.Name == name }) {
 			diags = append(diags, dsl.Errorf(hcl.Range{}, "Unknown block", "No block named %q has a file to download.", name))

@@ -54,7 +54,7 @@ func mirrorsOf(schema jsontree.Value) ([]mirror, error) {
 func appendMirrors(mirrors []mirror, schema jsontree.Value, path []string) (_ []mirror, err error) {
 	for _, property := range schema.Get("properties").Members {
 		here := append(slices.Clip(path), strings.Clone(property.Key))
-		if name := property.Value.Get("x-mcp-header"); name.Exists() {
+		if name := property.Get("x-mcp-header"); name.Exists() {
 			if name.Kind != jsontree.String || !httpguts.ValidHeaderFieldName(name.Text) {
 				return nil, fmt.Errorf("the x-mcp-header of %s cannot name a header", strings.Join(here, "."))
 			}

@@ -41,7 +41,7 @@ var _ = Describe("an mcp block", func() {
 				Expect(server.Traffic()).To(BeEmpty())
 				return
 			}
-			Expect(result.Error).To(BeNil())
+			Expect(result.Error).NotTo(HaveOccurred())
 			Expect(string(received(server, "tools/call")[0].MCP().Arguments)).To(Equal(sent))
 		},
 		Entry("of none", ``, "t-list_issues", `{}`, `{}`),

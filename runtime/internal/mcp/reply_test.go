@@ -28,7 +28,7 @@ var _ = Describe("a server's reply", func() {
 	DescribeTable("gives a body",
 		func(result, body string) {
 			got := read(front(answering(result)))
-			Expect(got.Error).To(BeNil())
+			Expect(got.Error).NotTo(HaveOccurred())
 			Expect(string(got.Body)).To(Equal(body))
 		},
 		Entry("of its structured content", `{"content":[`+text("x")+`],"structuredContent":{"n": 9007199254740993}}`,
@@ -103,7 +103,7 @@ var _ = Describe("a server's reply", func() {
 	})
 
 	It("is bounded by max_bytes, which does not bound the handshake", func() {
-		Expect(read(front(answering(`{}`), "max_bytes = 50")).Error).To(BeNil())
+		Expect(read(front(answering(`{}`), "max_bytes = 50")).Error).NotTo(HaveOccurred())
 		Expect(read(front(answering(contentOf(text(strings.Repeat("x", 99)))), "max_bytes = 50")).Code()).
 			To(Equal(tool.TooLarge))
 	})

@@ -47,7 +47,7 @@ var _ = Describe("a session", func() {
 		DeferCleanup(catalog.Close)
 		readAs := func(profile string) {
 			view, _ := catalog.Profile(profile)
-			Expect(read(view).Error).To(BeNil())
+			Expect(read(view).Error).NotTo(HaveOccurred())
 		}
 		readAs("a")
 		readAs("b")

@@ -37,7 +37,23 @@ const batchedMessageCost = 32 << 10
 // of counts a text's values from above, by its punctuation. An object counts as two.
 func (m costModel) of(text []byte) int64 {
 	values := bytes.Count(text, []byte(",")) + bytes.Count(text, []byte("[")) + 2*bytes.Count(text, []byte("{"))
-	return m.perByte*int64(len(text)) + m.perValue*int64(min(values, m.maxValues))
+	return m.perByte*int64(len(text)) + m.perValue*int64(min(values, m.maxValues)) + escapingCost(text)
+}
+
+// escapingCost allows for a large text going into a form, where each byte that is no letter or digit
+// becomes three, in a buffer that grows as it is written.
+func escapingCost(text []byte) (cost int64) {
+	const large, perEscapedByte = 64 << 10, 6
+	if len(text) < large {
+		return 0
+	}
+	for _, b := range text {
+		isLetter, isDigit := 'a' <= b|0x20 && b|0x20 <= 'z', '0' <= b && b <= '9'
+		if !isLetter && !isDigit {
+			cost += perEscapedByte
+		}
+	}
+	return cost
 }
 
 func (m costModel) ofResult(result *tool.Result) int64 {

@@ -58,10 +58,8 @@ func (r *walker) codeText(listing int32) (text []byte, named []namedLine) {
 			withID = i
 		}
 		switch n := &nodes[i]; {
-		case n.Is(r.skip|dom.Spoken) || n.Tag == atom.Button || n.Tag == atom.Svg || r.isGutter(i):
+		case r.isBesideCode(listing, i):
 			i = n.End - 1
-		case nodes[listing].Tag == atom.Table && r.isFirstCell(i) && n.End < nodes[n.Parent].End:
-			i = n.End - 1 // It holds the line's number.
 		case n.Tag == atom.Br:
 			text, needsNewline = append(text, '\n'), false
 		case n.Is(dom.Text):
@@ -77,18 +75,31 @@ func (r *walker) codeText(listing int32) (text []byte, named []namedLine) {
 			}
 			text, needsNewline = appendClean(text, piece, false), false
 		case r.isLine(i):
-			if needsNewline || len(text) > 0 && text[len(text)-1] != '\n' {
+			if needsNewline || !endsLine(text) {
 				text = append(text, '\n')
 			}
 			lineEnd, lineStart, needsNewline = n.End, len(text), false
 			text = append(text, r.diffSign(i)...)
-		case (n.Tag == atom.Del || n.Tag == atom.Ins) && (len(text) == 0 || text[len(text)-1] == '\n'):
+		case (n.Tag == atom.Del || n.Tag == atom.Ins) && endsLine(text):
 			text = append(text, r.diffSign(i)...)
 		default:
 			text = append(text, r.codeSign(i)...)
 		}
 	}
 	return text, named
+}
+
+// endsLine reports whether what is added to a text would start a line.
+func endsLine(text []byte) bool { return len(text) == 0 || text[len(text)-1] == '\n' }
+
+// isBesideCode reports whether a node of a listing is no part of its code, as a button or a line's number is.
+func (r *walker) isBesideCode(listing, i int32) bool {
+	nodes := r.Doc.Nodes
+	n := &nodes[i]
+	if n.Is(r.skip|dom.Spoken) || n.Tag == atom.Button || n.Tag == atom.Svg || r.isGutter(i) {
+		return true
+	}
+	return nodes[listing].Tag == atom.Table && r.isFirstCell(i) && n.End < nodes[n.Parent].End
 }
 
 var sourceNewline = regexp.MustCompile(`\r?\n[ \t]*`)

@@ -24,6 +24,12 @@ func (r *walker) isListing(i int32) bool {
 	default:
 		return false
 	}
+	return r.looksLikeListing(i)
+}
+
+// looksLikeListing judges an element whose tag does not say, by its class, its style and its lines.
+func (r *walker) looksLikeListing(i int32) bool {
+	n := &r.Doc.Nodes[i]
 	if n.End == i+1 || r.top().marks&monospace != 0 {
 		return false
 	}
