@@ -55,6 +55,9 @@ func (c *client) request(ctx context.Context, r request) answer {
 	for isLastTry := false; ; isLastTry = true {
 		on, failure := c.connect(ctx)
 		if on == nil {
+			if failure.Status < http.StatusMultipleChoices { // the handshake's 200 would say that the request was taken
+				failure.Status = 0
+			}
 			return failure
 		}
 		a := c.exchange(ctx, *on, r)

@@ -129,15 +129,18 @@ var _ = Describe("a session", func() {
 		}
 	})
 
-	It("takes nothing from a budget, and has no unknown outcome, if the handshake fails", func() {
-		server := harness.StartServer().RouteFunc("/mcp", func(http.ResponseWriter, *http.Request) {
-			panic(http.ErrAbortHandler)
-		})
-		catalog := front(server, "tool \"create_issue\" {\nparameter \"bounty\" { budget = \"b\" }\n}",
-			"}\nbudget \"b\" {\nlimit = \"5/d\"")
-		arguments := json.RawMessage(`{"repo":"docs","title":"Typo","bounty":5}`)
-		for range 2 {
-			Expect(catalog.Call(context.Background(), "t-create_issue", arguments).Code()).To(Equal(tool.Network))
-		}
-	})
+	DescribeTable("takes nothing from a budget, and has no unknown outcome, if the handshake",
+		func(answer http.HandlerFunc, code tool.Code) {
+			server := harness.StartServer().RouteFunc("/mcp", answer)
+			catalog := front(server, "tool \"create_issue\" {\nparameter \"bounty\" { budget = \"b\" }\n}",
+				"}\nbudget \"b\" {\nlimit = \"5/d\"")
+			arguments := json.RawMessage(`{"repo":"docs","title":"Typo","bounty":5}`)
+			for range 2 {
+				Expect(catalog.Call(context.Background(), "t-create_issue", arguments).Code()).To(Equal(code))
+			}
+		},
+		Entry("is dropped", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, tool.Network),
+		Entry("gets an empty reply", fixtures.Response{Status: http.StatusOK}.ServeHTTP, tool.Network),
+		Entry("is refused", fixtures.JSON(`{"jsonrpc":"2.0","error":{"code":-32603}}`).ServeHTTP, tool.ToolError),
+	)
 })
