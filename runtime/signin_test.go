@@ -146,6 +146,22 @@ var _ = Describe("signing in", func() {
 		Expect(signIn(sign(next, nil))).Error().NotTo(HaveOccurred())
 	})
 
+	DescribeTable("refuses a verified token once its key is withdrawn", func(refetch func(tokenOfNewKey string)) {
+		token, next := sign(key, nil), newSigningKey("second")
+		for range 2 {
+			Expect(signIn(token)).Error().NotTo(HaveOccurred())
+		}
+		publish(next)
+		refetch(sign(next, nil))
+		Expect(signIn(token)).Error().To(MatchError(ContainSubstring("not signed")))
+	},
+		Entry("after an hour", func(string) { elapsed.Add(int64(time.Hour)) }),
+		Entry("after a token of the new key", func(token string) {
+			elapsed.Add(int64(time.Second))
+			Expect(signIn(token)).Error().NotTo(HaveOccurred())
+		}),
+	)
+
 	DescribeTable("has no keys, and asks no other host, if discovery", func(name, keysURL string) {
 		other := network.Host("other.example.com")
 		discover(name, keysURL)

@@ -90,6 +90,12 @@ func (s *keySet) state() (keys []jose.JSONWebKey, fresh, failing bool) {
 	return s.keys, s.fresh(), s.failing
 }
 
+func (s *keySet) lastFetched() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fetched
+}
+
 func (s *keySet) fresh() bool { return s.keys != nil && s.now().Sub(s.fetched) < keyLifetime }
 
 // startFetch returns what is closed when the fetch ends, or nil if none is needed or fetches are paused.

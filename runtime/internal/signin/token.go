@@ -47,6 +47,14 @@ type User struct {
 	Caller tool.Caller
 
 	expires time.Time
+	// keys checked the token. keysFetched tells whether they have been fetched anew since.
+	keys        *keySet
+	keysFetched time.Time
+}
+
+// isCurrent reports whether the token needs no new check. Keys that are fetched anew may lack the one that signed it.
+func (u User) isCurrent(now time.Time) bool {
+	return now.Before(u.expires) && now.Sub(u.keysFetched) < keyLifetime && u.keys.lastFetched().Equal(u.keysFetched)
 }
 
 // Verifier checks the tokens of a policy's issuers. It is safe for concurrent use.
@@ -87,7 +95,7 @@ func (v *Verifier) Verify(ctx context.Context, token string) (User, error) {
 		return User{}, fmt.Errorf("the token is longer than %d bytes", maxTokenBytes)
 	}
 	hash := sha256.Sum256([]byte(token))
-	if user, cached := v.verified.Get(hash); cached && v.now().Before(user.expires) {
+	if user, cached := v.verified.Get(hash); cached && user.isCurrent(v.now()) {
 		return user, nil
 	}
 	user, err := v.verify(ctx, token)
@@ -126,13 +134,17 @@ func (v *Verifier) verify(ctx context.Context, token string) (User, error) {
 	case standard.NotBefore != nil && now.Add(clockSkew).Before(standard.NotBefore.Time()):
 		return User{}, errors.New("the token is not valid yet")
 	}
-	if err := v.issuers[i].checkSignature(ctx, signed); err != nil {
+	keys := v.issuers[i]
+	user := User{
+		Issuer: keys.issuer.Name, expires: standard.Expiry.Time().Add(clockSkew),
+		keys: keys, keysFetched: keys.lastFetched(),
+	}
+	if err := keys.checkSignature(ctx, signed); err != nil {
 		return User{}, err
 	}
-	issuer := v.issuers[i].issuer
-	caller, err := callerOf(issuer, payload)
-	caller.Token = tool.Token(token)
-	return User{Issuer: issuer.Name, Caller: caller, expires: standard.Expiry.Time().Add(clockSkew)}, err
+	user.Caller, err = callerOf(keys.issuer, payload)
+	user.Caller.Token = tool.Token(token)
+	return user, err
 }
 
 // callerOf reads a verified token's claims. It leaves out an email that the user could have chosen, so that
@@ -144,7 +156,7 @@ func callerOf(issuer *dsl.Issuer, payload []byte) (tool.Caller, error) {
 	if err := decoder.Decode(&caller.Claims); err != nil {
 		return caller, errors.New("the token's claims are malformed")
 	}
-	if !issuer.TrustEmail && !isTrue(caller.Claims["email_verified"]) && !isTrue(caller.Claims["xms_edov"]) {
+	if !issuer.TrustEmail && !HasVerifiedEmail(caller.Claims) {
 		delete(caller.Claims, "email")
 	}
 	caller.Subject = Subject(issuer.SubjectClaim, caller.Claims)
@@ -152,6 +164,11 @@ func callerOf(issuer *dsl.Issuer, payload []byte) (tool.Caller, error) {
 		return caller, fmt.Errorf("the token has no %s that can be trusted as its subject", issuer.SubjectClaim)
 	}
 	return caller, nil
+}
+
+// HasVerifiedEmail reports whether the provider vouches for a token's email.
+func HasVerifiedEmail(claims tool.Claims) bool {
+	return isTrue(claims["email_verified"]) || isTrue(claims["xms_edov"])
 }
 
 // isTrue also takes the text that some providers write in place of the boolean.
