@@ -3,12 +3,14 @@ package runtime
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/egress"
 	"github.com/skrun/skrun/runtime/internal/jsontree"
+	"github.com/skrun/skrun/runtime/internal/signin"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -62,6 +64,10 @@ func (c *Catalog) recordArguments(arguments json.RawMessage, session *egress.Ses
 	members = appendRedacted(append(members, `,"arguments":`...), arguments, redact)
 	if c.caller.Token != "" {
 		members = tool.AppendString(append(members, `,"issuer":`...), c.caller.Issuer)
+		// A replay needs this to try a change of trust_email.
+		if slices.Contains(c.recorder.claimNames(), "email") && !signin.HasVerifiedEmail(c.caller.Claims) {
+			members = append(members, `,"email_unverified":true`...)
+		}
 	}
 	if c.caller.Claims == nil {
 		return members

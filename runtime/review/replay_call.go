@@ -30,6 +30,8 @@ type loggedCall struct {
 	Approval  string                     `json:"approval"`
 	Arguments json.RawMessage            `json:"arguments"`
 	Claims    map[string]json.RawMessage `json:"claims"`
+	// EmailUnverified is set if the caller's email counts only with trust_email.
+	EmailUnverified bool `json:"email_unverified"`
 }
 
 // circumstances are the refusals that follow from more than the policy and the call.
@@ -68,6 +70,7 @@ func (c *loggedCall) replay(catalog *runtime.Catalog) Replayed {
 	r := Replayed{ID: c.ID, Time: c.Time, Tool: c.Tool, Profile: c.Profile, Caller: c.Caller}
 	var circumstance string
 	r.Was, circumstance = c.decision()
+	c.applyEmailTrust(catalog)
 	view, unrecorded, err := c.viewIn(catalog)
 	var unchecked []string
 	if err != nil {
@@ -80,15 +83,15 @@ func (c *loggedCall) replay(catalog *runtime.Catalog) Replayed {
 	if isOpen && (r.Was != r.Now || c.Policy != catalog.Digest()) {
 		r.DependsOn = unchecked
 	}
+	slices.Sort(unrecorded)
+	for _, name := range slices.Compact(unrecorded) {
+		r.DependsOn = append(r.DependsOn, fmt.Sprintf("the claim %q", name))
+	}
 	if r.Was == r.Now {
 		return r
 	}
 	if circumstance != "" {
 		r.DependsOn = append(r.DependsOn, circumstance)
-	}
-	slices.Sort(unrecorded)
-	for _, name := range slices.Compact(unrecorded) {
-		r.DependsOn = append(r.DependsOn, fmt.Sprintf("the claim %q", name))
 	}
 	if bytes.Contains(c.Arguments, []byte("[redacted]")) && !strings.HasPrefix(r.Reason, string(tool.UnknownTool)) &&
 		r.Now != Asked && err == nil {
@@ -135,22 +138,23 @@ func (c *loggedCall) lacksToken(view *runtime.Catalog) bool {
 }
 
 // viewIn returns the view that the call's caller would now have. A user who signed in keeps the logged profile
-// if it still fits, and else gets the only one that does. It lists the claims that might have made that profile fit.
+// if it still fits, and else gets the only one that does. It lists the claims that might have made another choice.
 func (c *loggedCall) viewIn(catalog *runtime.Catalog) (_ *runtime.Catalog, unrecorded []string, err error) {
 	caller := runtime.Caller{Profile: c.Profile, Issuer: c.Issuer, Subject: c.Caller, Claims: runtime.Claims{}}
 	for name, value := range c.Claims {
 		caller.Claims[name] = value
 	}
 	if c.Issuer != "" {
-		var fitting []string
+		var fitting, lacking []string
 		for _, issuer := range catalog.Issuers() {
 			if issuer.URL == c.Issuer {
 				profiles, _ := catalog.ProfilesFor(issuer, caller.Claims)
 				fitting = append(fitting, profiles...)
+				lacking = append(lacking, unrecordedMatches(catalog, issuer, caller.Claims)...)
 			}
 		}
 		if !slices.Contains(fitting, c.Profile) {
-			unrecorded = c.unrecordedMatches(catalog)
+			unrecorded = lacking
 			if len(fitting) != 1 {
 				return nil, unrecorded, fmt.Errorf("the caller's token no longer fits the profile %q", c.Profile)
 			}
@@ -170,16 +174,36 @@ func profileNamed(catalog *runtime.Catalog, name string) *dsl.Profile {
 	return nil
 }
 
-// unrecordedMatches lists the claims that the log lacks and that the logged profile, or if it is gone any, matches on.
-func (c *loggedCall) unrecordedMatches(catalog *runtime.Catalog) (names []string) {
-	profiles := catalog.Policy().Profiles
-	if own := profileNamed(catalog, c.Profile); own != nil {
-		profiles = []*dsl.Profile{own}
+// unrecordedMatches lists the claims that the log lacks, and with which the caller might fit one of an issuer's
+// profiles. A profile that a recorded claim rules out adds none.
+func unrecordedMatches(catalog *runtime.Catalog, issuer *runtime.Issuer, recorded runtime.Claims) (names []string) {
+	for _, profile := range catalog.Policy().Profiles {
+		var lacking []string
+		atBest := maps.Clone(recorded)
+		for name, wanted := range profile.Match {
+			if recorded[name] == nil {
+				lacking, atBest[name] = append(lacking, name), wanted
+			}
+		}
+		if fitting, _ := catalog.ProfilesFor(issuer, atBest); slices.Contains(fitting, profile.Name) {
+			names = append(names, lacking...)
+		}
 	}
-	for _, profile := range profiles {
-		names = slices.AppendSeq(names, maps.Keys(profile.Match))
+	return names
+}
+
+// applyEmailTrust makes an unverified email what the policy at hand would make of it.
+func (c *loggedCall) applyEmailTrust(catalog *runtime.Catalog) {
+	if !c.EmailUnverified || c.Claims == nil || c.Policy == catalog.Digest() {
+		return
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return c.Claims[name] != nil })
+	trustsEmail := func(issuer *runtime.Issuer) bool { return issuer.URL == c.Issuer && issuer.TrustEmail }
+	switch {
+	case !slices.ContainsFunc(catalog.Issuers(), trustsEmail):
+		c.Claims["email"] = json.RawMessage("null")
+	case string(c.Claims["email"]) == "null": // The old policy may have dropped one that now counts.
+		delete(c.Claims, "email")
+	}
 }
 
 // unrecordedValues lists the claims that the call's tool needs, and that the log says nothing of.

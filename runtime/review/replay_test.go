@@ -60,6 +60,32 @@ var _ = Describe("replaying a stored log", func() {
 		Expect(listed).To(ContainElement(HavePrefix(`4 allowed allowed [whether the budget "orders" has room`)))
 		Expect(counts.Differ).To(BeZero())
 	})
+
+	DescribeTable("says where a verdict depends on a claim", func(header, match, logged string, want []string) {
+		policy := shop(`headers = { "X-User" = caller("` + header + `") }`).plus(`issuer "corp" {
+			url         = "https://login.example.com"
+			audience    = "https://tools.example.com"
+			trust_email = true
+		}
+		profile "staff" {
+			tools  = ["*"]
+			issuer = "corp"
+			match  = { ` + match + ` }
+		}`)
+		line := `{"tool":"shop-list_all_the_orders","profile":"staff","caller":"ann","issuer":"https://login.example.com",` +
+			`"arguments":{},"claims":{"sub":"ann","team":"a","email":null},` + logged + `}`
+		listed, _ := replay(policy, []byte(line))
+		Expect(listed).To(Equal(want))
+	},
+		Entry("that could let a refused call through", "desk", "", `"error":"INVALID_ARGUMENTS"`,
+			[]string{`1 refused refused [the claim "desk"]`}),
+		Entry("that the old policy did not trust", "email", "", `"error":"AUTH_FAILED","email_unverified":true`,
+			[]string{`1 refused refused [the claim "email"]`}),
+		Entry("that a profile matches on", "sub", `team = "a", desk = 1`, `"status":200`,
+			[]string{`1 allowed refused [the claim "desk"]`}),
+		Entry("unless another rules the profile out", "sub", `team = "b", desk = 1`, `"status":200`,
+			[]string{`1 allowed refused []`}),
+	)
 })
 
 func FuzzReplay(f *testing.F) {
