@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -190,6 +191,39 @@ var _ = Describe("callers who sign in", func() {
 		Expect(api.Requests()).To(HaveExactElements(HaveField("Path", "/team/notes/b")))
 	})
 
+	It("ends the streams of those whom a reload shuts out, and no others", func() {
+		p.env = append(p.env, "next="+tokenOf("next"))
+		d := p.serve()
+		listen := func(d daemon) (ended chan struct{}) {
+			opened := d.send(http.MethodPost, "/mcp", initializeRequest, mcpHeaders...)
+			request, err := http.NewRequest(http.MethodGet, d.url+"/mcp", nil)
+			Expect(err).NotTo(HaveOccurred())
+			request.Header.Set("Accept", "text/event-stream")
+			request.Header.Set("Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"))
+			stream, err := d.RoundTrip(request)
+			Expect(stream, err).To(HaveField("StatusCode", http.StatusOK))
+			DeferCleanup(stream.Body.Close)
+			ended = make(chan struct{})
+			go func() {
+				defer close(ended)
+				_, _ = io.Copy(io.Discard, stream.Body)
+			}()
+			return ended
+		}
+		sales, support := listen(d.as(idp.token("sales-1", nil))), listen(d.as(idp.token("support-1", nil)))
+		bot := listen(d.as(tokenOf("bot")))
+		p.edit("tools.hcl", `groups = "support"`, `groups = "helpdesk"`)
+		d.reload()
+		Eventually(support).Should(BeClosed())
+		Consistently(sales).ShouldNot(BeClosed())
+		Expect(bot).NotTo(BeClosed())
+		p.edit("tools.hcl", fmt.Sprintf("audience = %q", agentClient), `audience = "other"`)
+		p.edit("tools.hcl", `secret_env("bot")`, `secret_env("next")`)
+		d.reload()
+		Eventually(sales).Should(BeClosed())
+		Eventually(bot).Should(BeClosed())
+	})
+
 	It("takes an approval only from the user who was asked", func() {
 		d := p.serve()
 		put := func(user, answer string) string {
@@ -243,11 +277,24 @@ var _ = Describe("callers who sign in", func() {
 			ContainSubstring(`"arguments":{"id":"[redacted]"}`), Not(ContainSubstring("phone"))))
 		api.Forbid()
 		p.exits(0, "replay", "audit.jsonl")
-		p.edit("tools.hcl", `groups = "support"`, `groups = "helpdesk"`)
+		p.edit("tools.hcl", `groups = "support"`, `groups = "helpdesk", country = "de"`)
 		p.edit("tools.hcl", `groups = "sales"`, `groups = "sales", country = "de"`)
 		Expect(p.exits(1, "replay", "audit.jsonl").Stdout).To(And(
 			MatchRegexp(`line 1: own-get by sales-1 .* depends on state that the log lacks\n  the claim "country"`),
 			MatchRegexp(`line 2: own-get by support-1 .* was allowed, would be refused`)))
+	})
+
+	It("replays a change of trust_email", func() {
+		const trust = "trust_email = true\nresource ="
+		p.edit("tools.hcl", `caller("region")`, `caller("email")`)
+		p.edit("tools.hcl", "resource =", trust)
+		d := p.serve("--audit-log", "audit.jsonl", "--audit-arguments")
+		for _, verified := range []bool{true, false} {
+			d.as(idp.token("sales-1", map[string]any{"email": "a@b.test", "email_verified": verified})).post("team-get", "{}")
+		}
+		p.edit("tools.hcl", trust, "resource =")
+		Expect(p.exits(1, "replay", "audit.jsonl").Stdout).To(
+			MatchRegexp(`^line 2: .* was allowed, would be refused\n.*AUTH_FAILED.*\n.* 1 would differ\.`))
 	})
 })
 

@@ -92,6 +92,8 @@ type sdkRequest struct {
 	ctx context.Context
 	// onlyJSON is set if the client accepts no event stream.
 	onlyJSON bool
+	// endStream is nil unless the request only waits for notifications.
+	endStream context.CancelFunc
 }
 
 // register keeps a request for originOf while it lasts, and returns the value for its requestKeyHeader.

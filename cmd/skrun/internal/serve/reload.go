@@ -85,6 +85,7 @@ func (d *Daemon) swap(next *generation) {
 		return
 	}
 	old.catalog.Close()
+	d.endWithdrawnStreams(next)
 	for _, before := range old.profiles {
 		i := slices.IndexFunc(next.profiles, func(p *servedProfile) bool { return p.server == before.server })
 		if i < 0 {
@@ -92,6 +93,15 @@ func (d *Daemon) swap(next *generation) {
 			before.server.sessions.closeAll()
 		} else if !bytes.Equal(before.mcpList(), next.profiles[i].mcpList()) {
 			before.server.announceChange()
+		}
+	}
+}
+
+// endWithdrawnStreams ends the open streams of callers whom a new policy no longer lets in.
+func (d *Daemon) endWithdrawnStreams(next *generation) {
+	for _, stored := range d.sdkRequests.Range {
+		if sent := stored.(sdkRequest); sent.endStream != nil && !next.stillAdmits(sent.caller) {
+			sent.endStream()
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -92,6 +93,30 @@ func (g *generation) chooseProfile(user runtime.SignedIn, chosen string) (*calle
 		denied.oauthError, denied.scopes = "insufficient_scope", slices.Concat(user.Issuer.Scopes, user.Scopes)
 	}
 	return nil, denied
+}
+
+// stillAdmits reports whether a caller of an earlier generation keeps its profile in this one. It does not ask
+// whether a user's token has expired: clients renew theirs without reopening a stream, and some give up a session
+// whose stream keeps ending.
+func (g *generation) stillAdmits(c *caller) bool {
+	served, user := g.byName[c.server.name], c.catalog.Caller()
+	switch {
+	case served == nil:
+		return false
+	case user.Token == "" && c.tokenHash == nil:
+		return !g.needsToken()
+	case user.Token == "":
+		return bytes.Equal(c.tokenHash, served.tokenHash)
+	}
+	return slices.ContainsFunc(g.catalog.Issuers(), func(issuer *runtime.Issuer) bool {
+		profiles, _ := served.catalog.ProfilesFor(issuer, user.Claims)
+		return issuer.URL == user.Issuer && isForAudience(user.Claims, issuer.Audience) && profiles != nil
+	})
+}
+
+func isForAudience(claims runtime.Claims, audience string) bool {
+	list, _ := claims["aud"].([]any)
+	return claims["aud"] == audience || slices.Contains(list, any(audience))
 }
 
 // notInProfile reads the same whether or not the profile exists.

@@ -156,7 +156,11 @@ func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, a admission,
 	takesJSON, takesEvents := accepted(r.Header)
 	stateless := revision >= direct.StatelessRevision
 	r = r.Clone(ctx)
-	r.Header.Set(requestKeyHeader, c.server.daemon.register(sdkRequest{caller: c, ctx: ctx, onlyJSON: !takesEvents}))
+	sent := sdkRequest{caller: c, ctx: ctx, onlyJSON: !takesEvents}
+	if isStream(r) {
+		sent.endStream = cancel
+	}
+	r.Header.Set(requestKeyHeader, c.server.daemon.register(sent))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	if takesEvents && (!stateless || !takesJSON || isStream(r)) {
 		w.Header()[bufferingHeader] = no
