@@ -361,6 +361,7 @@ test "acts as its caller" {
 		p.exits(1, append(regions, "explain", "team-get", "https://team.example.test/notes/us")...)
 		Expect(p.exits(0, "explain", "--claim", "groups=it").Stdout).To(And(
 			MatchRegexp(`each user of the issuer corp whose groups has "sales"\n +the given claims do not fit`),
+			ContainSubstring("\nissuer corp (tools.hcl"),
 			ContainSubstring(`caller("sub") in the header X-User`), ContainSubstring(`is one of caller("regions")`)))
 	})
 })

@@ -206,7 +206,8 @@ func (m Map) Text() string {
 }
 
 func (b MapBlock) writeText(out *bytes.Buffer) {
-	fmt.Fprintf(out, "%s %s (%s)\n", b.Kind, b.Name, oneLine(b.Source))
+	name := strings.TrimPrefix(b.Name, b.Kind+":") // An issuer's name starts with its kind.
+	fmt.Fprintf(out, "%s %s (%s)\n", b.Kind, name, oneLine(b.Source))
 	for _, host := range b.Hosts {
 		fmt.Fprintf(out, "  reaches  %s\n", host)
 	}
