@@ -277,6 +277,10 @@ var _ = Describe("callers who sign in", func() {
 			ContainSubstring(`"arguments":{"id":"[redacted]"}`), Not(ContainSubstring("phone"))))
 		api.Forbid()
 		p.exits(0, "replay", "audit.jsonl")
+		p.edit("tools.hcl", `groups = "it", scope = "admin"`, `groups = ["sales"]`)
+		Expect(p.exits(0, "replay", "audit.jsonl").Stdout).To(
+			MatchRegexp(`^line 1: .*\n  whether the client's URL chose one of the profiles .*\nReplayed`))
+		p.edit("tools.hcl", `groups = ["sales"]`, `groups = "it"`)
 		p.edit("tools.hcl", `groups = "support"`, `groups = "helpdesk", country = "de"`)
 		p.edit("tools.hcl", `groups = "sales"`, `groups = "sales", country = "de"`)
 		Expect(p.exits(1, "replay", "audit.jsonl").Stdout).To(And(

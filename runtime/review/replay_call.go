@@ -78,6 +78,9 @@ func (c *loggedCall) replay(catalog *runtime.Catalog) Replayed {
 	} else {
 		unchecked, unrecorded = c.judge(view, &r), append(unrecorded, c.unrecordedValues(view)...)
 	}
+	if fitting, _ := c.profilesIn(catalog); len(fitting) > 1 {
+		unchecked = append(unchecked, "whether the client's URL chose one of the profiles "+strings.Join(fitting, ", "))
+	}
 	// What was not checked could only make the verdict stricter. Under the same policy it would go as it did.
 	isOpen := !r.Now.isStricterThan(r.Was) && r.Now != Refused
 	if isOpen && (r.Was != r.Now || c.Policy != catalog.Digest()) {
@@ -140,29 +143,36 @@ func (c *loggedCall) lacksToken(view *runtime.Catalog) bool {
 // viewIn returns the view that the call's caller would now have. A user who signed in keeps the logged profile
 // if it still fits, and else gets the only one that does. It lists the claims that might have made another choice.
 func (c *loggedCall) viewIn(catalog *runtime.Catalog) (_ *runtime.Catalog, unrecorded []string, err error) {
-	caller := runtime.Caller{Profile: c.Profile, Issuer: c.Issuer, Subject: c.Caller, Claims: runtime.Claims{}}
-	for name, value := range c.Claims {
-		caller.Claims[name] = value
-	}
-	if c.Issuer != "" {
-		var fitting, lacking []string
-		for _, issuer := range catalog.Issuers() {
-			if issuer.URL == c.Issuer {
-				profiles, _ := catalog.ProfilesFor(issuer, caller.Claims)
-				fitting = append(fitting, profiles...)
-				lacking = append(lacking, unrecordedMatches(catalog, issuer, caller.Claims)...)
-			}
+	caller := runtime.Caller{Profile: c.Profile, Issuer: c.Issuer, Subject: c.Caller, Claims: c.claims()}
+	fitting, lacking := c.profilesIn(catalog)
+	if c.Issuer != "" && !slices.Contains(fitting, c.Profile) {
+		if len(fitting) != 1 {
+			return nil, lacking, fmt.Errorf("the caller's token no longer fits the profile %q", c.Profile)
 		}
-		if !slices.Contains(fitting, c.Profile) {
-			unrecorded = lacking
-			if len(fitting) != 1 {
-				return nil, unrecorded, fmt.Errorf("the caller's token no longer fits the profile %q", c.Profile)
-			}
-			caller.Profile = fitting[0]
-		}
+		caller.Profile, unrecorded = fitting[0], lacking
 	}
 	view, err := catalog.As(caller)
 	return view, unrecorded, err
+}
+
+func (c *loggedCall) claims() runtime.Claims {
+	claims := runtime.Claims{}
+	for name, value := range c.Claims {
+		claims[name] = value
+	}
+	return claims
+}
+
+// profilesIn lists the profiles that a user who signed in would now fit, and the unrecorded claims that might add more.
+func (c *loggedCall) profilesIn(catalog *runtime.Catalog) (fitting, unrecorded []string) {
+	for _, issuer := range catalog.Issuers() {
+		if issuer.URL == c.Issuer {
+			profiles, _ := catalog.ProfilesFor(issuer, c.claims())
+			fitting = append(fitting, profiles...)
+			unrecorded = append(unrecorded, unrecordedMatches(catalog, issuer, c.claims())...)
+		}
+	}
+	return fitting, unrecorded
 }
 
 func profileNamed(catalog *runtime.Catalog, name string) *dsl.Profile {
