@@ -28,7 +28,7 @@ func applyOverlays(policy *dsl.Policy, block *dsl.OpenAPI, text []byte) ([]byte,
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", block.Spec, err)
 	}
-	document := &yaml3.Node{Kind: yaml3.DocumentNode, Content: []*yaml3.Node{root}}
+	document := &overlaidSpec{root: documentOf(root), mostValues: countNodes(root)}
 	for _, path := range block.Overlay {
 		if err := applyOverlay(policy, path, document); err != nil {
 			return nil, overlayError{fmt.Errorf("%s: %w", path, err)}
@@ -37,7 +37,7 @@ func applyOverlays(policy *dsl.Policy, block *dsl.OpenAPI, text []byte) ([]byte,
 	return valueOf(root).JSON(), nil
 }
 
-func applyOverlay(policy *dsl.Policy, path dsl.Path, document *yaml3.Node) error {
+func applyOverlay(policy *dsl.Policy, path dsl.Path, document *overlaidSpec) error {
 	text, err := policy.Files.ReadText(path, MaxSpecBytes)
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func applyOverlay(policy *dsl.Policy, path dsl.Path, document *yaml3.Node) error
 	// The Overlay format names RFC 9535, which the library uses for version 1.0 only if asked.
 	whole.JSONPathVersion = cmp.Or(whole.JSONPathVersion, overlay.JSONPathRFC9535)
 	for i, action := range whole.Actions {
-		if err := applyAction(whole, action, document); err != nil {
+		if err := document.apply(whole, action); err != nil {
 			return fmt.Errorf("action %d, whose target is %s: %w", i+1, cmp.Or(action.Target, "missing"), err)
 		}
 	}
@@ -72,23 +72,39 @@ func overlayNames(block *dsl.OpenAPI) string {
 // maxOverlaidValues bounds a spec that its overlays make larger, as each copy could double it.
 const maxOverlaidValues = 5_000_000
 
-func applyAction(whole overlay.Overlay, action overlay.Action, document *yaml3.Node) error {
+// An overlaidSpec is a spec that actions are being applied to. The library walks all that it is given for each
+// action, so only a copy is given the whole spec. An overlay may have thousands of actions.
+type overlaidSpec struct {
+	root *yaml3.Node
+	// mostValues is no less than the number of nodes.
+	mostValues int
+	// parents is made for the first removal, and again when a node that is to be removed is newer than it.
+	parents map[*yaml3.Node]*yaml3.Node
+}
+
+func (s *overlaidSpec) apply(whole overlay.Overlay, action overlay.Action) error {
 	path, err := whole.NewPath(action.Target, nil)
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
 		return fmt.Errorf("it is not a JSONPath: %s", reason)
 	}
-	targets := path.Query(document)
-	update := &action.Update
-	if source, err := whole.NewPath(action.Copy, nil); update.IsZero() && action.Copy != "" && err == nil {
-		update = cmp.Or(append(source.Query(document), update)...)
-	}
+	targets := path.Query(s.root)
 	switch {
 	case len(targets) == 0:
 		return errors.New("it matches nothing in the spec")
-	case !action.Remove && action.Update.IsZero() && action.Copy == "":
+	case action.Remove:
+		s.remove(targets)
+		return nil
+	case action.Update.IsZero() && action.Copy == "":
 		return errors.New("it has no update, copy or remove")
-	case countNodes(document)+countNodes(update)*len(targets) > maxOverlaidValues:
+	}
+	update, scope := &action.Update, s.root
+	if !update.IsZero() {
+		action.Target, scope = "$[*]", documentOf(&yaml3.Node{Kind: yaml3.SequenceNode, Content: targets})
+	} else if source, err := whole.NewPath(action.Copy, nil); err == nil {
+		update = cmp.Or(append(source.Query(s.root), update)...)
+	}
+	if !s.reserve(countNodes(update) * len(targets)) {
 		return fmt.Errorf("the spec would hold more than the limit of %d values", maxOverlaidValues)
 	}
 	// Under version 1.0 the library would replace a list with the item that is to be added to it.
@@ -99,8 +115,51 @@ func applyAction(whole overlay.Overlay, action overlay.Action, document *yaml3.N
 		retag(target, update)
 	}
 	whole.Actions = []overlay.Action{action}
-	_, err = whole.ApplyToStrict(document)
+	_, err = whole.ApplyToStrict(scope)
 	return err
+}
+
+// reserve reports whether the spec has room for more values, and counts them.
+func (s *overlaidSpec) reserve(values int) bool {
+	if s.mostValues+values > maxOverlaidValues {
+		s.mostValues = countNodes(s.root)
+	}
+	s.mostValues += values
+	return s.mostValues <= maxOverlaidValues
+}
+
+// remove takes each node out of its list, or with its name out of its object.
+func (s *overlaidSpec) remove(nodes []*yaml3.Node) {
+	if slices.ContainsFunc(nodes, func(node *yaml3.Node) bool { return s.parents[node] == nil }) {
+		s.parents = map[*yaml3.Node]*yaml3.Node{}
+		s.noteParents(s.root)
+	}
+	for _, node := range nodes {
+		parent := s.parents[node]
+		if parent == nil {
+			continue
+		}
+		at := slices.Index(parent.Content, node)
+		switch {
+		case at < 0: // The path matched it twice.
+		case parent.Kind == yaml3.SequenceNode:
+			parent.Content = slices.Delete(parent.Content, at, at+1)
+		case parent.Kind == yaml3.MappingNode:
+			name := at - at%2
+			parent.Content = slices.Delete(parent.Content, name, name+2)
+		}
+	}
+}
+
+func (s *overlaidSpec) noteParents(parent *yaml3.Node) {
+	for _, child := range parent.Content {
+		s.parents[child] = parent
+		s.noteParents(child)
+	}
+}
+
+func documentOf(root *yaml3.Node) *yaml3.Node {
+	return &yaml3.Node{Kind: yaml3.DocumentNode, Content: []*yaml3.Node{root}}
 }
 
 // retag gives each scalar that an update replaces the type of the new value, as the library changes only its text.

@@ -106,6 +106,21 @@ var _ = Describe("an overlay", func() {
 		Expect(l.schema()).To(ContainSubstring(`"n":{"enum":[9007199254740993,"on",1]},"m":{"enum":[9007199254740993,"on"]}`))
 	})
 
+	It("removes what was added since the last removal, and a value that is matched twice only once", func() {
+		l := with(`{target: "`+content+`.book", remove: true}`,
+			`{target: "`+content+`['n','m']", update: {enum: [a, b]}}`,
+			`{target: "`+content+`.n.enum[2,2]", remove: true}`,
+			`{target: "`+content+`.m.enum[0]", remove: true}`).start()
+		Expect(l.arguments("api-run")).To(Equal([]string{"m", "n"}))
+		Expect(l.schema()).To(ContainSubstring(`"n":{"enum":[9007199254740993,"on","b"]},"m":{"enum":["on","a","b"]}`))
+	})
+
+	It("may not grow the spec past the limit", func() {
+		items := "[" + strings.Repeat("0, ", 2500) + "0]"
+		f := with(`{target: $, update: {x-items: `+items+`}}`, `{target: "$['x-items'][*]", update: `+items+`}`)
+		Expect(f.errors()).To(ContainSubstring("more than the limit of 5000000 values"))
+	})
+
 	It("can change a value's type", func() {
 		Expect(with(`{target: "` + content + `.n.enum[0]", update: text}`).start().schema()).To(ContainSubstring(`["text",`))
 	})
