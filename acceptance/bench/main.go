@@ -36,6 +36,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 15, "how often to repeat each measure; the median is shown")
 	flag.DurationVar(&b.duration, "duration", 700*time.Millisecond, "the length of one round of calls")
 	only := flag.String("only", "calls,start,verbs", "the tables to print")
+	scale := flag.String("scale", "", "print only the table of growth, with the rows that match this `pattern`")
 	floor := flag.String("floor", "",
 		"be the reverse proxy for this `URL`, listening on the address that follows the flags")
 	bare := flag.String("yaml", "", "only parse this YAML `file`")
@@ -45,6 +46,9 @@ func main() {
 		parseYAML(*bare)
 	case *floor != "":
 		check(serveFloor(*floor, flag.Arg(0)))
+	case *scale != "":
+		b.rows = *scale
+		b.run([]string{"scale"})
 	default:
 		b.run(strings.Split(*only, ","))
 	}
@@ -70,7 +74,7 @@ func (b *bench) run(tables []string) {
 	}
 	b.skrun = must(filepath.Abs(b.skrun))
 	for _, name := range tables {
-		measure := map[string]func(){"calls": b.calls, "start": b.start, "verbs": b.verbs}[name]
+		measure := map[string]func(){"calls": b.calls, "start": b.start, "verbs": b.verbs, "scale": b.scale}[name]
 		if measure == nil {
 			check(fmt.Errorf("there is no table %q", name))
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/json"
@@ -39,17 +40,27 @@ openapi "api" {
 
 // startIssuer starts an OpenID provider, and returns it with a token that it has signed.
 func startIssuer() (issuer *httptest.Server, token string) {
-	key := jose.JSONWebKey{Key: must(rsa.GenerateKey(rand.Reader, 2048)), KeyID: "only"}
+	issuer, tokenOf := startIssuerWith(jose.RS256, must(rsa.GenerateKey(rand.Reader, 2048)))
+	return issuer, tokenOf("ada")
+}
+
+// startIssuerWith starts an OpenID provider that signs a token for any subject with a key.
+func startIssuerWith(
+	algorithm jose.SignatureAlgorithm, privateKey crypto.Signer,
+) (issuer *httptest.Server, tokenOf func(subject string) string) {
+	key := jose.JSONWebKey{Key: privateKey, KeyID: "only"}
 	issuer = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		self := "http://" + r.Host
 		// One document serves for discovery and as the set of keys.
 		document := map[string]any{"issuer": self, "jwks_uri": self + "/keys", "keys": []jose.JSONWebKey{key.Public()}}
 		_ = json.NewEncoder(w).Encode(document) // the daemon notices
 	}))
-	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, nil))
-	claims := map[string]any{
-		"iss": issuer.URL, "aud": audience, "sub": "ada", "groups": []string{"staff", "support"},
-		"exp": time.Now().Add(24 * time.Hour).Unix(),
+	signer := must(jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, nil))
+	return issuer, func(subject string) string {
+		claims := map[string]any{
+			"iss": issuer.URL, "aud": audience, "sub": subject, "groups": []string{"staff", "support"},
+			"exp": time.Now().Add(24 * time.Hour).Unix(),
+		}
+		return must(jwt.Signed(signer).Claims(claims).Serialize())
 	}
-	return issuer, must(jwt.Signed(signer).Claims(claims).Serialize())
 }
