@@ -1,6 +1,7 @@
 package dsl
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -78,7 +79,7 @@ func (p *Policy) Environments() (names []string) {
 // the options choose any values, that is theirs alone. Otherwise it is "" for the defaults, if every
 // variable has one, and each environment. The list is never empty.
 func Covered(path string, options Options) []string {
-	if options.Environment != "" || options.givesValues() {
+	if options.Environment != "" || options.givesValues() || !mentionsEnvironments(path, options) {
 		return []string{options.Environment}
 	}
 	policy, _ := Load(path, options) // the faults are reported when it is loaded again
@@ -87,6 +88,16 @@ func Covered(path string, options Options) []string {
 		return policy.Environments()
 	}
 	return append([]string{""}, policy.Environments()...)
+}
+
+// mentionsEnvironments reports whether a policy could declare an environment. It is far cheaper than loading it.
+func mentionsEnvironments(path string, options Options) bool {
+	policy := &Policy{Files: &Files{fsys: options.FS}}
+	paths, _ := policy.findFiles(append([]string{path}, options.MorePaths...))
+	return slices.ContainsFunc(paths, func(file string) bool {
+		text, _ := policy.Files.ReadText(Path(file), maxPolicyBytes) // A fault is reported when the policy is loaded.
+		return bytes.Contains(text, []byte("environment"))
+	})
 }
 
 func (o Options) givesValues() bool { return len(o.VarFiles)+len(o.Vars)+len(o.Values) > 0 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 )
 
@@ -11,11 +12,12 @@ var deferred sync.Once
 
 // deferCollection puts off the first garbage collection until the heap reaches 128 MB or the
 // returned function is called. Nearly all that loading a spec allocates stays in use until it ends,
-// so the half-dozen collections on the way there would free nothing. It acts once, and not if GOGC is set.
+// so the half-dozen collections on the way there would free nothing. It acts once. It does nothing if GOGC
+// is set, or if the heap is large already, as the percentage would then allow gigabytes.
 func deferCollection() (resume func()) {
-	const percent = 3200 // of the runtime's 4 MB minimum
+	const minimumHeap, percent = 4 << 20, 3200 // The runtime takes the percentage of no less than this heap.
 	resume = func() {}
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && liveHeap() <= minimumHeap {
 		deferred.Do(func() {
 			usual := debug.SetGCPercent(percent)
 			resume = sync.OnceFunc(func() { debug.SetGCPercent(usual) })
@@ -23,6 +25,13 @@ func deferCollection() (resume func()) {
 		})
 	}
 	return resume
+}
+
+// liveHeap is the number of bytes that the last garbage collection kept.
+func liveHeap() uint64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }
 
 // ballast makes the daemon's heap look larger than it is. Garbage is collected each time that the heap
