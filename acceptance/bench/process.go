@@ -38,7 +38,7 @@ func (b *bench) listen(address string, args ...string) (*exec.Cmd, error) {
 	command, logPath := b.server(args...)
 	command.Stdout = command.Stderr
 	check(command.Start())
-	for range 400 {
+	for range 2400 {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			return command, conn.Close()
 		}
