@@ -95,6 +95,7 @@ var _ = Describe("signing in", func() {
 		Entry(nil, runtime.Claims{"nbf": start.Unix() + 61}, "not valid yet"),
 		Entry(nil, runtime.Claims{"aud": "https://tools.example.com"}, "another audience"),
 		Entry(nil, runtime.Claims{"iss": issuer + "/"}, "another issuer"),
+		Entry(nil, runtime.Claims{"cnf": map[string]string{"jkt": "a"}}, "bound to a key"),
 		Entry(nil, runtime.Claims{"sub": ""}, "no sub"),
 	)
 

@@ -117,6 +117,8 @@ func (v *Verifier) verify(ctx context.Context, token string) (User, error) {
 		Audience  jwt.Audience     `json:"aud"`
 		Expiry    *jwt.NumericDate `json:"exp"`
 		NotBefore *jwt.NumericDate `json:"nbf"`
+		// Bound names a key that the sender must prove to hold, as with DPoP or mutual TLS.
+		Bound *struct{} `json:"cnf"`
 	}
 	if jsonv2.Unmarshal(payload, &standard) != nil { // it refuses a repeated name, and heeds case
 		return User{}, errors.New("the token's claims are malformed")
@@ -127,6 +129,8 @@ func (v *Verifier) verify(ctx context.Context, token string) (User, error) {
 	switch now := v.now(); {
 	case i < 0:
 		return User{}, errors.New("the token is from another issuer, or for another audience")
+	case standard.Bound != nil:
+		return User{}, errors.New("the token is bound to a key, and only bearer tokens are taken")
 	case standard.Expiry == nil:
 		return User{}, errors.New("the token has no expiry")
 	case !now.Before(standard.Expiry.Time().Add(clockSkew)):
