@@ -43,7 +43,7 @@ func choicesOf(policies ...*dsl.Policy) (tried map[string][]cty.Value, open []st
 // A combination gives each of some variables a value, which is a text or a bool.
 type combination map[string]cty.Value
 
-// combinations is empty if there is nothing to choose.
+// combinations lists every way to give each variable one of its choices. It is empty if there are no variables.
 func combinations(choices map[string][]cty.Value) []combination {
 	if len(choices) == 0 {
 		return nil
@@ -66,12 +66,12 @@ func combinations(choices map[string][]cty.Value) []combination {
 func (c combination) String() string {
 	var settings []string
 	for _, name := range slices.Sorted(maps.Keys(c)) {
-		settings = append(settings, name+" = "+spell(c[name]))
+		settings = append(settings, name+" = "+spellValue(c[name]))
 	}
 	return strings.Join(settings, " and ")
 }
 
-func spell(value cty.Value) string {
+func spellValue(value cty.Value) string {
 	switch {
 	case value.Type() == cty.Bool:
 		return fmt.Sprint(value.True())

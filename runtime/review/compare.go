@@ -32,6 +32,8 @@ type Compared struct {
 	NewDigest string `json:"new_digest"`
 }
 
+const newValuesSummary = "is new, so its values have not been reviewed"
+
 // Compare diffs two versions under the values that their options select or, if those select none, under the
 // defaults and each environment. It also reports what an edit widens, or may widen, under any other values.
 // A version with faults gives a *PolicyError.
@@ -50,10 +52,11 @@ func Compare(old, next Side) (*Comparison, error) {
 		var was version
 		if slices.Contains(oldNames, name) {
 			was, err = old.load(name, nil)
-			shared, oldPolicy, policy = append(shared, name), was.policy, is.policy
+			shared = append(shared, name)
+			oldPolicy, policy = was.policy, is.policy
 		} else {
 			was = old.nearest()
-			c.add("", environmentChange(Wider, name, "is new, so its values have not been reviewed"))
+			c.add("", environmentChange(Wider, name, newValuesSummary))
 		}
 		if err != nil {
 			return nil, err
@@ -66,8 +69,7 @@ func Compare(old, next Side) (*Comparison, error) {
 		}
 	}
 	for _, path := range old.MissingVarFiles {
-		const summary = "is new, so its values have not been reviewed"
-		c.add("", authority.NewChange(Wider, "variable file", path, hcl.Range{}, summary))
+		c.add("", authority.NewChange(Wider, "variable file", path, hcl.Range{}, newValuesSummary))
 	}
 	if oldPolicy != nil && policy != nil {
 		c.otherValues(old, next, shared, oldPolicy, policy)
@@ -113,14 +115,14 @@ func (c *Comparison) compare(environment string, was, is version, isOneOfSeveral
 	}
 }
 
-func keyOf(c Change) string {
+func changeKey(c Change) string {
 	said := []string{string(c.Effect), string(c.Kind), c.Summary, c.Before, c.After, c.Source}
 	return strings.Join(slices.Concat(said, c.Subjects, c.Details), "\x00")
 }
 
 // add lists a change, or notes that one already listed also holds under some values.
 func (c *Comparison) add(under string, change Change) {
-	key := keyOf(change)
+	key := changeKey(change)
 	i, listed := c.positions[key]
 	if !listed {
 		i = len(c.Changes)
@@ -140,7 +142,8 @@ func (c *Comparison) otherValues(old, next Side, environments []string, oldPolic
 	if len(open) == 0 {
 		environments = environments[:1] // each combination sets all that an environment could
 	}
-	known, triedAll := len(c.Changes), true
+	listedBefore := len(c.Changes) // These were found under the compared values, and keep their labels.
+	triedAll := true
 	for _, environment := range environments {
 		for _, values := range combinations(tried) {
 			is, err := next.load(environment, values)
@@ -149,7 +152,7 @@ func (c *Comparison) otherValues(old, next Side, environments []string, oldPolic
 				continue
 			}
 			for _, change := range widenings(old, is, environment, values) {
-				if i, listed := c.positions[keyOf(change)]; !listed || i >= known {
+				if i, listed := c.positions[changeKey(change)]; !listed || i >= listedBefore {
 					c.add(values.String(), change)
 				}
 			}

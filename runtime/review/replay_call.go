@@ -2,7 +2,6 @@ package review
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -76,7 +75,8 @@ func (c *loggedCall) replay(catalog *runtime.Catalog) Replayed {
 	if err != nil {
 		r.Now, r.Reason = Refused, err.Error()
 	} else {
-		unchecked, unrecorded = c.judge(view, &r), append(unrecorded, c.unrecordedValues(view)...)
+		unchecked = c.judge(view, &r)
+		unrecorded = append(unrecorded, c.unrecordedValues(view)...)
 	}
 	if fitting, _ := c.profilesIn(catalog); len(fitting) > 1 {
 		unchecked = append(unchecked, "whether the client's URL chose one of the profiles "+strings.Join(fitting, ", "))
@@ -136,7 +136,7 @@ func (c *loggedCall) lacksToken(view *runtime.Catalog) bool {
 	if issuer == nil {
 		return false
 	}
-	own := cmp.Or(profileNamed(view, view.ProfileName()), new(dsl.Profile)).Issuer
+	own := profileOf(view).Issuer
 	return issuer.URL != c.Issuer || own != "" && own != issuer.Name
 }
 
@@ -175,13 +175,14 @@ func (c *loggedCall) profilesIn(catalog *runtime.Catalog) (fitting, unrecorded [
 	return fitting, unrecorded
 }
 
-func profileNamed(catalog *runtime.Catalog, name string) *dsl.Profile {
-	for _, profile := range catalog.Policy().Profiles {
-		if profile.Name == name {
+// profileOf returns the block of a view's profile, or an empty one if the view has no profile.
+func profileOf(view *runtime.Catalog) *dsl.Profile {
+	for _, profile := range view.Policy().Profiles {
+		if profile.Name == view.ProfileName() {
 			return profile
 		}
 	}
-	return nil
+	return new(dsl.Profile)
 }
 
 // unrecordedMatches lists the claims that the log lacks, and with which the caller might fit one of an issuer's
@@ -192,7 +193,8 @@ func unrecordedMatches(catalog *runtime.Catalog, issuer *runtime.Issuer, recorde
 		atBest := maps.Clone(recorded)
 		for name, wanted := range profile.Match {
 			if recorded[name] == nil {
-				lacking, atBest[name] = append(lacking, name), wanted
+				lacking = append(lacking, name)
+				atBest[name] = wanted
 			}
 		}
 		if fitting, _ := catalog.ProfilesFor(issuer, atBest); slices.Contains(fitting, profile.Name) {
@@ -222,7 +224,7 @@ func (c *loggedCall) unrecordedValues(view *runtime.Catalog) []string {
 	if t == nil || c.Claims == nil || len(t.CallerValues) == 0 {
 		return nil
 	}
-	values := cmp.Or(profileNamed(view, view.ProfileName()), new(dsl.Profile)).Values
+	values := profileOf(view).Values
 	return slices.DeleteFunc(slices.Clone(t.CallerValues), func(name string) bool {
 		return c.Claims[name] != nil || values[name] != nil
 	})

@@ -132,7 +132,8 @@ func objectsOf(document schemadiff.Document, schema schemadiff.Schema) (objects 
 		}
 		followed[reference] = reference != ""
 		object := document.Resolve(waiting[0])
-		objects, waiting = append(objects, object), append(waiting, object.Get("items"))
+		objects = append(objects, object)
+		waiting = append(waiting, object.Get("items"))
 		for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
 			for _, alternative := range object.Get(keyword).Members {
 				waiting = append(waiting, alternative.Value)

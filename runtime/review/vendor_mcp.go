@@ -80,11 +80,11 @@ func downloadList(ctx context.Context, policy *dsl.Policy, block *dsl.MCP, u all
 }
 
 func listDrift(old, next []byte) []string {
-	text, _ := dsl.ReadText(bytes.NewReader(old), mcp.MaxListBytes) // with a fault, it is no list
+	text, _ := dsl.ReadText(bytes.NewReader(old), mcp.MaxListBytes) // After a fault, ParseList fails too.
 	was, err := mcp.ParseList(text)
 	if err != nil {
 		return []string{"the file cannot be read: " + err.Error()}
 	}
-	is, _ := mcp.ParseList(next) // the download has read it
+	is, _ := mcp.ParseList(next) // Fetch has parsed it already.
 	return was.Changes(is)
 }

@@ -2,7 +2,6 @@ package review
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ func (w *warner) knownValues(catalog *runtime.Catalog) {
 		for _, remember := range set.Remembers {
 			var echoing []string
 			for _, t := range catalog.Tools() {
-				if matches, _ := path.Match(remember.Tools, t.Name); matches { // a malformed glob does not compile
+				if matchesGlob(remember.Tools, t.Name) {
 					echoing = append(echoing, echoes(t, policy.Find(authority.ToolSection, t.Name))...)
 				}
 			}

@@ -22,7 +22,7 @@ import (
 
 // parameterRules gives each of its warnings the line of the first parameter block that it is about.
 func (w *warner) parameterRules(block *runtime.Block) {
-	warn := func(summary, fault, fix string, has func(*tool.Tool, tool.Parameter) bool) {
+	warn := func(summary, fault, fix string, applies func(*tool.Tool, tool.Parameter) bool) {
 		var subjects []string
 		at := block.Range
 		for _, t := range block.Tools {
@@ -30,7 +30,7 @@ func (w *warner) parameterRules(block *runtime.Block) {
 				continue
 			}
 			for _, p := range t.Operation.Parameters {
-				if !has(t, p) {
+				if !applies(t, p) {
 					continue
 				}
 				if subjects == nil {
@@ -56,9 +56,9 @@ func (w *warner) parameterRules(block *runtime.Block) {
 func (w *warner) settingsOf(t *tool.Tool) (*dsl.Operation, *dsl.OpenAPI) {
 	var block *dsl.OpenAPI
 	if t.Kind == tool.MCP {
-		block = named(w.policy.Servers, t.Block).AsImport()
+		block = blockNamed(w.policy.Servers, t.Block).AsImport()
 	} else {
-		block = named(w.policy.Imports, t.Block)
+		block = blockNamed(w.policy.Imports, t.Block)
 	}
 	for _, op := range block.Operations {
 		if op.ID == t.Operation.Settings && (op.Name == "" || t.Name == t.Block+"-"+op.Name) {
@@ -68,8 +68,8 @@ func (w *warner) settingsOf(t *tool.Tool) (*dsl.Operation, *dsl.OpenAPI) {
 	return new(dsl.Operation), block
 }
 
-// named returns a block that is known to be among some.
-func named[B dsl.ToolBlock](blocks []B, name string) B {
+// blockNamed returns a block that is known to be among some.
+func blockNamed[B dsl.ToolBlock](blocks []B, name string) B {
 	return blocks[slices.IndexFunc(blocks, func(b B) bool { return b.Shared().Name == name })]
 }
 
@@ -186,7 +186,7 @@ func (w *warner) spanningGlobs(profile *dsl.Profile, blocks []*runtime.Block) {
 	for _, glob := range profile.Tools {
 		var matched []string
 		for _, block := range blocks {
-			if slices.ContainsFunc(block.Tools, func(t *tool.Tool) bool { return matches(glob, t.Name) }) {
+			if slices.ContainsFunc(block.Tools, func(t *tool.Tool) bool { return matchesGlob(glob, t.Name) }) {
 				matched = append(matched, block.Name)
 			}
 		}
@@ -204,8 +204,8 @@ func (w *warner) spanningGlobs(profile *dsl.Profile, blocks []*runtime.Block) {
 		"Rename a block or name the tools. If it is meant, add a glob that names that block.")
 }
 
-func matches(glob, name string) bool {
-	matched, _ := path.Match(glob, name)
+func matchesGlob(glob, name string) bool {
+	matched, _ := path.Match(glob, name) // a policy with a malformed glob does not compile
 	return matched
 }
 
@@ -218,7 +218,7 @@ func (w *warner) unreviewedValues() {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		var settings []string
 		for _, value := range all[name].Undeclared {
-			settings = append(settings, name+" = "+spell(value))
+			settings = append(settings, name+" = "+spellValue(value))
 		}
 		w.warn(all[name].At, "Unreviewed branch", slices.Compact(slices.Sorted(slices.Values(settings))), "value",
 			"that the policy tests for, and that neither a default nor an environment gives",

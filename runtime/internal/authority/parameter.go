@@ -85,7 +85,7 @@ func (a *argumentDiff) pin(was, is parameter, label string, at hcl.Range) {
 		a.pinned[strings.Join(a.inside(label, newVersion), ".")] = true
 		change := a.Report(Wider, RiskPin, at, "%s is no longer fixed to %s", label, was.Value)
 		if is.Argument != "" {
-			change.Summary += ": the model now chooses it, as " + strings.Join(is.path(), ".") + ", " + is.freedom()
+			change.Summary += ": the model now chooses it, as " + strings.Join(is.path(), ".") + ", " + is.constraintsInWords()
 			change.After = a.description(is.Argument)
 		}
 	case was.Value != nil:
@@ -100,8 +100,8 @@ func (a *argumentDiff) pin(was, is parameter, label string, at hcl.Range) {
 	}
 }
 
-// freedom words the policy's rules about a value that the model gives.
-func (p parameter) freedom() string {
+// constraintsInWords gives the policy's rules about a value that the model gives.
+func (p parameter) constraintsInWords() string {
 	var rules []string
 	for _, keyword := range jsontree.Read(p.Constraints).Members {
 		rules = append(rules, keyword.Key+" "+string(keyword.JSON()))

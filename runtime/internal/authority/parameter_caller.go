@@ -10,8 +10,8 @@ import (
 	"github.com/skrun/skrun/dsl"
 )
 
-// Fixed words what a value is fixed to. It is empty if the value is not fixed.
-func (p Parameter) Fixed() string { return cmp.Or(spellCaller(p.ValueCaller), string(p.Value)) }
+// fixedTo words what a value is fixed to. It is empty if the value is not fixed.
+func (p Parameter) fixedTo() string { return cmp.Or(spellCaller(p.ValueCaller), string(p.Value)) }
 
 func spellCaller(name string) string {
 	if name == "" {
@@ -26,16 +26,16 @@ func (a *argumentDiff) callerPin(was, is parameter, label string, at hcl.Range) 
 	keepsConstraints := was.Constraints == nil || bytes.Equal(was.Constraints, is.Constraints)
 	couldSendAny := was.Argument != "" || a.inside(label, oldVersion) != nil
 	switch {
-	case was.Fixed() == is.Fixed():
+	case was.fixedTo() == is.fixedTo():
 		a.rule(was, is, at)
-	case is.Fixed() == "":
+	case is.fixedTo() == "":
 		a.pinned[strings.Join(a.inside(label, newVersion), ".")] = true
-		a.Report(Wider, RiskPin, at, "%s is no longer fixed to %s", label, was.Fixed())
-	case was.Fixed() == "":
+		a.Report(Wider, RiskPin, at, "%s is no longer fixed to %s", label, was.fixedTo())
+	case was.fixedTo() == "":
 		a.pinned[strings.Join(a.inside(label, oldVersion), ".")] = true
-		a.Report(NarrowerIf(couldSendAny && keepsConstraints), RiskPin, at, "%s is now fixed to %s", label, is.Fixed())
+		a.Report(NarrowerIf(couldSendAny && keepsConstraints), RiskPin, at, "%s is now fixed to %s", label, is.fixedTo())
 	default:
-		a.Report(Wider, RiskPin, at, "%s", Transition("the fixed value of "+label, was.Fixed(), is.Fixed()))
+		a.Report(Wider, RiskPin, at, "%s", Transition("the fixed value of "+label, was.fixedTo(), is.fixedTo()))
 	}
 }
 

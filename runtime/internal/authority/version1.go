@@ -53,8 +53,8 @@ func (a Authority) upgraded(other Authority) Authority {
 		var facts []Fact
 		for _, fact := range s.Facts {
 			// What a spec wrote can look like skrun's wording. If the other side has the very text, it was the spec's.
-			isSpecs := !other.IsVersion1() && fact.Key == Description.name && sameFact(fact, theirs.first(fact.Key))
-			if !isSpecs {
+			isFromSpec := !other.IsVersion1() && fact.Key == Description.name && sameFact(fact, theirs.first(fact.Key))
+			if !isFromSpec {
 				fact = upgradeFact(fact, s, isReader)
 			}
 			if fact.Key != "" {
@@ -117,11 +117,10 @@ func plainUpload(schema jsontree.Value) jsontree.Value {
 // adopt takes from today's version of a section what version 1 could not have said.
 func (s *Section) adopt(today Section) {
 	for _, key := range slices.Concat(unrecordedInVersion1, guardsSinceVersion1) {
-		isKept := func(fact Fact) bool {
-			return slices.ContainsFunc(today.all(key), func(other Fact) bool { return sameFact(fact, other) })
+		isLost := func(fact Fact) bool {
+			return !slices.ContainsFunc(today.all(key), func(other Fact) bool { return sameFact(fact, other) })
 		}
-		had := s.all(key)
-		if len(slices.DeleteFunc(slices.Clone(had), isKept)) == 0 {
+		if !slices.ContainsFunc(s.all(key), isLost) {
 			s.Facts = slices.DeleteFunc(s.Facts, func(fact Fact) bool { return fact.Key == key })
 			s.Facts = append(s.Facts, today.all(key)...)
 		}

@@ -28,7 +28,7 @@ const freeSteps = 500
 
 var usualTurns, longTurns = make(chan struct{}, 4), make(chan struct{}, 1)
 
-// turnsFor returns what a check must hold a place in, or nil if it is short.
+// turnsFor returns the semaphore that a check of so many steps must hold, or nil if it needs none.
 func turnsFor(steps int) chan struct{} {
 	switch {
 	case steps > usualSteps:

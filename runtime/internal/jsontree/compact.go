@@ -45,7 +45,7 @@ func byteAt(text []byte, at int) byte {
 	return 0
 }
 
-// endOfMembers reads an object or a list, whichever closer ends.
+// endOfMembers reads an object if closer is a brace, and a list if it is a square bracket.
 func endOfMembers(text []byte, at int, closer byte, depth int) int {
 	if byteAt(text, at+1) == closer {
 		return at + 2

@@ -28,8 +28,8 @@ type client struct {
 	slot    *slot
 	// isOwnSlot is set if no later call will get the connection, so that its session must be ended.
 	isOwnSlot bool
-	// isDirect has no redirect followed, not even by the handshake.
-	isDirect bool
+	// followsNoRedirect holds for every request of the call, the handshake too.
+	followsNoRedirect bool
 }
 
 func newClient(session *egress.Session, block *dsl.MCP, u allow.URL) *client {
@@ -45,7 +45,7 @@ func newClient(session *egress.Session, block *dsl.MCP, u allow.URL) *client {
 // close ends a session that is the client's alone.
 func (c *client) close(ctx context.Context) {
 	if on := c.slot.current.Load(); c.isOwnSlot && on != nil && on.sessionID != "" {
-		c.farewell(ctx, c.outgoing(*on, http.MethodDelete, nil))
+		c.tellAfterCall(ctx, c.outgoing(*on, http.MethodDelete, nil))
 	}
 }
 

@@ -50,7 +50,7 @@ type slot struct {
 
 func newSlot() *slot { return &slot{turn: make(chan struct{}, 1)} }
 
-// connections is what a block's calls leave behind.
+// connections holds what a block keeps between calls: the last request's id, and a slot for each identity.
 type connections struct {
 	lastID atomic.Int64
 
@@ -69,9 +69,11 @@ func (c *connections) slotOf(who identity) *slot {
 		return element.Value.(*slot)
 	}
 	if len(c.slots) == maxConnections {
-		delete(c.slots, c.recent.Remove(c.recent.Back()).(*slot).identity)
+		oldest := c.recent.Remove(c.recent.Back()).(*slot)
+		delete(c.slots, oldest.identity)
 	}
 	made := newSlot()
-	made.identity, c.slots[who] = who, c.recent.PushFront(made)
+	made.identity = who
+	c.slots[who] = c.recent.PushFront(made)
 	return made
 }

@@ -15,7 +15,7 @@ type events struct {
 	inData, hasData bool
 	// afterCR is set if a line has just ended in a carriage return, which a line feed may follow.
 	afterCR bool
-	// ended is set once the stream has.
+	// ended is set once the stream has no more bytes.
 	ended bool
 }
 

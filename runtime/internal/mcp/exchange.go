@@ -21,9 +21,10 @@ const (
 	maxRefusals = 8
 	// streamEndWait is how long a stream may take to end after its answer, so that its connection is kept.
 	streamEndWait = 20 * time.Millisecond
-	// farewellWait is how long a call that is over waits to tell the server so, and farewellTimeout is how
-	// long that is then tried without it.
-	farewellWait, farewellTimeout = 250 * time.Millisecond, 5 * time.Second
+	// afterCallWait is how long a call that is over waits while the server is told so.
+	afterCallWait = 250 * time.Millisecond
+	// afterCallTimeout is how long that message is tried in all, in the background once the wait is over.
+	afterCallTimeout = 5 * time.Second
 )
 
 var jsonType, replyTypes = []string{"application/json"}, []string{"application/json, text/event-stream"}
@@ -59,7 +60,7 @@ func (c *client) outgoing(on connection, method string, body []byte) egress.Requ
 	}
 	return egress.Request{
 		Method: method, URL: c.url, Header: header, Body: body, Effect: egress.Read, Errand: true,
-		KeepRedirect: c.isDirect || c.session.Use().Limits.MaxRedirects == 0,
+		KeepRedirect: c.followsNoRedirect || c.session.Use().Limits.MaxRedirects == 0,
 	}
 }
 
@@ -76,10 +77,10 @@ func (c *client) exchange(ctx context.Context, on connection, r request) answer 
 		outgoing.Header["Mcp-Name"] = []string{headerValue(r.toolName)}
 	}
 	a := c.send(ctx, on, outgoing, id)
-	// Without sessions, the stream's closing says as much.
+	// A server with sessions must be told that the call was given up. Any other sees that the stream has closed.
 	if a.message == nil && ctx.Err() != nil && !on.isStateless() && !r.isHandshake() {
 		notice := notification(cancelled, fmt.Sprintf(`"requestId":%d`, id))
-		c.farewell(ctx, c.outgoing(on, http.MethodPost, notice))
+		c.tellAfterCall(ctx, c.outgoing(on, http.MethodPost, notice))
 	}
 	return a
 }
@@ -110,12 +111,13 @@ func (c *client) send(ctx context.Context, on connection, outgoing egress.Reques
 	if err != nil { // a part of a body may end in a part of a secret
 		a.other = nil
 	}
-	a.settle(err, outgoing.Reads())
+	a.chooseOutcome(err, outgoing.Reads())
 	return a
 }
 
-// settle decides between the message, the status and a failure to read.
-func (a *answer) settle(unread *tool.Error, reads bool) {
+// chooseOutcome leaves the answer with either its message or an Error: that of its status, or the failure to read
+// it. A write that got no answer may still have run.
+func (a *answer) chooseOutcome(readFailure *tool.Error, isRead bool) {
 	isErrorMessage := a.message != nil && a.message.Error != nil
 	switch {
 	case a.Error != nil && isErrorMessage && !isAboutAccess(a.Status):
@@ -125,11 +127,11 @@ func (a *answer) settle(unread *tool.Error, reads bool) {
 	case a.Error != nil:
 		a.message = nil
 	case a.message == nil:
-		a.other, a.Error = nil, unread
-		if unread == nil {
+		a.other, a.Error = nil, readFailure
+		if readFailure == nil {
 			a.Error = tool.Errorf(tool.Network, "the server's reply holds no MCP answer to the request")
 		}
-		if !reads {
+		if !isRead {
 			a.Error = egress.OutcomeUnknown(a.Error)
 		}
 	}
@@ -174,16 +176,16 @@ func (c *client) tell(ctx context.Context, outgoing egress.Request) *tool.Error 
 	return nil
 }
 
-// farewell tells the server something after the call's context may have ended.
-func (c *client) farewell(ctx context.Context, outgoing egress.Request) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+// tellAfterCall tells the server something after the call's context may have ended.
+func (c *client) tellAfterCall(ctx context.Context, outgoing egress.Request) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterCallTimeout)
 	go func() {
 		defer cancel()
 		_ = c.tell(ctx, outgoing) // nobody is left to hear of a failure
 	}()
 	select {
 	case <-ctx.Done():
-	case <-time.After(farewellWait):
+	case <-time.After(afterCallWait):
 	}
 }
 

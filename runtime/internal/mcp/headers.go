@@ -39,7 +39,7 @@ type mirror struct {
 	path   []string
 }
 
-// mirrorsOf lists those of a tool's schema, in the order of their headers.
+// mirrorsOf lists the mirrors in a tool's schema, in the order of their headers.
 func mirrorsOf(schema jsontree.Value) ([]mirror, error) {
 	mirrors, err := appendMirrors(nil, schema, nil)
 	slices.SortFunc(mirrors, func(a, b mirror) int { return strings.Compare(a.header, b.header) })

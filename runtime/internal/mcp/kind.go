@@ -110,7 +110,7 @@ func (s *server) Prepare(call *extension.Invocation) (extension.Run, *tool.Error
 	return func(ctx context.Context, session *egress.Session) shape.Reply {
 		c := newClient(session, s.block, call.URL)
 		defer c.close(ctx)
-		c.isDirect = !call.Tool.Reads
+		c.followsNoRedirect = !call.Tool.Reads
 		return replyOf(c.request(ctx, request), call.Tool, session)
 	}, nil
 }

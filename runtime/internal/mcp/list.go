@@ -106,8 +106,8 @@ func (l List) Procedures() []openapi.Procedure {
 	return all
 }
 
-// schemaOf takes a tool with no schema for one with no arguments. So it does a tool whose schema says only that its
-// properties are none, which is how the SDKs write that.
+// schemaOf returns the schema of a tool's arguments. A tool takes none if it has no schema, or if its schema holds
+// only an empty "properties", which is how the SDKs write a tool without arguments.
 func schemaOf(t jsontree.Value) []byte {
 	schema := t.Get("inputSchema")
 	constraints := schema.Without("$schema", "type", "title", "description")

@@ -23,8 +23,8 @@ func (op callable) spelledOnceDecoded(t *tool.Tool, address string, sent []strin
 		steps := strings.Split(reading, "/")
 		for _, server := range t.Operation.Servers {
 			base := min(strings.Count(server, "/")+1, len(steps))
-			found = op.spelledBy(steps[base:], found)
-			found = op.spelledBy(withoutDotSegments(steps[base:]), found)
+			found = op.appendRouted(steps[base:], found)
+			found = op.appendRouted(withoutDotSegments(steps[base:]), found)
 		}
 	}
 	return found
@@ -35,13 +35,13 @@ func hiddenSlashes(path string) int {
 	return strings.Count(allow.LenientPath(path), "/") - strings.Count(path, "/")
 }
 
-// spelledBy appends the operations that a path below the server is for, unless the router would prefer op's own.
-func (op callable) spelledBy(steps []string, found []shadowedOperation) []shadowedOperation {
+// appendRouted appends the operations that a path below the server is for, unless the router would prefer op's own.
+func (op callable) appendRouted(steps []string, found []shadowedOperation) []shadowedOperation {
 	all := op.routes.matching(steps, nil)
 	isOwn := func(r shadowedOperation) bool { return slices.EqualFunc(r.segments, op.segments, segment.alike) }
 	if slices.ContainsFunc(all, isOwn) {
 		all = slices.DeleteFunc(all, func(r shadowedOperation) bool {
-			return !slices.ContainsFunc(op.shadowed, func(rival shadowedOperation) bool { return rival.route == r.route })
+			return !slices.ContainsFunc(op.shadowed, func(other shadowedOperation) bool { return other.route == r.route })
 		})
 	}
 	return append(found, all...)
@@ -111,6 +111,7 @@ func slashesCanSpell(own, other []segment) bool {
 	case len(other) > mostSegments:
 		return true
 	}
+	// Bit i of reached is set if the segments of own that were read so far can spell the first i segments of other.
 	reached := uint64(1)
 	for _, s := range own {
 		var next uint64
@@ -127,7 +128,8 @@ func slashesCanSpell(own, other []segment) bool {
 				next |= 1 << i
 			}
 		}
-		if reached = next; reached == 0 {
+		reached = next
+		if reached == 0 {
 			return false
 		}
 	}

@@ -24,7 +24,7 @@ type omission struct {
 // omitted is an operation that is no tool, and the name that its tool would have.
 type omitted struct{ toolName, method, path string }
 
-// omissions finds what each entry of exclude leaves out, and then what read_only and include leave out of the rest.
+// omissions finds what each entry of exclude leaves out, and then what include and read_only leave out of the rest.
 func (c *compiler) omissions(selected []*operation) []omission {
 	var found []omission
 	var applies []func(candidate) bool
@@ -60,7 +60,7 @@ func (c *compiler) omissions(selected []*operation) []omission {
 }
 
 // selectionProbes tries to reach what each setting leaves out: by its tool's name, and by another tool's path value.
-// It tries the latter for an operation that needs approval too.
+// It also tries to reach an operation that needs approval by a path value of a tool that needs none.
 func (im *imported) selectionProbes(try extension.Trial) (probes []tool.Probe) {
 	for _, o := range im.omissions {
 		probes = append(probes, o.notOfferedProbe())

@@ -71,7 +71,7 @@ func WithCallerValues(t *tool.Tool, valueOf func(name string) json.RawMessage) *
 	return &own
 }
 
-// asSampleCaller returns a tool as the caller who has its CallerValues meets it.
+// asSampleCaller returns a copy of a tool whose rules hold the made-up values that CallerValues gives.
 func asSampleCaller(t *tool.Tool) *tool.Tool {
 	if len(t.CallerValues) == 0 || t.Operation == nil {
 		return t

@@ -61,7 +61,8 @@ func branchesOf(root jsontree.Value, schemas []jsontree.Value) []jsontree.Value 
 	for i := 0; i < len(all); i++ {
 		schema := all[i]
 		if ref := schema.Get("$ref").Text; ref != "" && !followed[ref] {
-			all, followed[ref] = append(all, resolve(root, ref)), true
+			followed[ref] = true
+			all = append(all, resolve(root, ref))
 		}
 		for _, keyword := range []string{"allOf", "anyOf", "oneOf", "prefixItems"} {
 			if list := schema.Get(keyword); list.Kind == jsontree.List {
@@ -77,12 +78,12 @@ func branchesOf(root jsontree.Value, schemas []jsontree.Value) []jsontree.Value 
 	return all
 }
 
-var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+var pointerUnescapes = strings.NewReplacer("~1", "/", "~0", "~")
 
 // resolve follows a reference such as "#/$defs/Order". The result is absent if it leads nowhere.
 func resolve(root jsontree.Value, ref string) jsontree.Value {
 	for _, key := range strings.Split(ref, "/")[1:] {
-		root = root.Get(pointerEscapes.Replace(key))
+		root = root.Get(pointerUnescapes.Replace(key))
 	}
 	return root
 }

@@ -56,10 +56,10 @@ func (s *Server) selected() (picked []openapi.Procedure) {
 	if reads := slices.DeleteFunc(slices.Clone(picked), isWrite); len(reads) > 0 {
 		picked = reads
 	}
-	doubt := func(p openapi.Procedure) doubt {
+	doubtAbout := func(p openapi.Procedure) doubt {
 		return doubtOf(openapi.OperationInfo{ID: p.Name, Name: p.Name, Method: "GET"})
 	}
-	slices.SortStableFunc(picked, func(a, b openapi.Procedure) int { return cmp.Compare(doubt(a), doubt(b)) })
+	slices.SortStableFunc(picked, func(a, b openapi.Procedure) int { return cmp.Compare(doubtAbout(a), doubtAbout(b)) })
 	return picked[:min(len(picked), maxSelected)]
 }
 

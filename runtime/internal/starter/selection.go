@@ -40,14 +40,14 @@ var (
 		`key|cert|certificate|session|sudo|root|impersonat.*|audit|debug|internal|private|hook|env|environ.*|config.*|` +
 		`setting|variable|backup|dump|export|log|billing|vault|ssh|gpg|jwt|jwk|pin|email|permission|policy|policie)s?$`)
 
-	word = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\pL\p{Ll}*`)
-	// capitals splits a run such as "APIKey" before its last capital.
-	capitals = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
-	variable = regexp.MustCompile(`\{[^}]*\}`)
+	wordPattern = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\pL\p{Ll}*`)
+	// acronymEnd splits a run such as "APIKey" before its last capital.
+	acronymEnd   = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
+	pathVariable = regexp.MustCompile(`\{[^}]*\}`)
 )
 
 func wordsOf(text string) []string {
-	words := word.FindAllString(capitals.ReplaceAllString(text, "$1 $2"), -1)
+	words := wordPattern.FindAllString(acronymEnd.ReplaceAllString(text, "$1 $2"), -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
 	}
@@ -68,7 +68,7 @@ const (
 )
 
 func doubtOf(op openapi.OperationInfo) doubt {
-	path := variable.ReplaceAllString(op.Path, "")
+	path := pathVariable.ReplaceAllString(op.Path, "")
 	named, summary := wordsOf(op.ID+" "+path), wordsOf(op.Summary)
 	changes := func(word string) bool { return changingWords[word] || changingWords[strings.TrimSuffix(word, "s")] }
 	tags := wordsOf(strings.Join(op.Tags, " "))

@@ -26,9 +26,9 @@ func (s *binder) offerBody() {
 			b.keepMediaWith(keysOf(r.path))
 		}
 	}
-	isStructured := func(m wire.Media) bool { return m.Format <= wire.Form && m.Shape.TakesEmptyObject() }
+	needsContent := func(m wire.Media) bool { return m.Format > wire.Form || !m.Shape.TakesEmptyObject() }
 	b.emptyByDefault = b.required && !b.root.split && b.rules == nil && !tool.IsRead(s.method) &&
-		!slices.ContainsFunc(b.media, func(m wire.Media) bool { return !isStructured(m) })
+		!slices.ContainsFunc(b.media, needsContent)
 	s.offerNode(b.root, !b.emptyByDefault)
 	if b.root.argument != nil && (!s.Dynamic || len(b.media) > 1) {
 		b.contentType = &argument{Name: Name{inBody, contentTypeName}}

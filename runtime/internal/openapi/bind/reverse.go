@@ -126,7 +126,8 @@ type valueReader struct {
 	typed bool
 }
 
-func (r valueReader) is(kind schema.Types) bool {
+// readsAs reports whether to read the text as a list or an object. Unless typed is set, a string is preferred.
+func (r valueReader) readsAs(kind schema.Types) bool {
 	return r.style.MediaType == "" && mayBe(r.shape, kind) && (r.typed || !mayBe(r.shape, schema.String))
 }
 
@@ -149,9 +150,9 @@ func (r valueReader) list(texts []string) jsontree.Value {
 func (r valueReader) joined(text, delimiter string) jsontree.Value {
 	words := strings.Split(text, delimiter)
 	switch {
-	case r.is(schema.Array):
+	case r.readsAs(schema.Array):
 		return r.list(words)
-	case !r.is(schema.Object):
+	case !r.readsAs(schema.Object):
 		return r.scalar(text)
 	case r.style.Explode:
 		words = strings.Split(strings.ReplaceAll(text, "=", delimiter), delimiter)
@@ -196,7 +197,7 @@ func (r valueReader) fromQuery(query url.Values, isTaken func(key string) bool) 
 		return r.fields(query, isTaken)
 	case texts == nil:
 		return jsontree.Value{}
-	case r.style.Explode && (len(texts) > 1 || r.is(schema.Array)):
+	case r.style.Explode && (len(texts) > 1 || r.readsAs(schema.Array)):
 		return r.list(texts)
 	case r.style.Explode:
 		return r.scalar(texts[0])
@@ -240,7 +241,8 @@ func withNested(holder jsontree.Value, path []string, value jsontree.Value) json
 	}
 	i := slices.IndexFunc(holder.Members, func(m jsontree.Member) bool { return m.Key == path[0] })
 	if i < 0 {
-		i, holder.Members = len(holder.Members), append(holder.Members, jsontree.Member{Key: path[0]})
+		i = len(holder.Members)
+		holder.Members = append(holder.Members, jsontree.Member{Key: path[0]})
 	}
 	holder.Members[i].Value = withNested(holder.Members[i].Value, path[1:], value)
 	return holder

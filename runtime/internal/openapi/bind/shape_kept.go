@@ -47,7 +47,8 @@ func propertyNames(shape *schema.Shape) (names []string) {
 	return names
 }
 
-// fitsKeptShape reports a rule that only a body with arguments of its own could follow.
+// fitsKeptShape reports whether a rule names a property, and not the whole body. It is an error to rename a
+// property that lies inside an argument.
 func (s *binder) fitsKeptShape(r *rule, path []step) bool {
 	if len(path) > 1 && r.Name != "" {
 		s.errorf(r.At("name"), "Invalid name",

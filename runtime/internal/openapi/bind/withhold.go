@@ -29,7 +29,8 @@ var (
 // PHP reads a dot as an underscore.
 func overridesMethod(name string) bool {
 	name = strings.Trim(name, " []")
-	if name != "" && 'a' <= name[0] && name[0] < 'x' { // This spares most names the folding.
+	// Each name sought starts with x or with punctuation, so most names need not be folded.
+	if name != "" && 'a' <= name[0] && name[0] < 'x' {
 		return false
 	}
 	folded := fold(name)
