@@ -12,7 +12,7 @@ func separateColumns(lines []line) {
 	for _, edge := range edges[:min(len(edges), maxEdges)] {
 		for _, band := range bands(lines, edge) {
 			var left, right []line
-			returns := 0
+			returns := 0 // This counts how often the file goes back from the right side to the left.
 			for n, i := range band {
 				if lines[i].left >= edge {
 					right = append(right, lines[i])

@@ -46,7 +46,8 @@ func (c *cache[K, V]) put(key K, value V, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.drop(c.byKey[key])
-	if bytes += entryOverhead; bytes <= c.maxBytes {
+	bytes += entryOverhead
+	if bytes <= c.maxBytes {
 		c.byKey[key] = c.entries.PushBack(&entry[K, V]{key, value, bytes, c.now().Add(c.lifetime)})
 		c.bytes += bytes
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/skrun/skrun/runtime/internal/rules"
 )
 
-// ruleURL shows the pipeline's rules the reader's URL, if it must be known, and tells the model so.
-func (r *reader) ruleURL(policy *dsl.Policy) hcl.Diagnostics {
+// compileKnown makes the pipeline check the reader's URL, if the block says that it must be known, and says so in
+// the schema.
+func (r *reader) compileKnown(policy *dsl.Policy) hcl.Diagnostics {
 	about := dsl.ValueRules{Known: r.block.Known, Otherwise: r.block.Otherwise}
 	if about.Known == "" {
 		if about.Asks() {

@@ -43,7 +43,7 @@ type readerState struct {
 func newReaderState(now func() time.Time) *readerState {
 	return &readerState{
 		copies:   newCache[copyKey, page](maxCopyBytes, copyLifetime, now),
-		rules:    newRobots(now),
+		rules:    newRobotsRules(now),
 		now:      now,
 		versions: newCache[copyKey, version](maxVersionBytes, versionLifetime, now),
 	}
@@ -69,7 +69,7 @@ type visit struct {
 	query
 	fragment string
 	session  *egress.Session
-	// links holds the page's, if it was fetched and known values are learned from it.
+	// links holds the addresses of the page's links, if it was fetched and known values are learned from it.
 	links []string
 }
 
@@ -123,7 +123,8 @@ func (v *visit) read(ctx context.Context, offset, maxChars int) tool.Result {
 	if offset == 0 && result.NextOffset == 0 {
 		return result
 	}
-	if warning := v.remember(key, whole); offset > 0 {
+	warning := v.remember(key, whole)
+	if offset > 0 {
 		addNote(&result, warning)
 	}
 	if result.NextOffset > 0 && mayKeep {

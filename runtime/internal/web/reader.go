@@ -39,7 +39,7 @@ func Compile(policy *dsl.Policy, block *dsl.WebReader) (extension.Kind, hcl.Diag
 		Reads:       true,
 		URLArgument: "url",
 	}}
-	diags = append(diags, r.ruleURL(policy)...)
+	diags = append(diags, r.compileKnown(policy)...)
 	if block.Selector != "" {
 		r.extract.Select = compileSelectors(block.At("selector"), &diags, block.Selector)
 	}

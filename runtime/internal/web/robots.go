@@ -28,7 +28,7 @@ type robotsRules struct {
 	fetching sync.Map // by origin: a channel that is closed when the fetch ends
 }
 
-func newRobots(now func() time.Time) *robotsRules {
+func newRobotsRules(now func() time.Time) *robotsRules {
 	return &robotsRules{byOrigin: newCache[string, robots.Rules](maxCachedRuleBytes, robotsLifetime, now)}
 }
 

@@ -22,17 +22,17 @@ type runningText struct {
 	*Page
 	linked     []int32 // by node: its words in links and buttons
 	paragraphs []int32 // by node: the words in those of its children that are paragraphs
-	hasLooked  bool    // for a lookalike
+	hasLooked  bool    // It is set once hasLookalike has been called.
 }
 
-// fewWords is how much of an element must be paragraphs for it to be a text.
-const fewWords = 20
+// minProseWords is how many words an element's paragraphs must have for it to count as running text.
+const minProseWords = 20
 
 // isBareProse reports whether an element is among paragraphs, and is text with no link or button.
 func (t *runningText) isBareProse(node int32) bool {
 	t.count()
 	n := &t.Doc.Nodes[node]
-	return t.linked[node] == 0 && t.paragraphs[n.Parent] >= fewWords && (n.Tag == atom.P || t.paragraphs[node] > 0)
+	return t.linked[node] == 0 && t.paragraphs[n.Parent] >= minProseWords && (n.Tag == atom.P || t.paragraphs[node] > 0)
 }
 
 // placeBox returns the zone of an element that is marked as side content. Where it is prose among
@@ -44,7 +44,7 @@ func (t *runningText) placeBox(node int32, zone Zone) Zone {
 	if n.Tag == atom.P && isProse { // A paragraph is no margin, whatever its class.
 		return zone &^ (Sidebar | Related)
 	}
-	isAmongText := isProse && t.paragraphs[n.Parent] >= fewWords && n.Parent > dom.Body
+	isAmongText := isProse && t.paragraphs[n.Parent] >= minProseWords && n.Parent > dom.Body
 	isBookBox := n.Tag != atom.Section && d.Nodes[n.Parent].Tag != atom.Section && isSection(d, n.Parent) &&
 		len(d.ClassesOf(node)) == 1 && len(d.ClassesOf(n.Parent)) == 1 && 5*t.linked[node] < 4*t.Words[node]
 	if zone&Related == 0 && (isAmongText || isBookBox) {
@@ -63,6 +63,7 @@ func (t *runningText) hasLookalike(node int32) bool {
 
 func isSignatureClass(class string) bool { return strings.HasSuffix(class, "ignature") }
 
+// count fills linked and paragraphs, the first time that it is called.
 func (t *runningText) count() {
 	const sentenceWords = 10
 	if t.linked != nil {

@@ -42,11 +42,7 @@ func (r *walker) readCode(pre int32) {
 func (r *walker) codeText(listing int32) (text []byte, named []namedLine) {
 	nodes := r.Doc.Nodes
 	// Where elements make the lines, the newlines of the source only lay out the markup.
-	lines := lineCounts{}
-	if nodes[listing].Tag != atom.Pre && r.spacesIn(listing) == 0 {
-		lines = r.linesOf(listing)
-	}
-	skipsNewlines := lines.breaks > 0
+	skipsNewlines := nodes[listing].Tag != atom.Pre && r.spacesIn(listing) == 0 && r.linesOf(listing).breaks > 0
 	withID := int32(0)                // It is the first element with an id since the last text.
 	lineEnd, lineStart := int32(0), 0 // The innermost element that is a line ends here, and its text began there.
 	needsNewline := false             // A line element has ended, and no newline has followed.

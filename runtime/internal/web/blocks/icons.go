@@ -35,7 +35,8 @@ func (r *walker) iconLabel(i int32) string {
 	if n.Tag == atom.A || n.Tag == atom.Button || n.Tag == atom.Input || isBareBox {
 		return ""
 	}
-	if besideText := d.Attr(i, "role") == "img" && r.inBlock(); r.inControl() && !besideText || r.isChartBar(i) {
+	besideText := d.Attr(i, "role") == "img" && r.inBlock()
+	if r.inControl() && !besideText || r.isChartBar(i) {
 		return ""
 	}
 	if n.Tag == atom.Img {
@@ -120,7 +121,8 @@ func (r *walker) tickOrCross(i int32) string {
 		for _, set := range iconSets {
 			word = strings.TrimPrefix(word, set)
 		}
-		switch word, _, _ = strings.Cut(word, "-"); word {
+		name, _, _ := strings.Cut(word, "-")
+		switch name {
 		case "check", "check2", "checkmark", "tick", "yes":
 			return "✓"
 		case "x", "xmark", "times", "cross", "close":

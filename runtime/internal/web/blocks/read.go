@@ -397,8 +397,9 @@ func (r *walker) joinPrice() bool {
 	}
 	left, right := r.spans[before.to-1].text, &r.spans[r.open.from]
 	isAmount := before.to-before.from == 1 && startsWithDigit(left)
-	amountFirst := unicode.IsDigit(lastRune(left)) && (right.text[0] == '/' || isAmount && isCurrency(right.text))
-	signFirst := isCurrency(left) && before.Words == 0 && startsWithDigit(right.text)
+	amountFirst := unicode.IsDigit(lastRune(left)) &&
+		(right.text[0] == '/' || isAmount && isLoneCurrencySign(right.text))
+	signFirst := isLoneCurrencySign(left) && before.Words == 0 && startsWithDigit(right.text)
 	if !amountFirst && !signFirst {
 		return false
 	}

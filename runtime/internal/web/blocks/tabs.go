@@ -38,7 +38,8 @@ func pairTabs(d *dom.Document) tabs {
 			if name := d.Label(tab); name != "" && n.End > i+1 && (opens == "" || opens == d.Attr(i, "id")) {
 				t.labels[i], t.moved[tab] = name, true
 			}
-			if *row, inRow = (*row)[1:], false; len(*row) == 0 {
+			*row, inRow = (*row)[1:], false
+			if len(*row) == 0 {
 				rows = rows[:len(rows)-1]
 			}
 		}

@@ -114,8 +114,8 @@ func lastRune(s string) rune {
 
 func startsWithDigit(s string) bool { return unicode.IsDigit(firstRune(s)) }
 
-// isCurrency reports whether text is a currency sign and nothing else.
-func isCurrency(text string) bool {
+// isLoneCurrencySign reports whether text is a currency sign and nothing else.
+func isLoneCurrencySign(text string) bool {
 	r, size := utf8.DecodeRuneInString(text)
 	return size == len(text) && isCurrencySign(r)
 }

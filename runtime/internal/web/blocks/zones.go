@@ -79,7 +79,7 @@ var zoneOfWord = indexByWord(map[Zone]string{
 
 func (p *Page) zones() []Zone {
 	d := p.Doc
-	const known = 1 << 31
+	const known = 1 << 31 // This marks the entries of byClass that have been worked out.
 	text := runningText{Page: p}
 	zones, byClass := make([]Zone, len(d.Nodes)), make([]Zone, len(d.Classes))
 	for i := int32(dom.Body + 1); int(i) < len(d.Nodes); i++ {

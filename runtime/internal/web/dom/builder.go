@@ -37,6 +37,7 @@ type builder struct {
 	atBreak  bool // the last tag began or ended a block
 	xhtml    bool
 
+	// These are the elements that the rules ask about by name. The one called foreign is foreignObject.
 	p, table, tbody, tr, button, pre, svg, math, foreign, template, noscript *element
 }
 

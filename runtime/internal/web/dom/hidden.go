@@ -10,7 +10,7 @@ import (
 // markHidden sets the flags that say how each node is shown in a desktop browser. Linked style
 // sheets are never fetched, so the class names of the common frameworks stand in for them.
 func (d *Document) markHidden() {
-	v := visibility{cascade: newCascade(d), controlled: d.controlled(), wrapper: d.wrapper()}
+	v := visibility{cascade: newCascade(d), controlled: d.controlledIDs(), wrapper: d.wrapper()}
 	window := computed{fontSize: defaultFontSize, width: windowWidth, end: int32(len(d.Nodes))}
 	if isDarkOnly(d.Meta["color-scheme"]) {
 		window.on = darkScheme
@@ -80,8 +80,8 @@ type visibility struct {
 	opened     int32 // It is what the last closed toggle opens, if the toggle does not name that.
 }
 
-// controlled returns the ids of the elements that a tab or a button opens.
-func (d *Document) controlled() map[string]bool {
+// controlledIDs returns the ids of the elements that a tab or a button opens.
+func (d *Document) controlledIDs() map[string]bool {
 	ids := map[string]bool{}
 	for _, a := range d.attrs {
 		switch a.Key {
@@ -94,8 +94,8 @@ func (d *Document) controlled() map[string]bool {
 	return ids
 }
 
-// following returns the element after a toggle, or after the heading that holds the toggle, or 0.
-func (d *Document) following(toggle int32) int32 {
+// openedBy returns the element after a toggle, or after the heading that holds the toggle, or 0.
+func (d *Document) openedBy(toggle int32) int32 {
 	for range 2 {
 		next, parent := d.Nodes[toggle].End, d.Nodes[toggle].Parent
 		if next < d.Nodes[parent].End && d.Nodes[next].Is(Text) {
@@ -141,7 +141,7 @@ func (v *visibility) markupOf(node int32) markup {
 			m.presentation.put(backgroundImage, true)
 		case "aria-expanded":
 			if a.Val == "false" && !d.Has(node, "aria-controls") {
-				v.opened = d.following(node)
+				v.opened = d.openedBy(node)
 			}
 		case "popover":
 			m.hidden = true

@@ -156,8 +156,8 @@ func (m *matcher) isEmpty(node int32) bool {
 	return m.doc.Nodes[node].End == node+1 && m.doc.omitted[gap{node, node + 1}] == 0
 }
 
-// inherit returns an attribute of an element or of its nearest ancestor that has it, in lower case.
-func (m *matcher) inherit(node int32, key string) string {
+// inheritedAttr returns an attribute of an element or of its nearest ancestor that has it, in lower case.
+func (m *matcher) inheritedAttr(node int32, key string) string {
 	const maxBytes = 64
 	for node > 0 && !m.doc.Has(node, key) && m.spend(1) {
 		node = m.doc.Nodes[node].Parent

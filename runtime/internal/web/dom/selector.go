@@ -190,11 +190,13 @@ func (p selectorParser) parseFunction(s *selector, function string, arguments cs
 	case "lang(":
 		s.specificity[1]++
 		wanted := strings.ToLower(strings.Trim(arguments.String(), `"'`))
-		s.require(func(m *matcher, node int32) bool { return strings.HasPrefix(m.inherit(node, "lang")+"-", wanted+"-") })
+		s.require(func(m *matcher, node int32) bool {
+			return strings.HasPrefix(m.inheritedAttr(node, "lang")+"-", wanted+"-")
+		})
 	case "dir(":
 		s.specificity[1]++
 		wanted := arguments.String() == "rtl"
-		s.require(func(m *matcher, node int32) bool { return wanted == (m.inherit(node, "dir") == "rtl") })
+		s.require(func(m *matcher, node int32) bool { return wanted == (m.inheritedAttr(node, "dir") == "rtl") })
 	default:
 		s.require(never)
 	}

@@ -108,7 +108,7 @@ func selectedPart(doc *dom.Document, selected []int32, full bool) *blocks.Page {
 	if len(selected) == 0 || full {
 		return nil
 	}
-	if part := blocks.Read(only(doc, selected), dom.Hidden); len(part.Blocks) > 0 {
+	if part := blocks.Read(hideAllBut(doc, selected), dom.Hidden); len(part.Blocks) > 0 {
 		return part
 	}
 	return nil
@@ -120,7 +120,7 @@ func (r *Result) checkScripts(page *blocks.Page, full bool) *blocks.Page {
 		r.Note = noteArticleBody
 		return article
 	}
-	switch judge(page, full) {
+	switch judgeShell(page, full) {
 	case isShell:
 		r.NeedsJavaScript = true
 	case mayBeShell:
@@ -129,8 +129,8 @@ func (r *Result) checkScripts(page *blocks.Page, full bool) *blocks.Page {
 	return nil
 }
 
-// only returns a copy of a document in which all is hidden but the selected elements.
-func only(doc *dom.Document, selected []int32) *dom.Document {
+// hideAllBut returns a copy of a document in which all is hidden but the selected elements.
+func hideAllBut(doc *dom.Document, selected []int32) *dom.Document {
 	part := *doc
 	part.Nodes = slices.Clone(doc.Nodes)
 	end := int32(0)

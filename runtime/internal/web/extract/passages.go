@@ -13,6 +13,7 @@ func (c *choice) isPassage(i int) bool {
 	return b.Kind == blocks.Paragraph && b.Words >= passageWords && 3*b.LinkWords < b.Words && c.mayRestore(i)
 }
 
+// mayRestore reports whether a block that the model dropped is in a place where a rule may keep it after all.
 func (c *choice) mayRestore(i int) bool {
 	return c.inRegion[i] && c.zone(i)&(inserts|blocks.Byline) == 0
 }

@@ -38,6 +38,11 @@ type survey struct {
 
 func (s survey) words() int32 { return s.text + s.headings + s.controls }
 
+// isTooLongForShell reports whether the page has more text than a tagline, or more words than a shell has in all.
+func (s survey) isTooLongForShell() bool {
+	return s.text > maxTaglineWords || s.words() > maxShellWords
+}
+
 var (
 	waitWords = strings.Split("loading,please wait,one moment,redirecting,wird geladen,lädt,bitte warten,"+
 		"chargement,cargando,carregando,caricamento,загрузка,読み込み中,加载中,正在加载,로딩", ",")
@@ -125,11 +130,12 @@ const (
 	isShell
 )
 
-// judge decides whether a page is a shell or a challenge. Its menus count as content only where all text was asked for.
-func judge(page *blocks.Page, full bool) verdict {
+// judgeShell decides whether a page is a shell or a challenge. Its menus count as content only where all text was
+// asked for.
+func judgeShell(page *blocks.Page, full bool) verdict {
 	const fewControlWords, maxChallengeWords, maxHeadlineWords = 6, 70, 12
 	if !page.Doc.Scripted {
-		if len(page.Blocks) == 0 && hasNotice(page.Doc) {
+		if len(page.Blocks) == 0 && hasNoscriptNotice(page.Doc) {
 			return isShell
 		}
 		return hasContent
@@ -138,17 +144,18 @@ func judge(page *blocks.Page, full bool) verdict {
 	if s.words() > maxShellWords {
 		return hasContent
 	}
-	hasSign := s.waits || hasEmptyRoot(page)
+	awaitsScripts := s.waits || hasEmptyRoot(page)
 	offersOnlyLogin := s.hasLogin && s.headings <= 2 // The heading is at most the site's name.
 	isBare := s.text == 0 && !s.hasFact && (!full || !s.hasChrome)
 	switch {
-	case s.challenges && s.text <= maxChallengeWords && !s.hasFact && (hasSign || hasNotice(page.Doc) || !s.hasMenu):
+	case s.challenges && s.text <= maxChallengeWords && !s.hasFact &&
+		(awaitsScripts || hasNoscriptNotice(page.Doc) || !s.hasMenu):
 		return isShell
 	case isBare && s.headings == 0 && s.controls <= fewControlWords:
 		return isShell
-	case isBare && (hasSign || offersOnlyLogin) && s.headings <= maxHeadlineWords && s.controls <= maxTaglineWords:
+	case isBare && (awaitsScripts || offersOnlyLogin) && s.headings <= maxHeadlineWords && s.controls <= maxTaglineWords:
 		return isShell
-	case s.text <= maxTaglineWords && (hasSign || s.hasTemplate || hasNotice(page.Doc)),
+	case s.text <= maxTaglineWords && (awaitsScripts || s.hasTemplate || hasNoscriptNotice(page.Doc)),
 		s.text+s.controls == 0 && !s.hasFact:
 		return mayBeShell
 	}
@@ -170,8 +177,8 @@ func hasEmptyRoot(page *blocks.Page) bool {
 	return false
 }
 
-// hasNotice reports whether a noscript element asks for scripts.
-func hasNotice(d *dom.Document) bool {
+// hasNoscriptNotice reports whether a noscript element asks for scripts.
+func hasNoscriptNotice(d *dom.Document) bool {
 	end := int32(0)
 	for i := range int32(len(d.Nodes)) {
 		n := &d.Nodes[i]
@@ -191,7 +198,7 @@ func Visible(doc *dom.Document) *blocks.Page {
 	const articleWords = 80
 	page := blocks.Read(doc, dom.Hidden|dom.NoScript)
 	shown := surveyPage(page)
-	if shown.text > maxTaglineWords || shown.words() > maxShellWords {
+	if shown.isTooLongForShell() {
 		return page
 	}
 	fallback := blocks.Read(doc, dom.Hidden)
@@ -210,7 +217,7 @@ func embeddedArticle(page *blocks.Page) *blocks.Page {
 		return nil
 	}
 	shown := surveyPage(page)
-	if shown.text > maxTaglineWords || shown.words() > maxShellWords {
+	if shown.isTooLongForShell() {
 		return nil
 	}
 	for _, schema := range page.Doc.Schemas {

@@ -14,6 +14,7 @@ const (
 	sureThreshold  = 0.9 // a block that is marked up as an insert
 )
 
+// inserts are the zones that are set into an article, and are no part of its text.
 const inserts = blocks.Promotion | blocks.Caption | blocks.Social | blocks.Related
 
 // declaresStory reports whether the page calls itself an article, and has an author or a date to show for it.

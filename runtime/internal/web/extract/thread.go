@@ -74,10 +74,10 @@ func (c *choice) keepComments(whole bool) {
 	}
 	for i := range c.Blocks {
 		b := &c.Blocks[i]
-		isTrimming := c.zone(i)&(blocks.Byline|blocks.Social|blocks.Footer|blocks.Quote) != 0 || 2*b.LinkWords > b.Words
-		isTrimming = isTrimming || b.Words < sentenceWords && b.Kind == blocks.Paragraph && c.Doc.Nodes[b.Node].Tag != atom.P
+		isBesideText := c.zone(i)&(blocks.Byline|blocks.Social|blocks.Footer|blocks.Quote) != 0 || 2*b.LinkWords > b.Words
+		isLabel := b.Words < sentenceWords && b.Kind == blocks.Paragraph && c.Doc.Nodes[b.Node].Tag != atom.P
 		isByline := c.zone(i)&blocks.Comments != 0 && b.ButtonWords == 0 && c.zone(i)&(navigation|blocks.Menu) == 0
-		c.keep[i] = c.keep[i] || isComment(c.Page, b) && !isTrimming || whole && isByline
+		c.keep[i] = c.keep[i] || isComment(c.Page, b) && !isBesideText && !isLabel || whole && isByline
 	}
 }
 

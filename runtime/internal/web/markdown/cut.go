@@ -76,8 +76,8 @@ func listingsAround(text string, from, to int) (listings []span) {
 func unbreakableAround(text string, start, limit int) (spans []span) {
 	const reach = 4 << 10
 	from := max(start, limit-reach)
-	lineEnd, _, _ := strings.Cut(text[limit:min(limit+reach, len(text))], "\n\n")
-	for _, match := range unbreakable.FindAllStringIndex(text[from:limit+len(lineEnd)], -1) {
+	restOfBlock, _, _ := strings.Cut(text[limit:min(limit+reach, len(text))], "\n\n")
+	for _, match := range unbreakable.FindAllStringIndex(text[from:limit+len(restOfBlock)], -1) {
 		spans = append(spans, span{from + match[0], from + match[1]})
 	}
 	return spans

@@ -147,7 +147,7 @@ func (s *Features) describePlace(f *rowWriter, i int, o *summary) {
 	f.add(float32(i)/float32(len(all)), float32(len(all)-i), share(o.prose, whole.prose), whole.prose-o.prose,
 		fromTitle, o.proseSinceTitle, fromCore, float32(own.depth-o.core.depth), float32(i-o.heading),
 		group.blocks, group.words/group.blocks, share(group.linked, group.words), share(group.words, whole.words),
-		s.imagesBefore(i))
+		s.distanceToImage(i))
 	for _, j := range [...]int{i - 1, i + 1} {
 		if j < 0 || j == len(all) {
 			f.add(-1, -1, -1, -1)
@@ -176,8 +176,8 @@ func (s *Features) describeSiblings(f *rowWriter, i int, o *summary) {
 	f.add(whole.prices/whole.blocks, s.boxes[s.containers(i)[1]].prices, o.titlePrices)
 }
 
-// imagesBefore returns how many nodes back the nearest image is, as that marks captions and teasers.
-func (s *Features) imagesBefore(block int) float32 {
+// distanceToImage returns how many nodes back the nearest image is, as that marks captions and teasers.
+func (s *Features) distanceToImage(block int) float32 {
 	const reach = 12
 	node := s.page.Blocks[block].Node
 	for back := range min(node, reach) {

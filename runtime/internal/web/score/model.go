@@ -115,7 +115,8 @@ func (f Forest) chance(row *Row) float32 {
 
 func (t *Tree) step(row *Row, at uint) uint {
 	var right uint
-	if at %= leaves; row[t.Column[at]] > t.Threshold[at] {
+	at %= leaves // This changes nothing, and spares the checks of the two indexes.
+	if row[t.Column[at]] > t.Threshold[at] {
 		right = 1
 	}
 	return 2*at + right
