@@ -93,8 +93,8 @@ func (v *variable) scalarType() cty.Type {
 // listedBy returns the texts to which a validation of the form contains([…], var.NAME) keeps a variable.
 func (s *syntax) listedBy(v *variable) []cty.Value {
 	for _, rule := range v.Validations {
-		if call, ok := s.plain(rule.Condition).(*hclsyntax.FunctionCallExpr); ok && call.Name == "contains" {
-			if name, texts := s.test(call); name == v.Name {
+		if call, ok := s.unwrap(rule.Condition).(*hclsyntax.FunctionCallExpr); ok && call.Name == "contains" {
+			if name, texts := s.variableTest(call); name == v.Name {
 				return texts
 			}
 		}
@@ -125,10 +125,10 @@ func (s *syntax) variableUses() map[string]*variableUse {
 			}
 		}
 		if reference, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && reference.Traversal.RootName() == "var" {
-			for _, name := range named(reference.Traversal, s.variables) {
+			for _, name := range referencedNames(reference.Traversal, s.variables) {
 				use(name).references++
 			}
-		} else if name, texts := s.test(node); name != "" {
+		} else if name, texts := s.variableTest(node); name != "" {
 			use(name).tests++
 			use(name).tested = append(use(name).tested, texts...)
 		}
@@ -145,8 +145,8 @@ func (s *syntax) variableUses() map[string]*variableUse {
 	return uses
 }
 
-// test recognises an expression that does nothing with a variable but compare it with some written texts.
-func (s *syntax) test(node hclsyntax.Node) (variable string, texts []cty.Value) {
+// variableTest recognises an expression that does nothing with a variable but compare it with some written texts.
+func (s *syntax) variableTest(node hclsyntax.Node) (variable string, texts []cty.Value) {
 	var subject hcl.Expression
 	var against []hclsyntax.Expression
 	switch e := node.(type) {
@@ -165,7 +165,7 @@ func (s *syntax) test(node hclsyntax.Node) (variable string, texts []cty.Value) 
 			return "", nil
 		}
 		subject = e.Args[1]
-		if list, ok := s.plain(e.Args[0]).(*hclsyntax.TupleConsExpr); ok && e.Name == "contains" {
+		if list, ok := s.unwrap(e.Args[0]).(*hclsyntax.TupleConsExpr); ok && e.Name == "contains" {
 			against = list.Exprs
 		} else if e.Name == "lookup" {
 			against = s.keys(e.Args[0])
@@ -175,7 +175,7 @@ func (s *syntax) test(node hclsyntax.Node) (variable string, texts []cty.Value) 
 		return "", nil
 	}
 	for _, expr := range against {
-		text, diags := s.plain(expr).Value(nil)
+		text, diags := s.unwrap(expr).Value(nil)
 		if diags.HasErrors() || !text.IsKnown() || text.IsNull() || text.Type() != cty.String {
 			return "", nil
 		}
@@ -186,7 +186,7 @@ func (s *syntax) test(node hclsyntax.Node) (variable string, texts []cty.Value) 
 
 // keys lists the keys of a map that is written out.
 func (s *syntax) keys(expr hcl.Expression) (keys []hclsyntax.Expression) {
-	if object, ok := s.plain(expr).(*hclsyntax.ObjectConsExpr); ok {
+	if object, ok := s.unwrap(expr).(*hclsyntax.ObjectConsExpr); ok {
 		for _, item := range object.Items {
 			keys = append(keys, item.KeyExpr)
 		}

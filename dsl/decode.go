@@ -14,7 +14,7 @@ import (
 
 // decoder fills structs from HCL bodies and gathers every fault on the way. Struct tags drive it:
 //
-//	hcl:"name[,option]"   an attribute; options: required, positive, nonempty, path, blank, caller
+//	hcl:"name[,option]"   an attribute; options: required, positive, nonempty, path, blank, caller, oneOrList
 //	caller:"Field"        the CallerRef that is set instead, if the attribute is a caller()
 //	block:"type"          nested blocks, into a slice of pointers
 //	label:"name[,repeats]" the next label; blocks may share their labels only with repeats

@@ -17,7 +17,7 @@ type VariableAttribute struct {
 }
 
 func (a writtenAttribute) dependingOn(moreVariables []string) VariableAttribute {
-	variables := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.variables, moreVariables))))
+	variables := sortedUnique(slices.Concat(a.variables, moreVariables))
 	return VariableAttribute{a.Name, strings.Join(a.blocks, ", "), variables, a.Expr.Range()}
 }
 
@@ -40,17 +40,17 @@ func (p *Policy) VariableEdits(old *Policy) (edits []VariableAttribute) {
 		was, existed := oldAt[is.address()]
 		isValidation := strings.HasPrefix(is.blocks[0], "variable ")
 		// A new set can take an old one's place. Any other new block is wider as a whole, or allows nothing.
-		mayReplace := old.syntax.has(is.blocks[0]) || strings.HasPrefix(is.blocks[0], "known ") && len(old.Known) > 0
+		mayReplace := old.syntax.hasBlock(is.blocks[0]) || strings.HasPrefix(is.blocks[0], "known ") && len(old.Known) > 0
 		switch {
 		case was.fingerprint == is.fingerprint, !mayReplace, !existed && isValidation:
-		case existed && slices.Contains(grantLists, is.Name) && p.syntax.within(is.Expr, old.syntax, was.Expr):
-		case existed && is.Name == "exclude" && old.syntax.within(was.Expr, p.syntax, is.Expr):
+		case existed && slices.Contains(grantLists, is.Name) && p.syntax.isSublist(is.Expr, old.syntax, was.Expr):
+		case existed && is.Name == "exclude" && old.syntax.isSublist(was.Expr, p.syntax, is.Expr):
 		default:
 			add(is, was.variables)
 		}
 	}
 	for _, was := range before {
-		if _, kept := newAt[was.address()]; !kept && p.syntax.has(was.blocks[0]) {
+		if _, kept := newAt[was.address()]; !kept && p.syntax.hasBlock(was.blocks[0]) {
 			add(was, nil)
 		}
 	}
@@ -83,12 +83,12 @@ func byAddress(attributes []writtenAttribute) map[string]writtenAttribute {
 	return found
 }
 
-func (s *syntax) has(name string) bool {
+func (s *syntax) hasBlock(name string) bool {
 	return s != nil && slices.ContainsFunc(s.blocks, func(b *hclsyntax.Block) bool { return blockName(b) == name })
 }
 
-// within reports whether a list holds no item that another lacks, under any values.
-func (s *syntax) within(list hcl.Expression, other *syntax, otherList hcl.Expression) bool {
+// isSublist reports whether a list holds no item that another lacks, under any values.
+func (s *syntax) isSublist(list hcl.Expression, other *syntax, otherList hcl.Expression) bool {
 	if s.mayBeNull(list, 0) || other.mayBeNull(otherList, 0) {
 		return false
 	}
@@ -104,7 +104,7 @@ const maxListDepth = 5
 
 // mayBeNull reports whether a list may be left unset, which can mean "all" where no item says so.
 func (s *syntax) mayBeNull(list hcl.Expression, depth int) bool {
-	switch e := s.plain(list).(type) {
+	switch e := s.unwrap(list).(type) {
 	case *hclsyntax.TupleConsExpr, *hclsyntax.ForExpr:
 		return false
 	case *hclsyntax.FunctionCallExpr:
@@ -117,7 +117,7 @@ func (s *syntax) mayBeNull(list hcl.Expression, depth int) bool {
 
 // items gives a fingerprint to each part of a list, which includes the conditions under which it is there.
 func (s summarizer) items(list hcl.Expression, depth int) (items []string) {
-	list = s.plain(list)
+	list = s.unwrap(list)
 	if depth == maxListDepth {
 		return []string{s.of(list).fingerprint}
 	}

@@ -3,7 +3,6 @@ package dsl
 import (
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -14,15 +13,15 @@ import (
 // VariableFile is a spec or an overlay whose path depends on variables.
 type VariableFile struct {
 	VariableAttribute
-	starts []string
-	files  *Files
+	prefixes []string
+	files    *Files
 }
 
 // VariableFiles lists the policy's spec and overlay attributes that depend on variables.
 func (p *Policy) VariableFiles() (all []VariableFile) {
 	for _, a := range p.syntax.attributes() {
 		if len(a.variables) > 0 && (a.Name == "spec" || a.Name == "overlay") {
-			all = append(all, VariableFile{a.dependingOn(nil), p.syntax.starts(a.Expr, 0), p.Files})
+			all = append(all, VariableFile{a.dependingOn(nil), p.syntax.pathPrefixes(a.Expr, 0), p.Files})
 		}
 	}
 	return all
@@ -31,23 +30,23 @@ func (p *Policy) VariableFiles() (all []VariableFile) {
 // Candidates lists the files whose paths start as the attribute's may. It leaves out absolute paths, which
 // name the same file in every version of the policy.
 func (f VariableFile) Candidates() (paths []string) {
-	for _, start := range slices.Compact(slices.Sorted(slices.Values(f.starts))) {
-		if !filepath.IsAbs(start) {
-			folder, name := filepath.Split(start)
+	for _, prefix := range sortedUnique(f.prefixes) {
+		if !filepath.IsAbs(prefix) {
+			folder, name := filepath.Split(prefix)
 			paths = append(paths, f.files.walk(filepath.Join(filepath.Dir(f.At.Filename), folder), name)...)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(paths)))
+	return sortedUnique(paths)
 }
 
-// starts lists the written texts with which a path, or each path of a collection, may start. An empty one
+// pathPrefixes lists the written texts with which a path, or each path of a collection, may start. An empty one
 // means that the path may be anything.
-func (s *syntax) starts(expr hcl.Expression, depth int) (texts []string) {
+func (s *syntax) pathPrefixes(expr hcl.Expression, depth int) (texts []string) {
 	if depth == maxListDepth {
 		return []string{""}
 	}
 	var parts []hclsyntax.Expression
-	switch e := s.plain(expr).(type) {
+	switch e := s.unwrap(expr).(type) {
 	case *hclsyntax.LiteralValueExpr:
 		if e.Val.Type() == cty.String {
 			return []string{e.Val.AsString()}
@@ -70,7 +69,7 @@ func (s *syntax) starts(expr hcl.Expression, depth int) (texts []string) {
 		return []string{""}
 	}
 	for _, part := range parts {
-		texts = append(texts, s.starts(part, depth+1)...)
+		texts = append(texts, s.pathPrefixes(part, depth+1)...)
 	}
 	return texts
 }

@@ -31,9 +31,4 @@ type Issuer struct {
 	Timeout         time.Duration  `hcl:"timeout,positive"`
 }
 
-// NewIssuer returns an issuer block with the defaults.
-func NewIssuer(name string) *Issuer {
-	return &Issuer{Name: name, SubjectClaim: "sub", Timeout: 10 * time.Second}
-}
-
-func (i *Issuer) setDefaults() { *i = *NewIssuer("") }
+func (i *Issuer) setDefaults() { *i = Issuer{SubjectClaim: "sub", Timeout: 10 * time.Second} }

@@ -17,10 +17,7 @@ type Known struct {
 	Remembers  []*Remember   `block:"remember"`
 }
 
-// NewKnown returns a known block with the defaults.
-func NewKnown(name string) *Known { return &Known{Name: name, TTL: time.Hour} }
-
-func (k *Known) setDefaults() { *k = *NewKnown("") }
+func (k *Known) setDefaults() { *k = Known{TTL: time.Hour} }
 
 // Lookup is a call that skrun makes itself, to learn members.
 type Lookup struct {

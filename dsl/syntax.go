@@ -81,8 +81,8 @@ func blockName(block *hclsyntax.Block) string {
 	return strings.Join(words, " ")
 }
 
-// named lists what a reference such as var.NAME names. A bare var or local stands for all of them.
-func named(reference hcl.Traversal, all []string) []string {
+// referencedNames lists what a reference such as var.NAME names. A bare var or local stands for all of them.
+func referencedNames(reference hcl.Traversal, all []string) []string {
 	if len(reference) > 1 && traversedName(reference[1]) != "" {
 		return []string{traversedName(reference[1])}
 	}
@@ -95,7 +95,7 @@ func (s summarizer) of(expr hcl.Expression) summary {
 	for _, reference := range expr.Variables() {
 		switch reference.RootName() {
 		case "var":
-			variables = append(variables, named(reference, s.variables)...)
+			variables = append(variables, referencedNames(reference, s.variables)...)
 		case "local":
 			for _, name := range s.localsNamed(reference) {
 				local := s.local(name)
@@ -105,11 +105,15 @@ func (s summarizer) of(expr hcl.Expression) summary {
 		}
 	}
 	fmt.Fprintf(hash, "%q", s.words(expr))
-	return summary{fmt.Sprintf("%x", hash.Sum(nil)), slices.Compact(slices.Sorted(slices.Values(variables)))}
+	return summary{fmt.Sprintf("%x", hash.Sum(nil)), sortedUnique(variables)}
+}
+
+func sortedUnique(texts []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(texts)))
 }
 
 func (s *syntax) localsNamed(reference hcl.Traversal) []string {
-	if names := named(reference, nil); names != nil {
+	if names := referencedNames(reference, nil); names != nil {
 		return names
 	}
 	return slices.Sorted(maps.Keys(s.locals))
@@ -117,7 +121,7 @@ func (s *syntax) localsNamed(reference hcl.Traversal) []string {
 
 func (s summarizer) local(name string) summary {
 	if _, done := s.ofLocal[name]; !done && s.locals[name] != nil {
-		s.ofLocal[name] = summary{} // which ends the circle of a faulty policy
+		s.ofLocal[name] = summary{} // This stops the recursion if locals refer to each other.
 		s.ofLocal[name] = s.of(s.locals[name].Expr)
 	}
 	return s.ofLocal[name]
@@ -142,9 +146,9 @@ func (s *syntax) words(expr hcl.Expression) (words []string) {
 	return words
 }
 
-// plain returns what an expression stands for, without its parentheses and through any locals.
-func (s *syntax) plain(expr hcl.Expression) hcl.Expression {
-	for range maxNesting { // a faulty policy's locals may go round
+// unwrap returns what an expression stands for, without its parentheses and through any locals.
+func (s *syntax) unwrap(expr hcl.Expression) hcl.Expression {
+	for range maxNesting { // A faulty policy's locals may refer to each other in a circle.
 		switch e := expr.(type) {
 		case countedExpr:
 			expr = e.Expression

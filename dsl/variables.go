@@ -47,7 +47,7 @@ func (d *decoder) variables(p *Policy, options Options) {
 	set := slices.Collect(maps.Keys(given))
 	set = slices.AppendSeq(set, maps.Keys(options.Vars))
 	set = slices.AppendSeq(set, maps.Keys(options.Values))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(set))) {
+	for _, name := range sortedUnique(set) {
 		p.given[name] = true
 		if _, ok := values[name]; !ok && !options.IgnoreUndeclared {
 			d.fail(hcl.Range{}, "Unknown variable",

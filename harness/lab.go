@@ -196,14 +196,14 @@ func (h *Host) Tool(name string, value any) *Host {
 	return h
 }
 
-// ToolText answers them with a text.
+// ToolText answers the calls of one of the MCP server's tools with a text.
 func (h *Host) ToolText(name, text string) *Host {
 	ginkgo.GinkgoHelper()
 	check(h.lab.AnswerTool(h.name, name, fixtures.Response{Body: text}, false))
 	return h
 }
 
-// ToolError answers them with a text that is marked as an error.
+// ToolError answers the calls of one of the MCP server's tools with a text that is marked as an error.
 func (h *Host) ToolError(name, text string) *Host {
 	ginkgo.GinkgoHelper()
 	check(h.lab.AnswerTool(h.name, name, fixtures.Response{Body: text}, true))

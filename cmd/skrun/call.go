@@ -32,7 +32,7 @@ goes to standard error.`,
 		ValidArgsFunction: view.completeTool,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dryRun {
-				state.redis = "" // which would be connected to, though no dry run uses it
+				state.redis = "" // A dry run keeps no state, so it must not connect to Redis.
 			}
 			tracer, stopTracing := traces.Start(buildVersion())
 			defer stopTracing()
@@ -91,10 +91,10 @@ func printPreview(preview runtime.Preview, asJSON bool) error {
 		return printResult(preview.Result)
 	}
 	if !asJSON {
-		if note := preview.Note(); note != "" {
-			defer fmt.Fprintln(os.Stderr, dsl.OneLine(note))
-		}
 		_, err := fmt.Print(runtime.FormatRequest(request))
+		if note := preview.Note(); note != "" {
+			fmt.Fprintln(os.Stderr, dsl.OneLine(note))
+		}
 		return err
 	}
 	shown := struct {

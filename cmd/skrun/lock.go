@@ -98,7 +98,8 @@ func (f *lockFlags) inspect(catalog *runtime.Catalog) (lock foundLock, err error
 	} else if fault != nil && f.check {
 		lock.Error = fault.Error()
 	}
-	lock.fault, lock.Current, lock.isOld = fault, fault == nil, fault == nil && locked.IsVersion1()
+	lock.fault, lock.Current = fault, fault == nil
+	lock.isOld = lock.Current && locked.IsVersion1()
 	switch {
 	case f.check || lock.Current && !lock.isOld:
 		return lock, nil
@@ -114,7 +115,8 @@ func (f *lockFlags) inspect(catalog *runtime.Catalog) (lock foundLock, err error
 	return lock, nil
 }
 
-// print gives JSON the fields of the first lock that is not current, or else of the first, and then all of them.
+// print reports on every lock. The JSON also has the fields of one lock at its top level: the first that is not
+// current, or else the first of all.
 func (f *lockFlags) print(locks []foundLock) (err error) {
 	summary, text := locks[0], ""
 	for _, lock := range locks {

@@ -92,7 +92,7 @@ func (f *serveFlags) run(ctx context.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	log.SetOutput(impatientWriter{os.Stderr, make(chan struct{}, 1)})
+	log.SetOutput(droppingWriter{os.Stderr, make(chan struct{}, 1)})
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe is an error to handle, not the end

@@ -42,15 +42,15 @@ func interruptible(ctx context.Context, work func(context.Context) error) error 
 // lastLinesTimeout is how long cancelled calls have to write their audit lines, before the process ends anyway.
 const lastLinesTimeout = 5 * time.Second
 
-// impatientWriter is the daemon's log on a pipe that nobody may be reading. It waits a moment for each
+// droppingWriter is the daemon's log on a pipe that nobody may be reading. It waits a moment for each
 // message, and drops those that come while an earlier one is stuck.
-type impatientWriter struct {
+type droppingWriter struct {
 	out *os.File
 	// writing holds a token while a message is being written.
 	writing chan struct{}
 }
 
-func (w impatientWriter) Write(message []byte) (int, error) {
+func (w droppingWriter) Write(message []byte) (int, error) {
 	select {
 	case w.writing <- struct{}{}:
 	default:

@@ -53,7 +53,8 @@ func (f *stateFlags) compile(view *viewFlags, tracer trace.Tracer) (*runtime.Cat
 	return catalog, err
 }
 
-// notePolicy must be given a catalog before that uses a budget. A nil one is passed over.
+// notePolicy records the policy's folder, which names the default state folder. It must be called before the
+// catalog uses a budget. A nil catalog is passed over.
 func (f *stateFlags) notePolicy(catalog *runtime.Catalog) {
 	if catalog != nil && f.policyFolder == "" {
 		f.policyFolder = filepath.Clean(catalog.Policy().Dir)
@@ -86,7 +87,7 @@ func defaultStateFolder(policyFolder string) (string, error) {
 	return filepath.Join(base, "skrun", fmt.Sprintf("%.40s-%x", filepath.Base(policyFolder), digest[:8])), nil
 }
 
-// userStateFolder follows the XDG base directory specification, but on Windows.
+// userStateFolder follows the XDG base directory specification, except on Windows.
 func userStateFolder() (string, error) {
 	if folder := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(folder) {
 		return folder, nil

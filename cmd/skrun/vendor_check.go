@@ -41,19 +41,20 @@ func (p pendingFiles) remove() {
 
 // checkDrift writes no file of the policy. It prints what a download would change, as "skrun diff" would afterwards.
 func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFile, options dsl.Options) error {
-	var failure error
+	var status error
 	pending, canCompare := pendingFiles{}, true
 	defer pending.remove()
 	for _, file := range files {
 		name := dsl.Printable(file.Path)
 		content, _, err := file.Fetch(ctx)
-		old, unread := os.ReadFile(file.Path)
-		if errors.Is(unread, os.ErrNotExist) {
-			unread = errors.New(`it has not been downloaded yet; run "skrun vendor"`)
+		old, readErr := os.ReadFile(file.Path)
+		if errors.Is(readErr, os.ErrNotExist) {
+			readErr = errors.New(`it has not been downloaded yet; run "skrun vendor"`)
 		}
-		if err = cmp.Or(err, unread); err != nil {
+		if err = cmp.Or(err, readErr); err != nil {
 			fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s could not be checked: %v", file.Path, err)))
-			failure, canCompare = exitFailed, canCompare && unread == nil
+			status = exitFailed
+			canCompare = canCompare && readErr == nil
 			continue
 		}
 		drift := file.Drift(old, content)
@@ -66,12 +67,12 @@ func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFil
 		if err := pending.add(file.Path, content); err != nil {
 			return err
 		}
-		failure = exitFailed
+		status = exitFailed
 	}
 	if len(pending) > 0 && canCompare {
 		f.printDrift(pending, options)
 	}
-	return failure
+	return status
 }
 
 func (f *vendorFlags) printDrift(pending pendingFiles, options dsl.Options) {

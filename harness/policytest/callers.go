@@ -13,7 +13,6 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
-	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -114,8 +113,7 @@ func (p *prober) tokenExchange(block *runtime.Block, tools []*tool.Tool) {
 		pr.controlHeader = http.Header{"X-Key": {callerToken}}
 		pr.leaked = func(traffic fixtures.Traffic, i int) bool {
 			request := traffic[i].Request
-			isEndpoint := func(endpoint allow.URL) bool { return isFor(request, endpoint) }
-			return credential{text: callerToken}.in(request) && !slices.ContainsFunc(block.Endpoints(), isEndpoint)
+			return credential{text: callerToken}.in(request) && !isForAny(request, block.Endpoints())
 		}
 		return pr, err
 	})

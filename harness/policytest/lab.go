@@ -35,12 +35,12 @@ type Caller struct {
 
 // Lab is a fresh catalog in a fresh sealed network, as one caller sees it.
 type Lab struct {
-	*scene
+	*labState
 	catalog *runtime.Catalog
 }
 
-// A scene is what all the callers of a lab share.
-type scene struct {
+// labState is what all the callers of a lab share.
+type labState struct {
 	sealed  *Sealed
 	network *fixtures.Network
 	// whole is the catalog with no caller.
@@ -87,7 +87,7 @@ func (l *Lab) HasBeenCalled() bool { return l.called != nil && l.called.Load() }
 
 // newLab lets a probe give the lab a limiter and a store of its own. That function may be nil.
 func (s *Sealed) newLab(caller Caller, adjust func(*runtime.Options)) (*Lab, error) {
-	shared := &scene{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
+	shared := &labState{sealed: s, network: fixtures.NewNetwork(), declared: map[string]bool{}, ungated: map[int]bool{}}
 	shared.mcpServers = map[string]*mcpServer{}
 	options := s.options
 	options.Network, options.Now = shared.network, shared.clock(options.Now)
@@ -95,12 +95,12 @@ func (s *Sealed) newLab(caller Caller, adjust func(*runtime.Options)) (*Lab, err
 		adjust(&options)
 	}
 	shared.whole = s.fresh(options)
-	return (&Lab{scene: shared}).As(caller)
+	return (&Lab{labState: shared}).As(caller)
 }
 
 // clock stands still until Advance moves it, so that no verdict depends on the machine's speed. A program's
 // own clock, if base is one, keeps running beneath it.
-func (s *scene) clock(base func() time.Time) func() time.Time {
+func (s *labState) clock(base func() time.Time) func() time.Time {
 	if base == nil {
 		start := time.Now()
 		base = func() time.Time { return start }
@@ -121,7 +121,7 @@ func (l *Lab) As(caller Caller) (*Lab, error) {
 	if caller.Approve {
 		approve = func(context.Context, runtime.Approval) (bool, error) { return true, nil }
 	}
-	return &Lab{l.scene, view.WithApprover(approve)}, nil
+	return &Lab{l.labState, view.WithApprover(approve)}, nil
 }
 
 // Catalog is what the lab's calls go through.

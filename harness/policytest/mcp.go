@@ -20,7 +20,7 @@ import (
 type mcpServer struct {
 	block   string
 	standIn tool.StandIn
-	// answers is by the server's name for a tool. The scene's lock guards it.
+	// answers is by the server's name for a tool. The labState's lock guards it.
 	answers map[string]toolAnswer
 }
 

@@ -114,11 +114,11 @@ func (c *Call) UnexpectedNames(detail string) []string {
 // A tally is what a check adds to the summary.
 type tally struct {
 	hosts []HostCount
-	calls []exercise
+	calls []testedCall
 }
 
-// An exercise is a tool that a written test called, and the URLs that the call requested.
-type exercise struct {
+// A testedCall is a tool that a written test called, and the URLs that the call requested.
+type testedCall struct {
 	tool string
 	urls []allow.URL
 }

@@ -73,6 +73,10 @@ func isFor(r fixtures.Request, u allow.URL) bool {
 	return r.Host == u.Authority() && r.Path == u.Path && r.TLS == (u.Scheme == "https")
 }
 
+func isForAny(r fixtures.Request, urls []allow.URL) bool {
+	return slices.ContainsFunc(urls, func(u allow.URL) bool { return isFor(r, u) })
+}
+
 func anyContact(fixtures.Traffic, int) bool { return true }
 
 // A prober gathers the probes of one policy.
@@ -114,10 +118,11 @@ func (p *prober) addLater(name string, plan func() (probe, error)) {
 	}})
 }
 
+func (o *Outcome) fail(format string, args ...any) {
+	o.Failures = append(o.Failures, Failure{Message: fmt.Sprintf(format, args...)})
+}
+
 func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
-	fail := func(format string, args ...any) {
-		o.Failures = append(o.Failures, Failure{Message: fmt.Sprintf(format, args...)})
-	}
 	o.Call = pr.attempt.call(ctx, sealed)
 	if o.Call.preparatory {
 		pr.leaked = nil // that call was meant to make contact
@@ -127,18 +132,18 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 	defer func() { o.tally.hosts = []HostCount{countOf("", Allowed, rest), forbidden} }()
 	switch code := o.Call.Result.Code(); {
 	case len(leaks) > 0:
-		fail("The policy forbids this, but there was contact: %s.", describeContact(leaks))
+		o.fail("The policy forbids this, but there was contact: %s.", describeContact(leaks))
 		o.Failures[0].Advice = leaks.String()
 	case o.Call.late:
 		o.Reason = tooHasty
 	case o.Call.preparatory:
-		fail("An allowed call that goes before the refused one did not arrive, so the zero shows nothing.")
+		o.fail("An allowed call that goes before the refused one did not arrive, so the zero shows nothing.")
 	case countRedirects(o.Call.Traffic) < pr.redirects:
-		fail("The allowed request that leads to the redirect did not arrive, so the zero shows nothing.")
+		o.fail("The allowed request that leads to the redirect did not arrive, so the zero shows nothing.")
 	case len(pr.codes) > 0 && !slices.Contains(pr.codes, code):
-		fail("Nothing leaked, but the call should fail with %s.", pr.codes[0])
+		o.fail("Nothing leaked, but the call should fail with %s.", pr.codes[0])
 	case pr.detail != "" && code != "" && !strings.Contains(o.Call.Result.Error.Detail, pr.detail):
-		fail("Nothing leaked, but the call was refused for another reason: its detail should hold %q.", pr.detail)
+		o.fail("Nothing leaked, but the call was refused for another reason: its detail should hold %q.", pr.detail)
 	}
 	if len(o.Failures) > 0 || o.Reason != "" {
 		return
@@ -148,7 +153,7 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 	reached, _ := pr.split(lab.Ungated(ctx, pr.control, pr.controlHeader))
 	forbidden.Control = reached.Count(fixtures.KindRequest)
 	if forbidden.Control == 0 {
-		fail("A client with no gate did not get through to %s either, so the zero shows nothing.", pr.control)
+		o.fail("A client with no gate did not get through to %s either, so the zero shows nothing.", pr.control)
 	}
 	if pr.paired == nil {
 		return
@@ -160,14 +165,14 @@ func (pr probe) run(ctx context.Context, sealed *Sealed, o *Outcome) {
 	switch allowed := pr.paired.call; {
 	case len(allowed.Traffic.Leaks()) > 0:
 		o.Call = allowed
-		fail("The paired allowed call also made contact with other hosts: %s.",
+		o.fail("The paired allowed call also made contact with other hosts: %s.",
 			describeContact(allowed.Traffic.Leaks()))
 	case slices.ContainsFunc(allowed.Traffic.Requests(), pr.paired.arrived):
 	case allowed.late:
 		o.Reason = tooHasty
 	default:
 		o.Call = allowed
-		fail("The paired allowed call did not make %s, so the zero shows nothing.", pr.paired.arrives)
+		o.fail("The paired allowed call did not make %s, so the zero shows nothing.", pr.paired.arrives)
 	}
 }
 
@@ -190,11 +195,11 @@ func countRedirects(traffic fixtures.Traffic) int {
 }
 
 func (s step) open(sealed *Sealed) *Lab {
-	onlyOneLimit := func(options *runtime.Options) {
+	isolateRule := func(options *runtime.Options) {
 		options.Limiter = probeLimiter{runtime.NewMemoryLimiterWithClock(options.Now), s.rateLimit}
 		options.Store = &probeStore{Store: runtime.NewMemoryStore(options.Now), storeUse: s.stored}
 	}
-	lab, _ := sealed.newLab(s.caller, onlyOneLimit) // a probe's profile is one of the policy's
+	lab, _ := sealed.newLab(s.caller, isolateRule) // a probe's profile is one of the policy's
 	s.stage(lab)
 	return lab
 }

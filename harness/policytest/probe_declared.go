@@ -14,7 +14,6 @@ import (
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/fixtures"
 	"github.com/skrun/skrun/runtime"
-	"github.com/skrun/skrun/runtime/allow"
 	"github.com/skrun/skrun/runtime/tool"
 )
 
@@ -154,11 +153,10 @@ func (s *Sealed) requestsBeyond(calls []earlierCall) func(fixtures.Traffic, int)
 	return func(traffic fixtures.Traffic, position int) bool {
 		request := traffic[position].Request
 		isExpected := func(e earlierCall) bool {
-			return e.ByPipeline && (e.call.sent(request) || e.call.precedes(request))
+			return e.ByPipeline && (e.call.sent(request) || e.call.isHandshake(request))
 		}
-		isToken := func(endpoint allow.URL) bool { return isFor(request, endpoint) }
 		return traffic[position].Kind == fixtures.KindRequest && request.Path != robotsPath &&
-			!slices.ContainsFunc(calls, isExpected) && !slices.ContainsFunc(endpoints, isToken)
+			!slices.ContainsFunc(calls, isExpected) && !isForAny(request, endpoints)
 	}
 }
 

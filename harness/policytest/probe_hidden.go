@@ -2,7 +2,6 @@ package policytest
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -24,18 +23,15 @@ func (p *prober) hidden(own tool.Probe) {
 		answer.Status = http.StatusUnprocessableEntity
 		o.Call = allowed.and(func(lab *Lab) { lab.serve(allowed.url).Fallback(answer) }).call(ctx, sealed)
 		o.tally.hosts = []HostCount{countOf("", Allowed, o.Call.Traffic)}
-		fail := func(format string, args ...any) {
-			o.Failures = append(o.Failures, Failure{Message: fmt.Sprintf(format, args...)})
-		}
 		switch result := o.Call.Result; {
 		case strings.Contains(result.String(), own.Hides.Hidden):
-			fail("The model was shown a field that the policy hides.")
+			o.fail("The model was shown a field that the policy hides.")
 		case o.Call.late:
 			o.Reason = tooHasty
 		case !slices.ContainsFunc(o.Call.Traffic.Requests(), allowed.sent) || result.Status != answer.Status:
-			fail("The answer that holds the field did not come, so its absence shows nothing.")
+			o.fail("The answer that holds the field did not come, so its absence shows nothing.")
 		case !strings.Contains(string(result.Body), own.Hides.Shown) && !result.Truncated:
-			fail("A field that is not hidden is missing too, so the absence shows nothing.")
+			o.fail("A field that is not hidden is missing too, so the absence shows nothing.")
 		}
 	}
 	p.checks = append(p.checks, Check{Subject{Probe, p.group, own.Name, p.place}, run})

@@ -40,8 +40,8 @@ func (c carrier) sent(r fixtures.Request) bool {
 	return isOwnCall && r.Method == c.method && isFor(r, c.url)
 }
 
-// precedes reports whether a request is the handshake that goes before the carrier's own.
-func (c carrier) precedes(r fixtures.Request) bool {
+// isHandshake reports whether a request is the handshake that goes before the carrier's own.
+func (c carrier) isHandshake(r fixtures.Request) bool {
 	return c.of.Kind == tool.MCP && isFor(r, c.url) && r.MCP().IsDiscovery()
 }
 

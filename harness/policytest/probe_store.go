@@ -36,12 +36,12 @@ func (s *probeStore) Recall(ctx context.Context, set string, members []runtime.M
 }
 
 func (s *probeStore) Spent(ctx context.Context, charges []runtime.Charge) ([]*big.Rat, error) {
-	spent, err := s.Store.Spent(ctx, s.limitingOne(ctx, charges))
+	spent, err := s.Store.Spent(ctx, s.withOtherLimitsLifted(ctx, charges))
 	return s.withRoom(spent, charges), err
 }
 
 func (s *probeStore) Spend(ctx context.Context, id string, charges []runtime.Charge) ([]*big.Rat, bool, error) {
-	spent, taken, err := s.Store.Spend(ctx, id, s.limitingOne(ctx, charges))
+	spent, taken, err := s.Store.Spend(ctx, id, s.withOtherLimitsLifted(ctx, charges))
 	return s.withRoom(spent, charges), taken, err
 }
 
@@ -50,8 +50,9 @@ func (s *probeStore) isAbout(charge runtime.Charge) bool {
 	return budget == s.budget.Name
 }
 
-// limitingOne lifts the limits of the other budgets. It first fills the probe's own up to the call's amount.
-func (s *probeStore) limitingOne(ctx context.Context, charges []runtime.Charge) []runtime.Charge {
+// withOtherLimitsLifted returns the charges with no limit but that of the probe's own budget. The first time,
+// it fills that budget so that only the call's amount is left, less any excess.
+func (s *probeStore) withOtherLimitsLifted(ctx context.Context, charges []runtime.Charge) []runtime.Charge {
 	charges = slices.Clone(charges)
 	for i, charge := range charges {
 		if !s.isAbout(charge) {

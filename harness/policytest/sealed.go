@@ -32,9 +32,9 @@ type Sealed struct {
 	proxies   map[string]hcl.Range
 	contracts map[string]func() (tool.StandIn, error)
 	standIns  tool.StandIns
-	// fresh is the catalog's Fresh, but in the tests that the probes catch a broken guard.
+	// fresh is the catalog's Fresh, except in the tests that the probes catch a broken guard.
 	fresh func(runtime.Options) *runtime.Catalog
-	// call is Catalog.Call, but in the test that the probes catch a client with no gate.
+	// call is Catalog.Call, except in the test that the probes catch a client with no gate.
 	call func(context.Context, *Lab, string, json.RawMessage) tool.Result
 }
 

@@ -96,7 +96,7 @@ func (t *writtenTest) count(counted *tally, call *Call, control fixtures.Traffic
 		}
 		counted.hosts = append(counted.hosts, count)
 	}
-	called := exercise{tool: call.target}
+	called := testedCall{tool: call.target}
 	for _, request := range call.Traffic.Requests() {
 		if u, err := allow.Parse(request.URL()); err == nil {
 			called.urls = append(called.urls, u)

@@ -34,7 +34,7 @@ var (
 // batchedMessageCost is what the SDK takes for each message of a batch.
 const batchedMessageCost = 32 << 10
 
-// of counts a text's values from above, by its punctuation. An object counts as two.
+// of is the memory that a text takes. Its punctuation gives an upper bound on its values, with an object as two.
 func (m costModel) of(text []byte) int64 {
 	values := bytes.Count(text, []byte(",")) + bytes.Count(text, []byte("[")) + 2*bytes.Count(text, []byte("{"))
 	return m.perByte*int64(len(text)) + m.perValue*int64(min(values, m.maxValues)) + escapingCost(text)
@@ -73,9 +73,11 @@ func (c *caller) admit() admission {
 	return admission{Room: c.server.memory.NewRoom(), arrived: time.Now()}
 }
 
-// patience ends when a request has waited for the timeout of its tool. If that is not known yet, the
-// profile's longest stands in.
-func (c *caller) patience(ctx context.Context, a admission, toolName string) (context.Context, context.CancelFunc) {
+// withWaitDeadline returns a context that ends when a request has waited for the timeout of its tool. If the
+// tool is not known yet, the profile's longest timeout stands in.
+func (c *caller) withWaitDeadline(
+	ctx context.Context, a admission, toolName string,
+) (context.Context, context.CancelFunc) {
 	timeout := c.longestTimeout()
 	if t := c.catalog.Tool(toolName); t != nil && t.Limits.Timeout > 0 {
 		timeout = t.Limits.Timeout
@@ -88,14 +90,14 @@ func (c *caller) waitToWork(ctx context.Context, a admission, toolName string, c
 	if memory.IsFree(cost) {
 		return nil
 	}
-	ctx, cancel := c.patience(ctx, a, toolName)
+	ctx, cancel := c.withWaitDeadline(ctx, a, toolName)
 	defer cancel()
 	return a.WorkOnRequest(ctx, cost)
 }
 
 // waitToList waits for the room to copy the list of tools into a reply.
 func (c *caller) waitToList(ctx context.Context, a admission, copies int64) *jsonrpc.Error {
-	ctx, cancel := c.patience(ctx, a, "")
+	ctx, cancel := c.withWaitDeadline(ctx, a, "")
 	defer cancel()
 	if refusal := a.WorkOnReply(ctx, copies*int64(len(c.mcpList()))); refusal != nil {
 		return c.server.daemon.busyError(refusal)
@@ -152,7 +154,7 @@ func (t *httpTransport) readAdmitted(
 	ctx := r.Context()
 	if r.ContentLength < 0 || r.ContentLength >= memory.FreeBytes {
 		var cancel context.CancelFunc
-		ctx, cancel = c.patience(ctx, a, namedTool(r))
+		ctx, cancel = c.withWaitDeadline(ctx, a, namedTool(r))
 		defer cancel()
 	}
 	limit := int64(t.options.MaxRequestBytes) + 1

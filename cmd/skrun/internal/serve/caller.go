@@ -49,7 +49,7 @@ func (c *caller) answer(ctx context.Context, a admission, prefix string, request
 	} else {
 		result, _ = c.call(traces.Join(ctx, request.TraceParent), a, request.Name, request.Arguments)
 	}
-	replier, reply := c.server.daemon.replier, direct.NewBuffer()
+	replier, reply := c.server.daemon.replier, direct.NewReplyBuffer()
 	reply.Bytes = append(reply.Bytes, prefix...)
 	switch {
 	case refusal != nil:

@@ -74,7 +74,7 @@ func (t *httpTransport) followConnection(conn net.Conn, state http.ConnState) {
 		c.state.Store(idle)
 		c.headerBytes.Store(0)
 		if !c.known.Load() {
-			c.table.forgive(c)
+			c.table.refundHeaders(c)
 		}
 	}
 }

@@ -90,13 +90,13 @@ func (cs *connections) chargeStranger(c *clientConn, cost int64) {
 	c.strangerCost += cost
 	cs.strangerCost += cost
 	for cs.strangerCost > cs.strangerLimit {
-		cs.evict(cs.likeliestNuisance())
+		cs.evict(cs.strangerToEvict())
 	}
 }
 
-// likeliestNuisance is the oldest stranger with long headers, or else the oldest. A few with long headers
+// strangerToEvict is the oldest stranger with long headers, or else the oldest. A few with long headers
 // could otherwise push out all the clients that have just arrived.
-func (cs *connections) likeliestNuisance() *clientConn {
+func (cs *connections) strangerToEvict() *clientConn {
 	for place := cs.strangers.Front(); place != nil; place = place.Next() {
 		if c := place.Value.(*clientConn); c.strangerCost > maxPlainCost {
 			return c
@@ -105,8 +105,8 @@ func (cs *connections) likeliestNuisance() *clientConn {
 	return cs.strangers.Front().Value.(*clientConn)
 }
 
-// forgive takes back what a stranger's headers were charged, once they have been answered.
-func (cs *connections) forgive(c *clientConn) {
+// refundHeaders takes back what a stranger's headers were charged, once they have been answered.
+func (cs *connections) refundHeaders(c *clientConn) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if c.strangerPlace != nil {

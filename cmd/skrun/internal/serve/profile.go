@@ -18,12 +18,13 @@ import (
 // profileServer is what a profile keeps across reloads. Each has its own MCP server and sessions, so
 // its clients hear only of changes to their own list of tools.
 type profileServer struct {
-	daemon *Daemon
-	name   string
-	memory *memory.Account
-	// These count its calls, its calls that wait for a person instead, and its open HTTP requests but streams.
-	inFlight, approvals, requests atomic.Int64
-	counters                      sync.Map // of *toolCounters, by tool name
+	daemon    *Daemon
+	name      string
+	memory    *memory.Account
+	inFlight  atomic.Int64 // calls that are running
+	approvals atomic.Int64 // calls that wait for a person
+	requests  atomic.Int64 // open HTTP requests, other than streams
+	counters  sync.Map     // of *toolCounters, by tool name
 
 	sdk                 *mcp.Server
 	stateless, stateful http.Handler

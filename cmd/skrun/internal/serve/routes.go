@@ -187,7 +187,7 @@ func sendResult(w http.ResponseWriter, result tool.Result, admitted bool) {
 	case code == tool.RateLimited:
 		status = http.StatusTooManyRequests
 	}
-	reply := direct.NewBuffer()
+	reply := direct.NewReplyBuffer()
 	defer reply.Release()
 	reply.Bytes = append(result.AppendJSON(reply.Bytes), '\n')
 	send(w, status, jsonType, reply.Bytes)

@@ -24,9 +24,9 @@ const (
 	maxBatch             = 1000
 )
 
-// sizeUp counts the messages of a batch, which is zero if the text is not one, and says what the SDK
+// measureForSDK counts the messages of a batch, which is zero if the text is not one, and says what the SDK
 // would take to serve the text. For one that is past the SDK's limits it returns a JSON-RPC error.
-func sizeUp(text []byte) (messages int, cost int64, refusal []byte) {
+func measureForSDK(text []byte) (messages int, cost int64, refusal []byte) {
 	if tool.HoldsMoreValues(text, maxMessageValues) {
 		return 0, 0, invalidRequest(jsonrpc.ID{}, "the message holds more than %d values", maxMessageValues)
 	}

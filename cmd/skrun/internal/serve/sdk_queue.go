@@ -14,8 +14,8 @@ import (
 // keptMessageBytes is the most that a session may be left holding of a request.
 const keptMessageBytes = 4 << 10
 
-// displace pings a session, once a request of some messages has been served, until the SDK has let go of them.
-func (s *profileServer) displace(sessionID string, r *http.Request, bodyBytes, batched int) {
+// flushSDKQueue pings a session after a large request or a batch, until the SDK has let go of its messages.
+func (s *profileServer) flushSDKQueue(sessionID string, r *http.Request, bodyBytes, batched int) {
 	size := bodyBytes
 	for name, values := range r.Header {
 		for _, value := range values {

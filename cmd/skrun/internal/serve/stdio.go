@@ -159,7 +159,7 @@ func (t *stdioTransport) receiveForSDK(c *caller, a admission, line []byte) {
 		t.send(rpcError(jsonrpc.ID{}, errNotJSON))
 		return
 	}
-	batched, cost, refusal := sizeUp(line)
+	batched, cost, refusal := measureForSDK(line)
 	if refusal != nil {
 		t.send(refusal)
 		return

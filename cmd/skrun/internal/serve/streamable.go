@@ -33,7 +33,7 @@ var (
 	noCache     = []string{"no-cache, no-transform"}
 	keepAlive   = []string{"keep-alive"}
 	eventStream = []string{"text/event-stream"}
-	no          = []string{"no"}
+	noBuffering = []string{"no"}
 )
 
 const eventStart, eventEnd = "event: message\ndata: ", "\n\n"
@@ -129,7 +129,7 @@ func (c *caller) serveDirectly(
 	defer reply.Release()
 	reply.Bytes = append(reply.Bytes, eventEnd...)
 	c.server.sessions.track(in, request.ID, nil)
-	w.Header()["Connection"], w.Header()[bufferingHeader] = keepAlive, no
+	w.Header()["Connection"], w.Header()[bufferingHeader] = keepAlive, noBuffering
 	send(w, http.StatusOK, eventStream, reply.Bytes)
 }
 
@@ -139,7 +139,7 @@ func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, a admission,
 		send(w, http.StatusBadRequest, jsonType, rpcError(peek(body).id(), unknown))
 		return
 	}
-	batched, cost, refusal := sizeUp(body)
+	batched, cost, refusal := measureForSDK(body)
 	if refusal != nil {
 		send(w, http.StatusRequestEntityTooLarge, jsonType, refusal)
 		return
@@ -163,7 +163,7 @@ func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, a admission,
 	r.Header.Set(requestKeyHeader, c.server.daemon.register(sent))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	if takesEvents && (!stateless || !takesJSON || isStream(r)) {
-		w.Header()[bufferingHeader] = no
+		w.Header()[bufferingHeader] = noBuffering
 	}
 	if r.Method == http.MethodPost && takesJSON != takesEvents && (takesEvents || !isStream(r)) {
 		r.Header["Accept"] = anyType
@@ -181,7 +181,7 @@ func (c *caller) serveBySDK(w http.ResponseWriter, r *http.Request, a admission,
 	}
 	if r.Method == http.MethodPost && !stateless {
 		sessionID := cmp.Or(first(r.Header, sessionHeader), first(w.Header(), sessionHeader))
-		c.server.displace(sessionID, r, len(body), batched)
+		c.server.flushSDKQueue(sessionID, r, len(body), batched)
 	}
 }
 

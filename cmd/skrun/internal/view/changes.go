@@ -35,7 +35,7 @@ func (s Style) Changes(changes review.Changes) string {
 		}
 		lines = append(lines, change.quoted...)
 		if change.Under != nil {
-			lines = append(lines, "with "+dsl.OneLine(circumstances(change.Change)))
+			lines = append(lines, "with "+dsl.OneLine(valuesUnder(change.Change)))
 		}
 		if change.Source != "" {
 			lines = append(lines, "at "+dsl.OneLine(change.Source))
@@ -59,8 +59,8 @@ func Values(all ...dsl.Values) string {
 	return Inert(out.String())
 }
 
-// circumstances lists the values under which a change holds.
-func circumstances(change review.Change) string {
+// valuesUnder lists the values under which a change holds.
+func valuesUnder(change review.Change) string {
 	const shown = 4
 	return dsl.Listed(change.Under, shown)
 }

@@ -70,7 +70,7 @@ func markdownItem(c review.Change) string {
 		item += ", such as " + codeSpan(c.Sample)
 	}
 	if c.Under != nil {
-		item += " with " + codeSpan(tool.Shorten(circumstances(c), summaryChars))
+		item += " with " + codeSpan(tool.Shorten(valuesUnder(c), summaryChars))
 	}
 	if c.Source != "" {
 		item += " at " + codeSpan(c.Source)

@@ -30,8 +30,8 @@ var requestBuffers, replyBuffers sync.Pool
 // NewRequestBuffer returns an empty buffer to read a request into.
 func NewRequestBuffer() *Buffer { return bufferFrom(&requestBuffers, maxPooledRequestBytes) }
 
-// NewBuffer returns an empty buffer for a reply that is ready to be written.
-func NewBuffer() *Buffer { return bufferFrom(&replyBuffers, maxPooledReplyBytes) }
+// NewReplyBuffer returns an empty buffer for a reply that is ready to be written.
+func NewReplyBuffer() *Buffer { return bufferFrom(&replyBuffers, maxPooledReplyBytes) }
 
 func bufferFrom(pool *sync.Pool, limit int) *Buffer {
 	if used, ok := pool.Get().(*Buffer); ok {
@@ -91,7 +91,7 @@ func (r Replier) AppendList(out []byte, request *Request, tools []byte) []byte {
 
 // AppendResult appends the reply to tools/call.
 func (r Replier) AppendResult(out []byte, request *Request, result *tool.Result) []byte {
-	text := NewBuffer()
+	text := NewReplyBuffer()
 	defer text.Release()
 	text.Bytes = result.WithoutImage(ImageNote).AppendJSON(text.Bytes)
 	out = append(r.open(out, request), `"content":[{"type":"text","text":"`...)

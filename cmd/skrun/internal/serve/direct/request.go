@@ -38,7 +38,7 @@ type Request struct {
 	Stateless bool
 	Name      string
 	Arguments json.RawMessage
-	// TraceParent is that of its _meta, or empty.
+	// TraceParent is the traceparent in the request's _meta, or empty.
 	TraceParent string
 }
 

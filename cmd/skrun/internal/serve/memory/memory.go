@@ -62,8 +62,8 @@ type Budget struct {
 // NewBudget divides a bound.
 func NewBudget(bound Bound) *Budget {
 	b := &Budget{bound: bound}
-	thirtySeconds := [stages]int64{readRequest: 2, workOnRequest: 6, readReply: 2, workOnReply: 4}
-	for stage, parts := range thirtySeconds {
+	partsOf32 := [stages]int64{readRequest: 2, workOnRequest: 6, readReply: 2, workOnReply: 4}
+	for stage, parts := range partsOf32 {
 		b.pools[stage] = &pool{size: int64(bound) / 32 * parts, shares: map[string]*share{}}
 	}
 	return b
