@@ -42,6 +42,11 @@ var _ = Describe("skrun vendor", func() {
 		Expect(p.exits(0, "vendor").Stdout).To(ContainSubstring("up to date"))
 	})
 
+	It("does not let a server's words be a command in a CI job's log", func() {
+		server.Route("GET /spec", fixtures.JSON(`{"openapi": "##[error]made up"}`))
+		Expect(vendoring("api.json").exits(1, "vendor").Stderr).To(ContainSubstring(`##\[error]made up`))
+	})
+
 	DescribeTable("keeps the old file when it gets",
 		func(answer http.Handler, cause string) {
 			server.Route("GET /spec", answer)

@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"runtime/debug"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -69,7 +69,8 @@ func (b scaleBench) commandCost(wanted string, args ...string) cost {
 		check(fmt.Errorf("skrun %s did not print %q (%v):\n%.2000s", args[0], wanted, err, output))
 	}
 	state := command.ProcessState
-	kilobytes := state.SysUsage().(*syscall.Rusage).Maxrss
+	// The field is read by name, so that the package still builds on Windows, which lacks it.
+	kilobytes := reflect.ValueOf(state.SysUsage()).Elem().FieldByName("Maxrss").Int()
 	return cost{state.UserTime() + state.SystemTime(), float64(kilobytes) * 1024 / 1e6}
 }
 

@@ -47,7 +47,7 @@ func main() {
 	}
 	status, printed := errors.AsType[exitStatus](err)
 	if !printed {
-		fmt.Fprintln(os.Stderr, "skrun:", view.Inert(dsl.Printable(err.Error())))
+		printError(err)
 		status = statusOf(err)
 	}
 	os.Exit(int(status))
@@ -111,3 +111,6 @@ func withUsage(cmd *cobra.Command, err error) error {
 	}
 	return fmt.Errorf("%w\nUsage: %s\nSee \"%s --help\"", err, cmd.UseLine(), cmd.CommandPath())
 }
+
+// printError keeps the error's text, which may be a server's, from driving a terminal or a CI job.
+func printError(err error) { fmt.Fprintln(os.Stderr, "skrun:", view.Inert(dsl.Printable(err.Error()))) }

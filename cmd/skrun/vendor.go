@@ -60,7 +60,7 @@ func (f *vendorFlags) run(cmd *cobra.Command, blocks []string) error {
 	}
 	for _, file := range files {
 		if failed := vendor(cmd.Context(), file, policy.Files); failed != nil {
-			fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s was left as it is: %v", file.Path, failed)))
+			printError(fmt.Errorf("%s was left as it is: %w", file.Path, failed))
 			err = exitFailed
 		}
 	}

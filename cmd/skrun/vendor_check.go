@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/skrun/skrun/cmd/skrun/internal/view"
 	"github.com/skrun/skrun/dsl"
 	"github.com/skrun/skrun/runtime/review"
 )
@@ -52,7 +53,7 @@ func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFil
 			readErr = errors.New(`it has not been downloaded yet; run "skrun vendor"`)
 		}
 		if err = cmp.Or(err, readErr); err != nil {
-			fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(fmt.Sprintf("%s could not be checked: %v", file.Path, err)))
+			printError(fmt.Errorf("%s could not be checked: %w", file.Path, err))
 			status = exitFailed
 			canCompare = canCompare && readErr == nil
 			continue
@@ -63,7 +64,8 @@ func (f *vendorFlags) checkDrift(ctx context.Context, files []review.VendoredFil
 			continue
 		}
 		const mostNamed = 20
-		fmt.Printf("%s differs from what the server has now: %s.\n", name, dsl.Printable(dsl.Listed(drift, mostNamed)))
+		named := view.Inert(dsl.Printable(dsl.Listed(drift, mostNamed)))
+		fmt.Printf("%s differs from what the server has now: %s.\n", name, named)
 		if err := pending.add(file.Path, content); err != nil {
 			return err
 		}
@@ -90,6 +92,6 @@ func (f *vendorFlags) printDrift(pending pendingFiles, options dsl.Options) {
 		}
 		_ = report(faulty.Policy.Files, faulty.Diagnostics) // the drift decides the exit status
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "skrun:", dsl.Printable(err.Error()))
+		printError(err)
 	}
 }
