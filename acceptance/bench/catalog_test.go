@@ -31,6 +31,7 @@ type callCase struct {
 func (c callCase) spec() string {
 	spec := apiSpec
 	if c.mediaType != "" {
+		spec = strings.Replace(spec, `"post": {`, `"put": {`, 1) // the item's own operation becomes the POST
 		spec = strings.Replace(spec, `"get": {`,
 			`"post": {"requestBody": {"content": {"`+c.mediaType+`": {"schema": {"properties": {
 			"note": {"type": "string"}, "file": {"type": "string", "format": "binary"},
