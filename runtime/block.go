@@ -104,7 +104,7 @@ func (c *compiler) certificates(path dsl.Path, at hcl.Range) []byte {
 	return pem
 }
 
-// checkHosts settles the allowlist. It returns the entry that credentials go to by default, if there is one.
+// checkHosts builds the allowlist. It returns the entry that credentials go to by default, if there is one.
 func (c *compiler) checkHosts(block *Block) (home *dsl.Host, ok bool) {
 	if serverURL := block.traits.ServerURL; serverURL != "" {
 		return c.checkServer(block, serverURL)

@@ -71,7 +71,7 @@ func (b *bill) judge(spent []*big.Rat) (verdicts []extension.Verdict) {
 		}
 		limit := expense.Budget.Limit
 		why := fmt.Sprintf("%s takes %s to %s of %s, in the budget %q", expense.Of, totalOver(limit.Per),
-			grouped(new(big.Rat).Add(spent[i], expense.Amount)), grouped(limit.Sum), expense.Budget.Name)
+			withThousands(new(big.Rat).Add(spent[i], expense.Amount)), withThousands(limit.Sum), expense.Budget.Name)
 		advice := "Nothing is left for now."
 		if left := new(big.Rat).Sub(limit.Sum, spent[i]); left.Sign() > 0 {
 			advice = "At most " + dsl.FormatAmount(left) + " is left for now."
@@ -101,8 +101,8 @@ func totalOver(period time.Duration) string {
 	return "the total over " + length
 }
 
-// grouped writes an amount for a person, with a comma between its thousands.
-func grouped(amount *big.Rat) string {
+// withThousands writes an amount for a person, with a comma between its thousands.
+func withThousands(amount *big.Rat) string {
 	text := dsl.FormatAmount(amount)
 	whole, _, _ := strings.Cut(text, ".")
 	for at := len(whole) - 3; at > 0; at -= 3 {
@@ -161,9 +161,9 @@ func (c *call) budgetsUnavailable(b *bill) *tool.Error {
 		"the budget %q cannot be checked just now, so nothing was sent; try again later", budget.Name)
 }
 
-// settleBill gives back what the call took, if nothing was sent or the server refused the request. After
+// refundIfUnused gives back what the call took, if nothing was sent or the server refused the request. After
 // any other outcome the request may have taken effect.
-func (c *call) settleBill(ctx context.Context, status int) {
+func (c *call) refundIfUnused(ctx context.Context, status int) {
 	if c.bill == nil {
 		return
 	}

@@ -95,7 +95,7 @@ func (c *call) run(ctx context.Context) (result tool.Result) {
 		if cause := recover(); cause != nil {
 			result = tool.Result{Error: c.panicked(cause)}
 		}
-		c.settleBill(ctx, result.Status)
+		c.refundIfUnused(ctx, result.Status)
 	}()
 	send, refusal := c.prepare()
 	if refusal == nil {

@@ -145,11 +145,11 @@ func (c *Catalog) Profile(name string) (*Catalog, error) {
 	}
 	i := slices.IndexFunc(choices, func(profile *dsl.Profile) bool { return profile.Name == name })
 	if i < 0 {
-		var known []string
+		var names []string
 		for _, profile := range choices {
-			known = append(known, profile.Name)
+			names = append(names, profile.Name)
 		}
-		return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, known))
+		return nil, fmt.Errorf("the policy has no profile %q.%s", name, dsl.Suggest(name, names))
 	}
 	view := *c
 	view.profile, view.offered, view.caller.Profile = choices[i], c.profiles[name], name
