@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -66,7 +67,7 @@ func (b scaleBench) commandCost(wanted string, args ...string) cost {
 	command := b.command(append([]string{b.skrun}, args...)...)
 	output, err := command.CombinedOutput()
 	if err != nil || !bytes.Contains(output, []byte(wanted)) {
-		check(fmt.Errorf("skrun %s did not print %q (%v):\n%.2000s", args[0], wanted, err, output))
+		check(errors.Join(err, fmt.Errorf("skrun %s did not print %q:\n%.2000s", args[0], wanted, output)))
 	}
 	state := command.ProcessState
 	// The field is read by name, so that the package still builds on Windows, which lacks it.

@@ -89,11 +89,11 @@ func manual(pages int) string {
 	objects := []string{"<</Type/Catalog /Pages 2 0 R>>", "", "<</Type/Font /Subtype/Type1 /BaseFont/Helvetica>>"}
 	var kids []string
 	for page := range pages {
-		content := "BT /F 10 Tf 13 TL 72 730 Td\n"
+		content := []byte("BT /F 10 Tf 13 TL 72 730 Td\n")
 		for line := range 50 {
-			content += "(" + sentence(page*50+line, 12) + ") '\n"
+			content = fmt.Appendf(content, "(%s) '\n", sentence(page*50+line, 12))
 		}
-		content += "ET"
+		content = append(content, "ET"...)
 		objects = append(objects, fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(content), content))
 		objects = append(objects, fmt.Sprintf("<</Type/Page /Parent 2 0 R /MediaBox [0 0 612 792] "+
 			"/Resources <</Font <</F 3 0 R>> >> /Contents %d 0 R>>", len(objects)))

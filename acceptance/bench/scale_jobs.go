@@ -190,10 +190,11 @@ func (b scaleBench) overlaid(actions int) cost {
 }
 
 func (b scaleBench) environments(count int) cost {
-	text := fmt.Sprintf("variable \"server\" {}\nopenapi \"api\" {\nspec = %q\nserver_url = var.server\n}\n",
+	text := fmt.Appendf(nil, "variable \"server\" {}\nopenapi \"api\" {\nspec = %q\nserver_url = var.server\n}\n",
 		must(filepath.Abs(filepath.Join(b.specs, "github.json"))))
 	for i := range count {
-		text += fmt.Sprintf("environment \"e%d\" { variables = { server = \"https://e%[1]d.example.com\" } }\n", i)
+		const environment = "environment \"e%d\" { variables = { server = \"https://e%[1]d.example.com\" } }\n"
+		text = fmt.Appendf(text, environment, i)
 	}
-	return b.commandCost(fmt.Sprintf("tools.e%d.lock", count-1), "lock", "-c", b.policy(text))
+	return b.commandCost(fmt.Sprintf("tools.e%d.lock", count-1), "lock", "-c", b.policy(string(text)))
 }
